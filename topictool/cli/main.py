@@ -1,0 +1,69 @@
+"""The `topictool` command: its subcommands, and the one place where errors become messages."""
+
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from topictool.cli.bn import bn
+from topictool.cli.hmm import hmm
+from topictool.cli.terminal import Notices, printable
+from topictool.core.errors import InputError
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log, notices = logging.getLogger("topictool"), Notices()
+        log.setLevel(logging.INFO)
+        log.addHandler(notices)
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except InputError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException("Out of memory; try a smaller job.") from error
+        except BrokenPipeError:
+            # The reader has all it wants. Python flushes once more on exit, so give that a sink.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            cause = f"{error.filename or 'Cannot go on'}: {error.strerror or error}."
+            raise click.ClickException(printable(cause)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        finally:
+            log.removeHandler(notices)
+        return result
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="topictool", prog_name="topictool")
+def topictool() -> None:
+    """Topic models and Bayesian networks.
+
+    \b
+    Example:
+      topictool examples corpora
+      topictool train corpora/triage/notes.txt --lines
+      topictool infer corpora/triage/note.txt
+      topictool bn query corpora/networks/alarm.bif HYPOVOLEMIA -e BP=LOW
+    """
+
+
+for command in (bn, hmm):
+    topictool.add_command(command)
+
+
+def main() -> None:
+    # Work is spread by our own threads, so BLAS must not add more: that keeps --threads true and
+    # sums in one order. It also starts faster. NumPy reads these when it is first imported.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[variable] = "1"
+    topictool(prog_name="topictool")

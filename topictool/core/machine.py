@@ -1,0 +1,66 @@
+"""The cores and memory that this process may use, and a pool of threads over those cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Self, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def memory_limit() -> float:
+    """Bytes of memory: the least of the machine's, the container's and the process's limits."""
+    if os.name != "posix":
+        return float("inf")
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (text := container.read_text().strip()).isdigit():
+        limits.append(int(text))
+    return min(limit for limit in limits if limit > 0)
+
+
+class Workers:
+    """Threads for code that releases the GIL.
+
+    Results come in the order of the jobs, so merging them gives the same answer at any thread
+    count, provided that the jobs were cut from the data and not from the number of threads.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or available_cores()
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Yield each job's result, running only a few jobs ahead so that memory stays bounded."""
+        if self.threads == 1:
+            yield from map(work, jobs)
+            return
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(self._pool.submit(work, job))
+            if len(running) > 4 * self.threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def run(self, work: Callable[[Job], object], jobs: Iterable[Job]) -> None:
+        """Do jobs that write their own outputs, and wait for all of them."""
+        deque(self.map(work, jobs), maxlen=0)

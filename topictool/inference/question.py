@@ -1,0 +1,46 @@
+"""What every engine is asked, and what it answers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from topictool.core.arrays import Floats
+from topictool.network.model import Network
+
+
+@dataclass(frozen=True)
+class Evidence:
+    findings: Mapping[int, int] = field(default_factory=dict)  # variable -> observed state
+    likelihoods: Mapping[int, Floats] = field(default_factory=dict)  # variable -> weight per state
+
+
+@dataclass(frozen=True)
+class Question:
+    """The marginals of `targets`, or their joint. Interventions are already in the network."""
+
+    network: Network
+    evidence: Evidence
+    targets: tuple[int, ...]
+    joint: bool = False
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How an engine may work. Each takes what applies to it."""
+
+    seed: int = 0
+    threads: int | None = None
+    samples: int | None = None  # by default a sampler runs until its errors are small
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """A table for each target, or for a joint question one table with an axis for each."""
+
+    method: str
+    tables: tuple[Floats, ...]
+    errors: tuple[Floats, ...] | None = None  # standard errors, from samplers
+    log_evidence: float | None = None  # exact, estimated or bounded from below, as the method goes
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+
+
+Engine = Callable[[Question, Effort], Marginals]

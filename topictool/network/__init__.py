@@ -1,0 +1,1 @@
+"""Bayesian networks: their structure, tables and file formats."""

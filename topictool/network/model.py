@@ -1,0 +1,42 @@
+"""A discrete network: variables, and factors whose product is their joint distribution."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from topictool.core.arrays import Floats
+
+
+class Variable(NamedTuple):
+    name: str
+    states: tuple[str, ...]
+    label: str = ""  # the readable name, in formats that keep one beside the id
+
+
+class Factor(NamedTuple):
+    """A table with one axis for each variable in `scope`, in that order."""
+
+    scope: tuple[int, ...]
+    table: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Variables and states are known by their positions.
+
+    When `directed`, the graph is acyclic and factors[i] is P(variable i | parents) with the scope
+    (*parents, i). Otherwise the factors are any non-negative tables, normalised as a whole.
+    """
+
+    name: str
+    variables: tuple[Variable, ...]
+    factors: tuple[Factor, ...]
+    directed: bool = True
+    saved_findings: Mapping[int, int] = field(default_factory=dict)  # variable -> state
+
+    @property
+    def state_counts(self) -> tuple[int, ...]:
+        return tuple(len(variable.states) for variable in self.variables)
+
+    def parents(self, variable: int) -> tuple[int, ...]:
+        return self.factors[variable].scope[:-1]

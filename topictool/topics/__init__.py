@@ -1,0 +1,1 @@
+"""Topic models: training, storing, applying and judging them."""
