@@ -28,3 +28,12 @@ threads_option = click.option(
     metavar="N",
     help="Threads to use; the result is the same for any number.  [default: all cores]",
 )
+model_option = click.option(
+    "-m",
+    "--model",
+    "model_path",
+    type=PATH,
+    default="model.topics",
+    envvar="TOPICTOOL_MODEL",
+    help="The model to use.  [default: $TOPICTOOL_MODEL, else model.topics]",
+)

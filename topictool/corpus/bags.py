@@ -1,0 +1,79 @@
+"""Documents as numbers: what trainers and fold-in work on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Bools, Ints, Longs, Singles
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Counts(NamedTuple):
+    """Each document's distinct words in ascending order, and how often each occurs."""
+
+    words: Ints
+    counts: Singles
+    offsets: Longs
+
+    def matrix(self, n_words: int) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        shape = (len(self.offsets) - 1, n_words)
+        return csr_array((self.counts, self.words, self.offsets), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """Document d is words[offsets[d]:offsets[d + 1]]: positions in a vocabulary, in text order."""
+
+    words: Ints
+    offsets: Longs
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @classmethod
+    def joined(cls, parts: Sequence["Bags"]) -> "Bags":
+        if len(parts) == 1:
+            return parts[0]
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.words for part in parts]), offsets_of(lengths))
+
+    @property
+    def lengths(self) -> Longs:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Ints:
+        """The document of each token."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def tokens_where(self, kept: Bools) -> "Bags":
+        """The same documents with only some of their tokens."""
+        return Bags(self.words[kept], np.searchsorted(np.flatnonzero(kept), self.offsets))
+
+    def documents_where(self, kept: Bools) -> "Bags":
+        return Bags(self.words[np.repeat(kept, self.lengths)], offsets_of(self.lengths[kept]))
+
+    def pieces(self, most_tokens: int) -> Iterator["Bags"]:
+        """Cut into runs of whole documents of about `most_tokens` tokens, without copying."""
+        cuts = np.searchsorted(self.offsets, np.arange(0, self.offsets[-1], most_tokens))
+        for start, stop in pairwise(sorted({0, *cuts.tolist(), len(self)})):
+            offsets = self.offsets[start : stop + 1]
+            yield Bags(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def counts(self) -> Counts:
+        pairs = self.owners().astype(np.int64) << 32 | self.words
+        pairs.sort()
+        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+        counts = np.diff(starts, append=len(pairs)).astype(np.float32)
+        words = (pairs[starts] & 0xFFFFFFFF).astype(np.int32)
+        return Counts(words, counts, np.searchsorted(starts, self.offsets))
+
+
+def offsets_of(lengths: Longs) -> Longs:
+    return np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)

@@ -1,0 +1,30 @@
+"""Analysed documents, in pieces that each stand alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from topictool.core.arrays import Ints, Longs
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """A run of documents. Document d is tokens[offsets[d]:offsets[d + 1]], indices into terms."""
+
+    ids: Sequence[str]
+    terms: Sequence[str]
+    tokens: Ints
+    offsets: Longs
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    ordered: bool = True  # false if it came from counts, which have lost the order of words
+
+    @classmethod
+    def of_terms(cls, documents: Sequence[Sequence[str]]) -> "Shard":
+        """Documents given as lists of terms, with their positions as ids."""
+        terms = list(dict.fromkeys(chain.from_iterable(documents)))
+        number = {term: index for index, term in enumerate(terms)}
+        tokens = np.fromiter(map(number.__getitem__, chain.from_iterable(documents)), np.int32)
+        offsets = np.cumsum([0, *map(len, documents)], dtype=np.int64)
+        return cls([str(index) for index in range(len(documents))], terms, tokens, offsets)
