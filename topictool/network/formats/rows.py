@@ -1,0 +1,96 @@
+"""Tables given as rows labelled with their parents' states, as in BIF and DSC."""
+
+from collections.abc import Sequence
+from itertools import chain, compress, count, filterfalse, product, repeat
+from operator import not_
+from typing import NamedTuple
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, counted, listed
+from topictool.network.formats.braces import Block, shown, unexpected, words_of_each
+from topictool.network.formats.builder import Family
+from topictool.network.formats.source import excerpt, is_number, numbers
+
+Label = tuple[str, ...]
+
+
+class LabelledRows(NamedTuple):
+    labels: list[Label]
+    texts: Sequence[str]  # the numbers of each row
+    default: str | None  # the numbers of every row that is not listed
+    block: Block
+
+
+def split_rows(block: Block) -> tuple[Sequence[str], Sequence[str], list[str]]:
+    """Cut up a body of `(label) numbers;`: its labels, their numbers, and all other statements."""
+    for inner in block.blocks:
+        raise unexpected(inner.head, inner.place, "a row or }")
+    statements = list(filter(None, map(str.strip, block.text.split(";"))))
+    is_row = list(map(str.startswith, statements, repeat("(")))
+    others = list(compress(statements, map(not_, is_row)))
+    if len(others) == len(statements):
+        return (), (), others
+    rows = map(str.removeprefix, compress(statements, is_row), repeat("("))
+    labels, _, texts = zip(*map(str.rpartition, rows, repeat(")")), strict=True)
+    return labels, texts, others
+
+
+def placed(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> Floats:
+    """Put the rows in order. `keys` holds the words that labels use for each parent's states.
+
+    Every step is one call for the whole table, and a row that repeats is converted once.
+    """
+    texts = rows.texts if rows.default is None else (*rows.texts, rows.default)
+    distinct = dict(zip(dict.fromkeys(texts), count()))
+    unlisted = -1 if rows.default is None else distinct[rows.default]
+    row_of = dict(zip(rows.labels, map(distinct.__getitem__, rows.texts), strict=True))
+    twice = len(row_of) < len(rows.labels)
+    order = list(map(row_of.pop, product(*keys), repeat(unlisted)))
+    words = list(words_of_each(distinct))
+    width = family.shape[-1]
+    if twice or row_of or set(map(len, words)) - {width}:
+        raise _first_fault(rows, family, keys)
+    if rows.default is None and len(rows.labels) < len(order):
+        raise family.place.error(
+            f"{family.row_name(order.index(unlisted))} is missing ({len(rows.labels):,} of "
+            f"{counted(len(order), 'row')} given); add it, or a default row."
+        )
+    try:
+        values = numbers(list(chain.from_iterable(words)), family.place)
+    except InputError:
+        raise _first_fault(rows, family, keys) from None
+    return values.reshape(-1, width).take(order, axis=0)
+
+
+def _first_fault(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> InputError:
+    seen: set[Label] = set()
+    places = (place for text, place in rows.block.statements() if text.startswith("("))
+    for label, text, place in zip(rows.labels, rows.texts, places, strict=False):
+        if fault := _label_fault(label, seen, family, keys) or _number_fault(text, family):
+            return place.about(family.place.node).error(f"this row {fault}")
+        seen.add(label)
+    return family.place.error(f"the default row {_number_fault(rows.default or '', family)}")
+
+
+def _label_fault(
+    label: Label, seen: set[Label], family: Family, keys: Sequence[Sequence[str]]
+) -> str:
+    if label in seen:
+        return f"repeats ({excerpt(', '.join(label))}); remove one of the two."
+    if len(label) != len(keys):
+        states, parents = counted(len(label), "state"), counted(len(keys), "parent")
+        return f"names {states} for {parents}; name one for each."
+    for word, known, parent in zip(label, keys, family.variables, strict=False):
+        if word not in known:
+            return f"names '{excerpt(word)}', but the states of {parent.name} are {listed(known)}."
+    return ""
+
+
+def _number_fault(text: str, family: Family) -> str:
+    [words] = words_of_each([text])
+    if word := next(filterfalse(is_number, words), ""):
+        return f"has '{shown(word)}' where a number or a semicolon should be."
+    if len(words) != family.shape[-1]:
+        states = counted(family.shape[-1], "state")
+        return f"has {counted(len(words), 'number')} for {states}; give one for each."
+    return ""

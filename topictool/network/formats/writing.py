@@ -1,0 +1,48 @@
+"""What the writers share."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, listed
+from topictool.network.model import Network
+
+log = logging.getLogger(__name__)
+
+
+def rows(
+    table: Floats, parent_states: Sequence[Sequence[str]], separator: str
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each combination of parent states with its row, the last parent changing quickest."""
+    return zip(product(*parent_states), row_texts(table, separator), strict=True)
+
+
+def row_texts(table: Floats, separator: str = " ") -> Iterator[str]:
+    """Each number has the fewest digits that read back as exactly that number."""
+    for row in table.reshape(-1, table.shape[-1] if table.ndim else 1).tolist():
+        yield separator.join(map(repr, row))
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def identifier(name: str) -> str:
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return name if re.match(r"[A-Za-z_]", name) else f"_{name}"
+
+
+def as_directed(network: Network) -> Network:
+    if not network.directed:
+        raise InputError(
+            f"{network.name} is a product of factors, not one table of probabilities for each "
+            "node, and only UAI can hold that; write a .uai file."
+        )
+    return network
+
+
+def mention_labels(network: Network, format_name: str) -> None:
+    if labelled := [variable.name for variable in network.variables if variable.label]:
+        log.info(f"Not carried over to {format_name}: the display labels of {listed(labelled)}.")
