@@ -1,0 +1,114 @@
+"""The network argument and the evidence options that `bn` commands share.
+
+A command takes `@network_argument` and `@evidence_options`, collects the evidence options in
+`**given`, and calls `load_with_evidence(network_path, **given)`.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from topictool.cli.options import PATH
+from topictool.cli.terminal import say
+from topictool.core.errors import InputError, counted, listed
+
+if TYPE_CHECKING:
+    from topictool.inference.question import Evidence
+    from topictool.network.model import Network
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+network_argument = click.argument("network_path", metavar="NETWORK", type=PATH)
+
+_EVIDENCE_OPTIONS = [
+    click.option(
+        "-e",
+        "--evidence",
+        "findings",
+        multiple=True,
+        metavar="VARIABLE=STATE",
+        help="A finding. Repeat for more.",
+    ),
+    click.option(
+        "--evidence-file",
+        type=PATH,
+        metavar="FILE",
+        help="Findings: a VARIABLE=STATE on each line, one case as CSV or JSON, or UAI .evid.",
+    ),
+    click.option(
+        "--likelihood",
+        "likelihoods",
+        multiple=True,
+        metavar="VARIABLE=W,W,...",
+        help="Soft evidence: how likely your report is under each state, in order.",
+    ),
+    click.option(
+        "--do",
+        "interventions",
+        multiple=True,
+        metavar="VARIABLE=STATE",
+        help="Set a variable from outside, which tells nothing about its causes.",
+    ),
+    click.option("--saved-findings", is_flag=True, help="Apply the findings saved in NETWORK."),
+]
+
+
+def evidence_options(command: Command) -> Command:
+    for option in reversed(_EVIDENCE_OPTIONS):
+        command = option(command)
+    return command
+
+
+def load_with_evidence(
+    network_path: Path,
+    *,
+    findings: Sequence[str] = (),
+    evidence_file: Path | None = None,
+    likelihoods: Sequence[str] = (),
+    interventions: Sequence[str] = (),
+    saved_findings: bool = False,
+) -> tuple["Network", "Evidence"]:
+    """The network, with any interventions made, and the evidence about it."""
+    from topictool.inference.findings import (
+        located,
+        merge_findings,
+        parse_likelihoods,
+        read_findings,
+    )
+    from topictool.inference.question import Evidence
+    from topictool.network.formats import read_network
+    from topictool.network.interventions import intervene
+    from topictool.network.names import find_finding
+
+    check_one_stdin(network_path, evidence_file)
+    network = read_network(network_path)
+    with located(str(network_path)):
+        stated = [find_finding(network, text) for text in findings]
+        settings = merge_findings(network, (find_finding(network, text) for text in interventions))
+        weights = parse_likelihoods(network, likelihoods)
+    if evidence_file:
+        stated += read_findings(evidence_file, network)
+    merge_findings(network, [*stated, *settings.items()])
+    saved = _saved_findings(network, saved_findings)
+    observed = {v: state for v, state in saved.items() if v not in settings} | dict(stated)
+    return intervene(network, settings), Evidence(observed, weights)
+
+
+def check_one_stdin(*sources: Path | None) -> None:
+    if sum(str(source) == "-" for source in sources) > 1:
+        raise InputError("Only one input can come from stdin; name a file for the others.")
+
+
+def _saved_findings(network: "Network", wanted: bool) -> dict[int, int]:
+    from topictool.network.names import finding_name
+
+    saved = network.saved_findings
+    names = listed(finding_name(network, *finding) for finding in saved.items())
+    summary = f"The file holds {counted(len(saved), 'saved finding')}"
+    if saved and not wanted:
+        say(f"{summary}, not applied ({names}); to apply them add --saved-findings.")
+    elif wanted:
+        say(f"{summary}: {names}." if saved else f"{summary}.")
+    return dict(saved) if wanted else {}

@@ -1,0 +1,107 @@
+"""Evidence as people write it: findings, likelihoods and files of findings."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, counted, listed
+from topictool.core.streams import display_name, open_input
+from topictool.network.model import Network
+from topictool.network.names import (
+    find_finding,
+    find_state,
+    find_variable,
+    finding_name,
+    split_assignment,
+)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the user's input a fault lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def merge_findings(network: Network, findings: Iterable[tuple[int, int]]) -> dict[int, int]:
+    merged: dict[int, int] = {}
+    for variable, state in findings:
+        if merged.setdefault(variable, state) != state:
+            first, second = (finding_name(network, variable, s) for s in (merged[variable], state))
+            raise InputError(f"{first} and {second} clash, which is impossible; keep one of them.")
+    return merged
+
+
+def parse_likelihoods(network: Network, texts: Iterable[str]) -> dict[int, Floats]:
+    """Read each VARIABLE=WEIGHT,WEIGHT,... Reports on one variable multiply."""
+    likelihoods: dict[int, Floats] = {}
+    for text in texts:
+        variable, numbers = split_assignment(network, text)
+        name, states, _ = network.variables[variable]
+        try:
+            weights = [float(number) for number in numbers.split(",")]
+        except ValueError:
+            weights = []
+        if len(weights) != len(states) or not all(0 <= weight < math.inf for weight in weights):
+            raise InputError(
+                f"The likelihood of {name} needs {counted(len(states), 'weight')} of 0 or more, "
+                f"with commas between, for its states in order: {listed(states)}."
+            )
+        likelihoods[variable] = np.array(weights) * likelihoods.get(variable, 1.0)
+    return likelihoods
+
+
+def read_findings(source: Path | str, network: Network) -> list[tuple[int, int]]:
+    """Read lines of VARIABLE=STATE, a UAI evidence file, or a table or JSON object of findings."""
+    from topictool.core.text import decode
+
+    name = display_name(source)
+    with open_input(source) as stream:
+        text = decode(stream.read())
+    lines = [
+        (number, line.strip())
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip() and not line.lstrip().startswith("#")
+    ]
+    if re.fullmatch(r"\s*\d[\d\s]*", text):
+        from topictool.network.formats.uai import parse_evidence
+
+        return list(parse_evidence(text, name, network).items())
+    if lines and (lines[0][1][0] in "{[" or "=" not in lines[0][1]):
+        return _tabled_findings(text, name, network)
+    findings = []
+    for number, line in lines:
+        with located(f"{name}, line {number}"):
+            findings.append(find_finding(network, line))
+    return findings
+
+
+def _tabled_findings(text: str, name: str, network: Network) -> list[tuple[int, int]]:
+    """One case with a column a variable, or the columns `variable` and `state`."""
+    from topictool.core.tables import read_table
+
+    expected = ["variable", "state", *(variable.name for variable in network.variables)]
+    table = read_table(text.splitlines(keepends=True), name, expected)
+    records = list(table.records)
+    is_long = [column.strip().lower() for column in table.columns[:2]] == ["variable", "state"]
+    if not is_long and len(records) != 1:
+        raise InputError(
+            f"{name} holds {counted(len(records), 'case')}, not one; write a VARIABLE=STATE on "
+            "each line, or give many cases to `bn query --cases`."
+        )
+    findings = []
+    for line, cells in records:
+        pairs = [tuple(cells[c] for c in table.columns[:2])] if is_long else list(cells.items())
+        with located(f"{name}, line {line}"):
+            for column, state in pairs:
+                variable = find_variable(network, column)
+                if state.strip():
+                    findings.append((variable, find_state(network, variable, state)))
+    return findings

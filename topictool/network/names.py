@@ -1,0 +1,100 @@
+"""Finding variables and states by the names that people type."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from topictool.core.errors import InputError, listed
+from topictool.network.model import Network
+
+
+class _Index:
+    """Positions by name. An exact name wins; a looser match must fit one entry only."""
+
+    def __init__(self, names: Sequence[str], labels: Sequence[str] = ()) -> None:
+        self._names = names
+        self._exact = {name: position for position, name in enumerate(names)}
+        self._labels = _grouped(labels)
+        self._loose = [_grouped(map(_loosely, names)), _grouped(map(_loosely, labels))]
+
+    def matches(self, name: str) -> list[int]:
+        if name in self._exact:
+            return [self._exact[name]]
+        loose = (group.get(_loosely(name)) for group in self._loose)
+        return self._labels.get(name) or next(filter(None, loose), [])
+
+    def find(self, name: str, owner: str, kind: str) -> int:
+        matches = self.matches(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = listed(self._names[position] for position in matches)
+            raise InputError(f"'{name}' fits more than one {kind}; write one of {choices}.")
+        raise InputError(f"{owner} has no {kind} '{name}'; {self._offer(name, kind)}")
+
+    def _offer(self, name: str, kind: str) -> str:
+        from difflib import get_close_matches
+
+        known = self._loose[1] | self._loose[0]
+        close = get_close_matches(_loosely(name), known)
+        guesses = dict.fromkeys(self._names[position] for key in close for position in known[key])
+        choices = f"its {kind}s are {listed(self._names, most=12)}"
+        return f"{choices}. Did you mean {' or '.join(guesses)}?" if guesses else f"{choices}."
+
+
+def find_variable(network: Network, name: str) -> int:
+    """The variable with this name or display label, in any letter case if that is unambiguous."""
+    return _variable_index(network).find(name, "The network", "variable")
+
+
+def is_variable(network: Network, name: str) -> bool:
+    return bool(_variable_index(network).matches(name))
+
+
+def find_state(network: Network, variable: int, name: str) -> int:
+    owner = network.variables[variable]
+    return _state_index(owner.states).find(name, owner.name, "state")
+
+
+def split_assignment(network: Network, text: str) -> tuple[int, str]:
+    """Read VARIABLE=VALUE, where either side may itself hold "=", as in CO2=>=7.5."""
+    cuts = [match.start() for match in re.finditer("=", text)]
+    if not cuts:
+        raise InputError(f"'{text}' gives no state; write VARIABLE=STATE.")
+    cut = next((cut for cut in cuts if is_variable(network, text[:cut])), cuts[0])
+    return find_variable(network, text[:cut]), text[cut + 1 :]
+
+
+def find_finding(network: Network, text: str) -> tuple[int, int]:
+    """The variable and the state in VARIABLE=STATE."""
+    variable, state = split_assignment(network, text)
+    return variable, find_state(network, variable, state)
+
+
+def finding_name(network: Network, variable: int, state: int) -> str:
+    return f"{network.variables[variable].name}={network.variables[variable].states[state]}"
+
+
+@lru_cache(maxsize=4)
+def _variable_index(network: Network) -> _Index:
+    variables = network.variables
+    return _Index([each.name for each in variables], [each.label for each in variables])
+
+
+@lru_cache(maxsize=4096)
+def _state_index(states: tuple[str, ...]) -> _Index:
+    return _Index(states)
+
+
+def _loosely(name: str) -> str:
+    """Forget letter case, and spaces against underscores. Signs stay: <5 is not >5."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def _grouped(keys: Iterable[str]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for position, key in enumerate(keys):
+        if key:
+            groups.setdefault(key, []).append(position)
+    return groups
