@@ -33,6 +33,7 @@ class Network:
     factors: tuple[Factor, ...]
     directed: bool = True
     saved_findings: Mapping[int, int] = field(default_factory=dict)  # variable -> state
+    passed_over: tuple[str, ...] = ()  # what else the file holds, such as "position"
 
     @property
     def state_counts(self) -> tuple[int, ...]:

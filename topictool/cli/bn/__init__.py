@@ -2,6 +2,8 @@
 
 import click
 
+from topictool.cli.bn.convert import convert
+
 
 @click.group()
 def bn() -> None:
@@ -11,3 +13,6 @@ def bn() -> None:
     Example:
       topictool bn query corpora/networks/student.bif Intelligence -e Grade=g3
     """
+
+
+bn.add_command(convert)

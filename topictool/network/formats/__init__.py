@@ -1,5 +1,6 @@
 """Reading and writing network files. A format's module is imported only when it is needed."""
 
+import gzip
 import re
 from importlib import import_module
 from pathlib import Path
@@ -9,13 +10,13 @@ from topictool.core.files import atomic_write
 from topictool.network.formats.source import Source, read_source
 from topictool.network.model import Network
 
-__all__ = ["format_for", "read_network", "write_network"]
+__all__ = ["format_for", "network_text", "read_network", "write_network"]
 
-_LEADING_COMMENTS = r"(?:\s++|(?://|%|#|c\s).*+|/\*(?s:.*?)\*/)*+"
+_LEADING_COMMENTS = r"(?:\s++|(?://|%|#).*+|/\*(?s:.*?)\*/)*+"
 _OPENINGS = {
-    "dsc": r"(?:belief|diagnostic|trouble|decision)\s+network\b",
     "bif": r"(?:network|variable|probability)[\s\"{(]",
-    "net": r"(?:net\s*\{|(?:class|node|discrete|continuous|decision|utility|potential)\s)",
+    "dsc": r"(?:belief|diagnostic|trouble|decision)\s+network\b",
+    "net": r"(?:net\s*\{|(?:class|node|discrete|continuous|decision|utility|function|potential)\s)",
     "dne": r"bnet\s",
     "uai": r"(?:bayes|markov)\s+[\d#]",
     "xdsl": r"(?=<)(?s:.*?)<smile[\s>]",
@@ -46,8 +47,6 @@ def write_network(network: Network, path: Path | str, format_name: str | None = 
     path = Path(path)
     data = network_text(network, format_name or format_for(path)).encode()
     if path.suffix.lower() == ".gz":
-        import gzip
-
         data = gzip.compress(data, compresslevel=6, mtime=0)
     with atomic_write(path) as file:
         file.write(data)
@@ -69,11 +68,10 @@ def format_for(path: Path) -> str:
 
 
 def _recognise(source: Source) -> str:
-    text = source.text[re.compile(_LEADING_COMMENTS).match(source.text).end() :]  # type: ignore[union-attr]
     for format_name, opening in _OPENINGS.items():
-        if re.match(opening, text, re.IGNORECASE):
+        if re.match(_LEADING_COMMENTS + opening, source.text, re.IGNORECASE):
             return format_name
-    problem = "is not a network file" if text else "is empty"
+    problem = "is not a network file" if source.text.strip() else "is empty"
     raise InputError(
         f"{source.name} {problem}; give a network in BIF, XMLBIF, Hugin NET, GeNIe XDSL, DSC, "
         "Netica DNE or UAI format (.neta and .hkb files must first be saved as text)."

@@ -3,19 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from topictool.core.errors import counted
-from topictool.network.formats import braces
+from topictool.network.formats import braces, writing
 from topictool.network.formats.braces import Block
-from topictool.network.formats.builder import Builder, Family
-from topictool.network.formats.rows import Label, LabelledRows, placed, split_rows
-from topictool.network.formats.source import Source, numbers
+from topictool.network.formats.builder import Builder, Family, check_state_count
+from topictool.network.formats.rows import (
+    Label,
+    LabelledRows,
+    noisy_max_refusal,
+    placed,
+    row_places,
+    split_rows,
+)
+from topictool.network.formats.source import Source, numbers, observed_state, property_name
 from topictool.network.model import Network
 
 # A property is free text up to a semicolon. Where that is forgotten, the next entry ends it.
 _PROPERTY = (
     r'(?<![^\s;{}])property(?=[\s"])(?!\s*[{},|)])'
-    rf'(?P<text>(?:{braces.STRING}(?=\s*;)|"[^"\n]*"|[^;\n]'
-    r"|\n(?!\s*(?:[}(]|(?:property|type|table|default|variable|probability)\b)))*+);?"
+    rf'(?P<text>(?:{braces.STRING}(?=\s*;)|"[^"\n]*"|"|[^;"\n]++'
+    r"|\n(?![ \t]*(?:[}(]|(?:property|type|table|default|variable|probability)\b)))*+);?"
 )
 _KEYWORD = re.compile(r"[A-Za-z]*")
 _TYPE = re.compile(r"type\s+discrete\s*(?:\[\s*(\d{1,9})\s*\])?\s*=?", re.IGNORECASE)
@@ -47,9 +53,7 @@ def read(source: Source) -> Network:
 
 
 def write(network: Network) -> Iterator[str]:
-    from topictool.network.formats import writing
-
-    network = writing.as_directed(network)
+    writing.check_directed(network)
     writing.mention_labels(network, "BIF")
     names = [_spelled(variable.name) for variable in network.variables]
     states = [list(map(_spelled, variable.states)) for variable in network.variables]
@@ -70,10 +74,8 @@ def write(network: Network) -> Iterator[str]:
 
 
 def _spelled(name: str) -> str:
-    from topictool.network.formats.writing import quoted
-
     bare = re.fullmatch(r'(?:(?!/[/*])[^\s{}()\[\];,|"])+', name) and name != "property"
-    return name if bare else quoted(name)
+    return name if bare else writing.quoted(name)
 
 
 def _masked(source: Source) -> Source:
@@ -107,19 +109,17 @@ def _read_variable(name: str, block: Block, builder: Builder) -> None:
     listing = block.blocks[0].text
     states = braces.names(listing)
     if declared[1] and len(states) != int(declared[1]):
-        states = _between_commas(listing)
-        if len(states) != int(declared[1]):
-            raise place.error(
-                f"it declares {counted(int(declared[1]), 'state')} but lists "
-                f"{len(braces.names(listing)):,}; make the two agree."
-            )
+        states = _between_commas(listing) if "," in listing else states
+        check_state_count(int(declared[1]), states, place)
     builder.add_variable(name, states, place)
-    for statement, at in block.statements():
+    for statement, at in block.statements(name):
         keyword, text = _split_keyword(statement)
         if keyword != "property":
-            raise braces.unexpected(statement, at.about(name), "property")
-        if finding := re.fullmatch(r"observed\s+([^=\s].*)", braces.unquoted(text), re.DOTALL):
-            builder.add_finding(name, finding[1])
+            raise braces.unexpected(statement, at, "property")
+        if finding := observed_state(braces.unquoted(text)):
+            builder.add_finding(name, finding)
+        else:
+            builder.passed_over.add(property_name(braces.unquoted(text)))
 
 
 def _between_commas(text: str) -> list[str]:
@@ -138,7 +138,9 @@ def _read_table(block: Block, builder: Builder) -> None:
         builder.add_table(family, values, child_slowest=True)
     else:
         states = [parent.states for parent in family.variables[:-1]]
-        rows = LabelledRows(_labels(labels, states), texts, entries.get("default"), block)
+        rows = LabelledRows(
+            _labels(labels, states), texts, entries.get("default"), row_places(block)
+        )
         builder.add_table(family, placed(rows, family, states))
 
 
@@ -147,13 +149,11 @@ def _entries(statements: list[str], family: Family, complete: bool) -> dict[str,
     entries = {}
     for statement in statements:
         keyword, text = _split_keyword(statement)
-        keyword = keyword or "table"  # pgmpy and aGrUM accept a root's numbers without the word
+        if not keyword and len(family.scope) == 1:
+            keyword = "table"
         if keyword == "property":
             if not complete and re.fullmatch(r"function\W+max", braces.unquoted(text)):
-                raise family.place.error(
-                    "it is a noisy-MAX node that lists only some rows, and BIF does not define "
-                    "the others; save the network with full tables, or as XDSL."
-                )
+                raise noisy_max_refusal(family)
         elif keyword in ("table", "default") and keyword not in entries:
             entries[keyword] = text
         else:

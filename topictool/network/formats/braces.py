@@ -8,17 +8,23 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
+from typing import NamedTuple
 
-from topictool.network.formats.source import Place, Source, excerpt
+from topictool.core.errors import InputError
+from topictool.network.formats.source import DEEPEST, Place, Source, excerpt
 
-STRING = r'"(?:[^"\\]++|\\(?s:.))*+"'
+STRING = r'"(?:[^"\\]++|\\(?s:.))*+(?:"|\\?\Z)'
 SLASH_COMMENTS = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
-DEEPEST = 100
 
 # Decoded text never holds a lone surrogate, so these stand for nothing else.
 _MASK = {ord(mark): 0xD800 + ord(mark) for mark in '{}()[];:,|="\n\t '}
 _UNMASK = {masked: mark for mark, masked in _MASK.items()}
 _NAME = re.compile(r'"[^"]*"|[^\s,"]+')
+
+
+class Field(NamedTuple):
+    text: str
+    place: Place
 
 
 @dataclass(slots=True)
@@ -30,22 +36,28 @@ class Block:
     stretches: list[tuple[int, str]] = field(default_factory=list)  # offset and text
     blocks: list["Block"] = field(default_factory=list)
 
-    def statements(self) -> Iterator[tuple[str, Place]]:
+    def statements(self, node: str = "") -> Iterator[tuple[str, Place]]:
         """Each piece of the body that a semicolon or a brace ends."""
         for offset, text in self.stretches:
             for piece in text.split(";"):
                 if statement := piece.strip():
-                    yield statement, Place(self.place.source, offset + piece.index(statement[0]))
+                    start = offset + piece.index(statement[0])
+                    yield statement, Place(self.place.source, start, node)
                 offset += len(piece) + 1
 
-    def fields(self, node: str = "") -> dict[str, tuple[str, Place]]:
+    def fields(self, node: str = "") -> dict[str, Field]:
         """The value and place of each `key = value;`, by its key in lower case."""
-        fields = {}
-        for statement, place in self.statements():
+        fields: dict[str, Field] = {}
+        for statement, place in self.statements(node):
             key, equals, value = statement.partition("=")
             if not equals or len(key.split()) != 1:
-                raise unexpected(statement, place.about(node), "key = value;")
-            fields[key.strip().lower()] = value.strip(), place.about(node)
+                raise unexpected(statement, place, "key = value;")
+            key = key.strip().lower()
+            if "=" in value and re.search(r"\s\w+\s*=(?!=)", value):
+                raise place.error(f"'{shown(key)}' runs into the next entry; end it with ;.")
+            if key in fields:
+                raise place.error(f"'{shown(key)}' is given twice; remove one.")
+            fields[key] = Field(value.strip(), place)
         return fields
 
     @property
@@ -112,9 +124,13 @@ def words_of_each(texts: Iterable[str]) -> Iterator[list[str]]:
     return map(str.split, map(str.replace, texts, repeat(","), repeat(" ")))
 
 
-def flattened(text: str) -> list[str]:
-    """The words of a list, whatever its brackets."""
-    return names(text.replace("(", " ").replace(")", " "))
+def listed_in(fields: dict[str, Field], key: str) -> list[str]:
+    """The words of a field's list, whatever its brackets; none if there is no such field."""
+    return names(fields[key].text.replace("(", " ").replace(")", " ")) if key in fields else []
+
+
+def text_in(fields: dict[str, Field], key: str) -> str:
+    return unquoted(fields[key].text) if key in fields else ""
 
 
 def unquoted(word: str) -> str:
@@ -128,7 +144,7 @@ def shown(text: str) -> str:
     return excerpt(text[:200].translate(_UNMASK))
 
 
-def unexpected(text: str, place: Place, expected: str) -> Exception:
+def unexpected(text: str, place: Place, expected: str) -> InputError:
     return place.error(f"found '{shown(text)}' where '{expected}' should be.")
 
 

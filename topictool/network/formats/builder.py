@@ -17,6 +17,7 @@ from topictool.network.model import Factor, Network, Variable
 
 MOST_NUMBERS = 100_000_000
 MOST_AXES = 60
+MOST_STATES = 1_000_000
 ROUNDING = 1e-5  # rows this near to 1 pass without a word
 COARSE_ROUNDING = 1.001e-3  # three times 0.333 passes with a notice
 
@@ -60,6 +61,7 @@ class Builder:
     def __init__(self, source: Source, name: str = "") -> None:
         self.source = source
         self.name = name
+        self.passed_over: set[str] = set()
         self._variables: list[Variable] = []
         self._places: list[Place] = []
         self._index: dict[str, int] = {}
@@ -124,9 +126,6 @@ class Builder:
             values = values.reshape(family.shape[-1], -1).T.copy()
         self._tables[family.scope[-1]] = family, values.reshape(family.shape)
 
-    def without_table(self) -> list[tuple[str, Place]]:
-        return [(name, self._places[i]) for name, i in self._index.items() if i not in self._tables]
-
     def add_uniform(self, families: Sequence[Family], program: str) -> None:
         """Fill in the missing tables of a format that defines them to be uniform."""
         for family in families:
@@ -141,16 +140,18 @@ class Builder:
         """`rescaled_by` names the program of a format whose rows are weights, not probabilities."""
         if not self._variables:
             raise InputError(f"{self.source.name} declares no variables; give a whole network.")
-        for _, place in self.without_table():
-            raise place.error("it has no probability table; add one.")
+        for variable, place in enumerate(self._places):
+            if variable not in self._tables:
+                raise place.error("it has no probability table; add one.")
         tables = [self._tables[variable] for variable in range(len(self._variables))]
         self._check_acyclic()
         self._check_rows(tables, rescaled_by)
         return Network(
-            self.name or default_name(self.source),
+            default_name(self.source) if self.name in ("", "unknown") else self.name,
             tuple(self._variables),
             tuple([Factor(family.scope, table) for family, table in tables]),
             saved_findings=self._findings,
+            passed_over=tuple(sorted(self.passed_over)),
         )
 
     def _check_acyclic(self) -> None:
@@ -169,10 +170,8 @@ class Builder:
         rows.refuse(~np.isfinite(rows.sums), "holds a number that is not finite; correct it.")
         rows.refuse(rows.negative, "holds a negative number; correct it.")
         errors = np.abs(rows.sums - 1)
-        worst = 0 if rescaled_by else COARSE_ROUNDING
-        rows.refuse(
-            errors > worst if worst else rows.sums == 0, "sums to {sum:.6g}, not 1; correct it."
-        )
+        faulty = rows.sums == 0 if rescaled_by else errors > COARSE_ROUNDING
+        rows.refuse(faulty, "sums to {sum:.6g}, not 1; correct it.")
         if not (uneven := rows.tables_with(errors > ROUNDING)):
             return
         if rescaled_by:
@@ -220,6 +219,28 @@ def check_size(axes: int, numbers: int, place: Place) -> None:
             f"with this table the network has over {MOST_NUMBERS:,} numbers, which is the limit; "
             "use fewer parents or states."
         )
+
+
+def numbered_states(count: int, place: Place) -> list[str]:
+    """Names for states that the file only counts."""
+    if count > MOST_STATES:
+        raise place.error(f"it has {count:,} states; the limit is {MOST_STATES:,}.")
+    return list(map(str, range(count)))
+
+
+def check_state_count(declared: int, states: Sequence[str], place: Place) -> None:
+    if declared != len(states):
+        raise place.error(
+            f"it declares {counted(declared, 'state')} but lists {len(states):,}; "
+            "make the two agree."
+        )
+
+
+def refusal(kind: str, place: Place) -> InputError:
+    return place.error(
+        f"it is {kind}, and only networks of discrete chance nodes can be read; "
+        "remove it or make it one."
+    )
 
 
 def state_index(variable: Variable, state: str, place: Place) -> int:

@@ -1,6 +1,6 @@
-"""Tables given as rows labelled with their parents' states, as in BIF and DSC."""
+"""Tables given as rows labelled with their parents' states, as in BIF, DSC and XMLBIF 0.2."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, count, filterfalse, product, repeat
 from operator import not_
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed
 from topictool.network.formats.braces import Block, shown, unexpected, words_of_each
 from topictool.network.formats.builder import Family
-from topictool.network.formats.source import excerpt, is_number, numbers
+from topictool.network.formats.source import Place, excerpt, is_number, numbers
 
 Label = tuple[str, ...]
 
@@ -18,7 +18,7 @@ class LabelledRows(NamedTuple):
     labels: list[Label]
     texts: Sequence[str]  # the numbers of each row
     default: str | None  # the numbers of every row that is not listed
-    block: Block
+    places: Iterable[Place]  # of the rows; walked only to report a fault
 
 
 def split_rows(block: Block) -> tuple[Sequence[str], Sequence[str], list[str]]:
@@ -33,6 +33,17 @@ def split_rows(block: Block) -> tuple[Sequence[str], Sequence[str], list[str]]:
     rows = map(str.removeprefix, compress(statements, is_row), repeat("("))
     labels, _, texts = zip(*map(str.rpartition, rows, repeat(")")), strict=True)
     return labels, texts, others
+
+
+def row_places(block: Block) -> Iterator[Place]:
+    return (place for text, place in block.statements() if text.startswith("("))
+
+
+def noisy_max_refusal(family: Family) -> InputError:
+    return family.place.error(
+        "it is a noisy-MAX node that lists only some of its rows, and the format does not define "
+        "the others; save the network with full tables, or as XDSL."
+    )
 
 
 def placed(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> Floats:
@@ -64,8 +75,7 @@ def placed(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) ->
 
 def _first_fault(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> InputError:
     seen: set[Label] = set()
-    places = (place for text, place in rows.block.statements() if text.startswith("("))
-    for label, text, place in zip(rows.labels, rows.texts, places, strict=False):
+    for label, text, place in zip(rows.labels, rows.texts, rows.places, strict=False):
         if fault := _label_fault(label, seen, family, keys) or _number_fault(text, family):
             return place.about(family.place.node).error(f"this row {fault}")
         seen.add(label)

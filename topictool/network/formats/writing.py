@@ -34,15 +34,23 @@ def identifier(name: str) -> str:
     return name if re.match(r"[A-Za-z_]", name) else f"_{name}"
 
 
-def as_directed(network: Network) -> Network:
+def check_directed(network: Network) -> None:
     if not network.directed:
         raise InputError(
             f"{network.name} is a product of factors, not one table of probabilities for each "
             "node, and only UAI can hold that; write a .uai file."
         )
-    return network
+
+
+def mention_loss(format_name: str, what: str) -> None:
+    log.info(f"Not carried over to {format_name}: {what}.")
 
 
 def mention_labels(network: Network, format_name: str) -> None:
     if labelled := [variable.name for variable in network.variables if variable.label]:
-        log.info(f"Not carried over to {format_name}: the display labels of {listed(labelled)}.")
+        mention_loss(format_name, f"the display labels of {listed(labelled)}")
+
+
+def mention_findings(network: Network, format_name: str) -> None:
+    if found := [network.variables[variable].name for variable in network.saved_findings]:
+        mention_loss(format_name, f"the saved findings on {listed(found)}")

@@ -1,0 +1,101 @@
+"""XDSL, the XML format of GeNIe and SMILE."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Longs
+from topictool.core.errors import counted
+from topictool.network.formats import elements
+from topictool.network.formats.builder import COARSE_ROUNDING, Builder, Family, refusal
+from topictool.network.formats.elements import Element
+from topictool.network.formats.source import Source, excerpt, numbers, whole_number
+from topictool.network.model import Network
+
+_KINDS = {
+    "equation": "a continuous equation node",
+    "mau": "a multi-attribute utility node",
+    "noisyadder": "a noisy-adder node (GeNIe can change it to a general one)",
+}
+
+
+def read(source: Source) -> Network:
+    root = elements.parse(source)
+    builder = Builder(source, root.attributes.get("id", ""))
+    labels = dict(_display_names(root))
+    if root.all("extensions"):
+        builder.passed_over.add("layout")
+    builder.passed_over |= {child.tag for child in root.children} - {"nodes", "extensions"}
+    nodes = [node for group in root.all("nodes") for node in group.children]
+    for node in nodes:
+        name = node.attributes.get("id", "")
+        place = node.place.about(name)
+        if node.tag not in ("cpt", "deterministic", "noisymax"):
+            raise refusal(_KINDS.get(node.tag, f"a {excerpt(node.tag)} node"), place)
+        if node.attributes.get("dynamic") == "plate":
+            raise place.error("it is part of a dynamic network; in GeNIe, unroll it and save that.")
+        states = [state.attributes.get("id") or str(i) for i, state in enumerate(node.all("state"))]
+        builder.add_variable(name, states, place, labels.get(name, ""))
+    for node in nodes:
+        family = builder.family(node.attributes["id"], node.text_of("parents").split(), node.place)
+        builder.add_table(family, _table(node, family))
+    return builder.build()
+
+
+def _display_names(element: Element) -> Iterator[tuple[str, str]]:
+    for node in element.all("node"):
+        yield node.attributes.get("id", ""), node.text_of("name")
+    for group in element.all("extensions", "genie", "submodel"):
+        yield from _display_names(group)
+
+
+def _table(node: Element, family: Family) -> Floats:
+    if node.tag == "deterministic":
+        return family.certain_rows(node.text_of("resultingstates").split())
+    if node.tag == "noisymax":
+        return _noisy_max(node, family)
+    return numbers(node.text_of("probabilities").split(), family.place)
+
+
+def _noisy_max(node: Element, family: Family) -> Floats:
+    """The child takes the strongest of its causes' effects, and its last state is the weakest.
+
+    So it is in a state or a later one exactly when the leak and every parent's effect are.
+    """
+    effects = _effects(node, family)
+    this_or_later = effects[:, ::-1].cumsum(axis=1)[:, ::-1]
+    table, start = this_or_later[-1], 0
+    for row_of_state in _rows_of_states(node, family):
+        table = table[..., np.newaxis, :] * this_or_later[start + row_of_state]
+        start += len(row_of_state)
+    result: Floats = np.abs(np.diff(table, append=0))
+    return result
+
+
+def _effects(node: Element, family: Family) -> Floats:
+    """A distribution over the child for each state of each parent, and then the leak's."""
+    *parent_sizes, width = family.shape
+    values = numbers(node.text_of("parameters").split(), family.place)
+    if values.size != (needed := (sum(parent_sizes) + 1) * width):
+        raise family.place.error(
+            f"it has {counted(values.size, 'parameter')} but needs {needed:,}: "
+            "a row for each state of each parent, and one for the leak."
+        )
+    rows = values.reshape(-1, width)
+    in_range = ((rows >= 0) & (rows <= 1)).all()
+    if not in_range or np.abs(rows.sum(axis=1) - 1).max() > COARSE_ROUNDING:
+        raise family.place.error("each row of its parameters must be probabilities that sum to 1.")
+    return rows
+
+
+def _rows_of_states(node: Element, family: Family) -> Iterator[Longs]:
+    """For each parent, the row of each state: `strengths` gives the state of each row."""
+    words = node.text_of("strengths").split()
+    strengths = [whole_number(word, family.place, "a state's number") for word in words]
+    start = 0
+    for parent in family.variables[:-1]:
+        states = strengths[start : start + len(parent.states)]
+        if sorted(states) != list(range(len(parent.states))):
+            raise family.place.error(f"its strengths must list each state of {parent.name} once.")
+        yield np.argsort(states)
+        start += len(states)
