@@ -1,12 +1,12 @@
 """Forward sampling: many cases at once, a variable at a time."""
 
 from collections.abc import Iterable, Sequence
-from graphlib import TopologicalSorter
 
 import numpy as np
 
 from topictool.core.arrays import Ints
 from topictool.core.errors import InputError
+from topictool.network.graph import topological_order
 from topictool.network.model import Factor, Network
 
 
@@ -49,7 +49,6 @@ def sample_cases(network: Network, count: int, rng: np.random.Generator) -> Ints
     if not network.directed:
         raise InputError("Only a directed network can be sampled forwards; this one has no arrows.")
     states = np.empty((len(network.variables), count), np.int32)
-    parents = {variable: network.parents(variable) for variable in range(len(states))}
-    for variable in TopologicalSorter(parents).static_order():
+    for variable in topological_order(network):
         Conditional(network.factors[variable]).draw(states, rng)
     return states.T

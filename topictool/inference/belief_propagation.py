@@ -1,0 +1,139 @@
+"""Belief propagation: exact on trees and polytrees, and damped and approximate around loops."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.inference.estimation.draws import possible_states
+from topictool.inference.estimation.edges import Edge, StateVector, bundled, refuse_joint
+from topictool.inference.estimation.problem import Problem, prepare
+from topictool.inference.estimation.tables import absorbed_log, log_sum
+from topictool.inference.question import Effort, Marginals, Question
+from topictool.network.model import Factor
+
+DAMPING = 0.3  # the share of a message that is kept from the round before
+TOLERANCE = 1e-7
+MOST_ROUNDS = 500
+
+_LEAST_LOG = -1e9  # around a loop of certainties, a logarithm can double at every round
+
+
+def answer(question: Question, effort: Effort) -> Marginals:
+    refuse_joint(question, "belief-propagation")
+    problem = prepare(question)
+    if problem.has_zeros and _has_loop(problem.log_factors):
+        _require_possible(problem, effort)
+    findings = question.evidence.findings
+    factors = [*problem.log_factors, *(absorbed_log(f, findings) for f in problem.downstream)]
+    messages = _Messages(problem, factors)
+    loopy = _has_loop(factors)
+    rounds, change = messages.settle_loops() if loopy else messages.settle_tree()
+    converged = change <= TOLERANCE
+    logging.getLogger(__name__).info(_summary(loopy, converged, rounds, change))
+    beliefs = messages.beliefs()
+    return Marginals(
+        "belief-propagation",
+        tuple(messages.states.of(beliefs, target) for target in question.targets),
+        diagnostics={"rounds": rounds, "converged": converged, "exact": not loopy},
+    )
+
+
+class _Messages:
+    """The log message from every factor to each of its variables, all renewed at once.
+
+    Impossible states are struck out beforehand, so messages are finite and can be subtracted.
+    """
+
+    def __init__(self, problem: Problem, factors: Sequence[Factor]) -> None:
+        self.states = StateVector(problem)
+        self._log_possible = np.where(np.concatenate(problem.possible), 0.0, -np.inf)
+        edges: list[Edge] = []
+        recipients: list[int] = []  # for each entry of each message, the state that it speaks of
+        for factor in factors:
+            starts = list(accumulate(factor.table.shape, initial=len(recipients)))
+            edges += [Edge(factor, axis, starts) for axis in range(len(factor.scope))]
+            for variable, count in zip(factor.scope, factor.table.shape, strict=True):
+                first = self.states.starts[variable]
+                recipients += range(first, first + count)
+        self._bundles, self._edge_count = bundled(edges), len(edges)
+        self._recipients = np.array(recipients, np.int64)
+        self._logs = np.zeros(len(recipients))
+
+    def beliefs(self) -> Floats:
+        return self.states.distributions(self._totals())
+
+    def settle_tree(self) -> tuple[int, float]:
+        """Every message is final once news has crossed the tree, and usually long before."""
+        for rounds in range(1, self._edge_count + 2):  # noqa: B007
+            previous, self._logs = self._logs, self._renewed()
+            if np.allclose(self._logs, previous, rtol=1e-13, atol=1e-13):
+                break
+        return rounds, 0.0
+
+    def settle_loops(self) -> tuple[int, float]:
+        """The rounds taken, and the largest change in a probability during the last."""
+        beliefs = self.beliefs()
+        for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
+            old_logs, old_beliefs = self._logs, beliefs
+            self._logs = DAMPING * old_logs + (1 - DAMPING) * self._renewed()
+            beliefs = self.beliefs()
+            moves = np.concatenate([np.exp(self._logs) - np.exp(old_logs), beliefs - old_beliefs])
+            if (change := float(np.abs(moves).max())) <= TOLERANCE:
+                break
+        return rounds, change
+
+    def _totals(self) -> Floats:
+        return self._log_possible + np.bincount(self._recipients, self._logs, self.states.size)
+
+    def _renewed(self) -> Floats:
+        to_factors = self._totals()[self._recipients] - self._logs
+        renewed = np.empty_like(self._logs)
+        for tables, (own, *others) in self._bundles:
+            for places in reversed(others):
+                tables = log_sum(tables + to_factors[places], axis=-2)
+            renewed[own] = tables - tables.max(axis=0)
+        return np.where(np.isfinite(to_factors), np.maximum(renewed, _LEAST_LOG), 0.0)
+
+
+def _has_loop(factors: Sequence[Factor]) -> bool:
+    leaders: dict[int, int] = {}
+
+    def leader(variable: int) -> int:
+        while (above := leaders.setdefault(variable, variable)) != variable:
+            leaders[variable] = variable = leaders[above]
+        return variable
+
+    for scope, _ in factors:
+        trees = {leader(variable) for variable in scope}
+        if len(trees) < len(scope):
+            return True
+        leaders.update(dict.fromkeys(trees, min(trees)))
+    return False
+
+
+def _require_possible(problem: Problem, effort: Effort) -> None:
+    """Messages can settle on impossible evidence, so find one state that the zeros allow."""
+    constraints = [
+        Factor(scope, np.where(np.isneginf(table), -math.inf, 0.0))
+        for scope, table in problem.log_factors
+        if np.isneginf(table).any()
+    ]
+    constrained = tuple(sorted({variable for scope, _ in constraints for variable in scope}))
+    zeros_alone = replace(problem, core=constrained, log_factors=tuple(constraints))
+    possible_states(zeros_alone, np.random.default_rng(effort.seed), effort.threads)
+
+
+def _summary(loopy: bool, converged: bool, rounds: int, change: float) -> str:
+    if not loopy:
+        return "Belief propagation converged, and is exact here: the question involves no loop."
+    if converged:
+        return f"Belief propagation converged in {rounds} rounds; loops make it approximate."
+    return (
+        f"Belief propagation did not converge in {rounds} rounds (its numbers still move by "
+        f"{change:.2g}); do not rely on them, and try --method gibbs."
+    )

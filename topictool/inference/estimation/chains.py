@@ -1,0 +1,83 @@
+"""Independent Markov chains over the core variables, each moving a block at a time."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from topictool.core.arrays import Bools, Floats, Ints
+from topictool.core.machine import Workers
+from topictool.inference.estimation.block_kernel import LANES, compile_block, draw_block
+from topictool.inference.estimation.blocks import cover
+from topictool.inference.estimation.integration import Proposal, blank_states
+from topictool.inference.estimation.problem import Problem
+from topictool.inference.estimation.tables import scaled
+from topictool.inference.estimation.tally import STREAMS
+
+# What is added to every table, stage by stage, to let a chain walk through forbidden states.
+_SOFTENINGS = (0.3, 0.1, 0.03, 1e-2, 3e-3, 1e-3, 1e-4, 1e-6, 1e-9, 1e-14)
+_SEARCH_ROUNDS = 12
+
+
+class Chains:
+    """Chains run in teams of LANES. Each team has its own random stream, whatever the threads."""
+
+    def __init__(
+        self, problem: Problem, most_cells: int, rng: np.random.Generator, workers: Workers
+    ) -> None:
+        scopes = [factor.scope for factor in problem.log_factors]
+        self._programs = [
+            compile_block(block.order, scopes, problem.state_counts)
+            for block in cover(problem, most_cells, rng)
+        ]
+        self._tables = np.concatenate([scaled(t)[0].ravel() for _, t in problem.log_factors])
+        self._posterior = Proposal([], list(problem.log_factors), 0.0)
+        self._workers = workers
+        self._rngs = rng.spawn(STREAMS // LANES)
+        self._states = [blank_states(problem, LANES) for _ in self._rngs]
+        for states in self._states:
+            for variable in problem.core:
+                states[variable] = rng.choice(np.flatnonzero(problem.possible[variable]), LANES)
+        rows = max(program.rows for program in self._programs)
+        self._work = [np.empty((rows, LANES)) for _ in self._rngs]
+        self.sweep_steps = len(self._programs)
+        self.sweep_cost = sum(len(p.operands) + 2 * p.rows for p in self._programs)
+
+    def start(self, wanted: int = STREAMS) -> Ints:
+        """Anneal until `wanted` chains are in states of positive probability, or the search ends.
+
+        Returns those states (variables, chains found).
+        """
+        found = np.zeros(STREAMS, bool)
+        for attempt in range(_SEARCH_ROUNDS):
+            # A chain that has arrived keeps its state, and the others search again, more gently.
+            settled = np.hstack(self._states)
+            for softening in _SOFTENINGS[min(attempt, 3) :]:
+                self._run(self._tables + softening, 1)
+            states = np.where(found, settled, np.hstack(self._states))
+            self._states = [team.copy() for team in np.hsplit(states, len(self._states))]
+            found = self._allowed(states)
+            if found.sum() >= wanted:
+                break
+        return states[:, found]
+
+    def advance(self, sweeps: int) -> Ints:
+        """The states (variables, steps x chains) after each block of each sweep."""
+        history = np.concatenate(self._run(self._tables, sweeps), axis=2)
+        return history.reshape(len(history), -1)
+
+    def _allowed(self, states: Ints) -> Bools:
+        return np.isfinite(self._posterior.weigh(states))
+
+    def _run(self, tables: Floats, sweeps: int) -> Sequence[Ints]:
+        run_team = partial(self._run_team, tables, sweeps)
+        return list(self._workers.map(run_team, range(len(self._states))))
+
+    def _run_team(self, tables: Floats, sweeps: int, team: int) -> Ints:
+        states, rng = self._states[team], self._rngs[team]
+        history = np.empty((len(states), sweeps * self.sweep_steps, LANES), np.int32)
+        for step, program in enumerate(self._programs * sweeps):
+            uniforms = rng.random((len(program.buckets), LANES))
+            draw_block(program, tables, uniforms, states, self._work[team])
+            history[:, step] = states
+        return history

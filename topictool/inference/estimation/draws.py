@@ -1,0 +1,71 @@
+"""Sources of posterior draws: independent ones where the core is one block, else Markov chains."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from topictool.core.arrays import Ints
+from topictool.core.machine import Workers
+from topictool.inference.estimation.blocks import largest_block
+from topictool.inference.estimation.integration import blank_states, draw_all, integrate
+from topictool.inference.estimation.problem import NoEstimateError, Problem
+from topictool.inference.estimation.tally import STREAMS
+
+# Tables for one block are made once; those for several are made again by every chain at every step.
+WHOLE_BLOCK_CELLS = 2**22
+BLOCK_CELLS = (64, 1024)
+
+
+class Source(Protocol):
+    sweep_steps: int  # the draws that each chain gives in a sweep
+    sweep_cost: int  # roughly, the multiplications that they take
+
+    def start(self, wanted: int = STREAMS) -> Ints:
+        """Bring the chains to states of positive probability, and return those that arrived."""
+
+    def advance(self, sweeps: int) -> Ints:
+        """States (variables, steps x chains) with the findings and the core filled in."""
+
+
+class WholeBlock:
+    """Chains that redraw every core variable at each step, and so forget where they were."""
+
+    sweep_steps = 1
+
+    def __init__(self, problem: Problem, order: list[int], rng: np.random.Generator) -> None:
+        self._problem, self._rng = problem, rng
+        self._conditionals = integrate(problem, order).conditionals
+        self.sweep_cost = 0
+
+    def start(self, wanted: int = STREAMS) -> Ints:
+        return self.advance(1)
+
+    def advance(self, sweeps: int) -> Ints:
+        states = blank_states(self._problem, sweeps * STREAMS)
+        draw_all(self._conditionals, states, self._rng)
+        return states
+
+
+def sources(problem: Problem, rng: np.random.Generator, workers: Workers) -> Iterator[Source]:
+    """The cheapest source first, then ones with larger blocks, which mix better."""
+    whole = largest_block(problem, WHOLE_BLOCK_CELLS, rng)
+    if len(whole.order) == len(problem.core) and whole.cells <= WHOLE_BLOCK_CELLS:
+        yield WholeBlock(problem, whole.order, rng)
+        return
+    from topictool.inference.estimation.chains import Chains  # loads Numba
+
+    for most_cells in BLOCK_CELLS:
+        yield Chains(problem, most_cells, rng, workers)
+
+
+def possible_states(problem: Problem, rng: np.random.Generator, threads: int | None) -> Ints:
+    """Likely states (variables, cases) that agree with the evidence, which shows it is possible."""
+    with Workers(threads) as workers:
+        for source in sources(problem, rng, workers):
+            if (states := source.start(wanted=1)).size:
+                return states
+    raise NoEstimateError(
+        "A search found no state of the network that agrees with the evidence, which may be "
+        "impossible; check the findings, or use --method junction-tree."
+    )

@@ -1,0 +1,93 @@
+"""Counts kept apart for independent streams of samples, whose spread gives the errors."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import accumulate
+
+import numpy as np
+
+from topictool.core.arrays import Bools, Floats, Ints
+from topictool.core.errors import InputError
+from topictool.inference.estimation.problem import Problem
+from topictool.inference.question import Marginals
+from topictool.network.sampling import cell_numbers
+
+STREAMS = 128
+TARGET_ERROR = 0.002
+MOST_JOINT_CELLS = 100_000
+
+# A state unseen in n independent draws can have a probability of 3/n: two errors of 1.5/n.
+_UNSEEN = 1.5
+
+
+class Tally:
+    """The layout of counts (cells, streams): the tables asked for, then the `watched` variables."""
+
+    def __init__(self, problem: Problem, watched: Sequence[int] = ()) -> None:
+        targets = problem.question.targets
+        asked = [targets] if problem.question.joint else [(target,) for target in targets]
+        self.scopes = list(dict.fromkeys([*asked, *((variable,) for variable in watched)]))
+        self._problem = problem
+        self._shapes = [[problem.state_counts[v] for v in scope] for scope in self.scopes]
+        sizes = list(map(math.prod, self._shapes))
+        if problem.question.joint and sizes[0] > MOST_JOINT_CELLS:
+            raise InputError(
+                f"A sampler cannot estimate a joint of more than {MOST_JOINT_CELLS:,} rows; "
+                "name fewer variables."
+            )
+        self.bounds = [0, *accumulate(sizes)]
+        cells = dict(zip(self.scopes, map(slice, self.bounds, self.bounds[1:]), strict=True))
+        self._asked = [(scope, cells[scope]) for scope in asked]
+
+    def empty(self) -> Floats:
+        """No counts yet. The last row holds each stream's total."""
+        return np.zeros((self.bounds[-1] + 1, STREAMS))
+
+    def count(self, states: Ints, weights: Floats | None = None) -> Floats:
+        """Count `states` (variables, cases), whose cases are dealt to the streams in turn."""
+        streams = np.arange(states.shape[1]) % STREAMS
+        counts = []
+        for scope, shape in zip(self.scopes, self._shapes, strict=True):
+            bins = cell_numbers(states, scope, shape) * STREAMS + streams
+            counts.append(np.bincount(bins, weights, math.prod(shape) * STREAMS))
+        counts.append(np.bincount(streams, weights, STREAMS))
+        return np.concatenate(counts, dtype=float).reshape(-1, STREAMS)
+
+    def largest_error(self, counts: Floats) -> float:
+        _, variances = estimate(counts)
+        return math.sqrt(max((variances[cells].max() for _, cells in self._asked), default=0.0))
+
+    def marginals(
+        self,
+        method: str,
+        counts: Floats,
+        effective_samples: float,
+        diagnostics: Mapping[str, float],
+        log_evidence: float | None = None,
+    ) -> Marginals:
+        probabilities, variances = estimate(counts)
+        all_errors = np.sqrt(variances + (_UNSEEN / effective_samples) ** 2)
+        tables, errors = [], []
+        for scope, cells in self._asked:
+            possible: Bools = reduce(
+                np.logical_and.outer, (self._problem.possible[v] for v in scope)
+            )
+            uncertain = possible & (possible.sum() > 1)
+            tables.append(probabilities[cells].reshape(possible.shape))
+            errors.append(all_errors[cells].reshape(possible.shape) * uncertain)
+        diagnostics = {**diagnostics, "effective_samples": effective_samples}
+        return Marginals(method, tuple(tables), tuple(errors), log_evidence, diagnostics)
+
+
+def estimate(counts: Floats) -> tuple[Floats, Floats]:
+    """Each cell's share of the total, and the variance of that ratio by the delta method."""
+    cells, totals = counts[:-1], counts[-1]
+    probabilities = cells.sum(axis=1) / totals.sum()
+    residuals = (cells - np.outer(probabilities, totals)) / totals.sum()
+    return probabilities, (residuals**2).sum(axis=1) * STREAMS / (STREAMS - 1)
+
+
+def batch_cases(problem: Problem) -> int:
+    """How many cases to hold at once: enough to hide NumPy's cost per call, within 64 MB."""
+    return min(128, max(8, 2**24 // STREAMS // len(problem.state_counts))) * STREAMS
