@@ -1,0 +1,126 @@
+"""The model as JSON that people can write and read."""
+
+import json
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, counted, listed
+from topictool.core.files import atomic_write
+from topictool.core.streams import display_name, open_input
+from topictool.core.text import decode
+from topictool.hmm.model import MAX_STATES, HiddenMarkovModel
+
+_FIELDS = ("states", "symbols", "start", "transition", "emission")
+_SUM_TOLERANCE = 0.0011  # lets three times 0.333 pass
+
+
+def read_model(source: Path | str) -> HiddenMarkovModel:
+    with open_input(source) as stream:
+        text = decode(stream.read())
+    try:
+        return _model(_fields(text))
+    except InputError as error:
+        raise InputError(f"{display_name(source)}: {error}") from error
+
+
+def write_model(model: HiddenMarkovModel, path: Path) -> None:
+    """Write a row to a line, with every digit, so that reading it back changes nothing."""
+
+    def line(values: Sequence[str] | Floats) -> str:
+        return json.dumps(list(values), ensure_ascii=False)
+
+    def table(rows: Floats) -> str:
+        return "[\n    " + ",\n    ".join(map(line, rows)) + "\n  ]"
+
+    lists = [line(model.states), line(model.symbols), line(model.start)]
+    values = [*lists, table(model.transition), table(model.emission)]
+    body = ",\n".join(f'  "{key}": {value}' for key, value in zip(_FIELDS, values, strict=True))
+    with atomic_write(path) as file:
+        file.write(f"{{\n{body}\n}}\n".encode())
+
+
+def _fields(text: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(text, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}, column {error.colno} is not JSON ({error.msg}); "
+            "mend it, or check that the model comes before the sequences."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("its lists or numbers are far too long or deep for a model.") from error
+    missing = [key for key in _FIELDS if not isinstance(fields, dict) or key not in fields]
+    if missing:
+        raise InputError(f"no {listed(missing)}; a model is a JSON object with {listed(_FIELDS)}.")
+    return dict(fields)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    _check_distinct([key.lower() for key, _ in pairs], "the keys")
+    return {key.lower(): value for key, value in pairs}
+
+
+def _model(fields: dict[str, Any]) -> HiddenMarkovModel:
+    states, symbols = _names(fields, "states"), _names(fields, "symbols")
+    if len(states) > MAX_STATES:
+        raise InputError(f"{len(states):,} states are too many; the limit is {MAX_STATES:,}.")
+    for symbol in symbols:
+        if symbol.split() != [symbol]:
+            raise InputError(f"white space separates symbols, so take it out of {symbol!r}.")
+    return HiddenMarkovModel(
+        states,
+        symbols,
+        _distribution(fields["start"], "start", len(states), "state"),
+        _table(fields, "transition", states, len(states), "state"),
+        _table(fields, "emission", states, len(symbols), "symbol"),
+    )
+
+
+def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
+    values = fields[key]
+    if not (isinstance(values, list) and values and all(map(_is_name, values))):
+        raise InputError(f'{key} must be a list of names, such as ["a", "b"].')
+    names = [unicodedata.normalize("NFC", str(value)) for value in values]
+    _check_distinct(names, key)
+    return tuple(names)
+
+
+def _is_name(value: object) -> bool:
+    return type(value) in (str, int) and value != ""
+
+
+def _check_distinct(names: list[str], place: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{name!r} is among {place} {count} times; keep one.")
+
+
+def _table(
+    fields: dict[str, Any], key: str, states: tuple[str, ...], size: int, noun: str
+) -> Floats:
+    rows = fields[key]
+    if not isinstance(rows, list) or len(rows) != len(states):
+        raise InputError(f"{key} must be a list of {counted(len(states), 'row')}, one per state.")
+    places = (f"{key} row {number} ({state})" for number, state in enumerate(states, 1))
+    return np.array([_distribution(*pair, size, noun) for pair in zip(rows, places, strict=True)])
+
+
+def _distribution(values: object, place: str, size: int, noun: str) -> Floats:
+    if not isinstance(values, list) or len(values) != size:
+        raise InputError(f"{place} must be a list of {counted(size, 'number')}, one per {noun}.")
+    for number, value in enumerate(values, 1):
+        if type(value) not in (int, float) or not 0 <= value <= 1 + _SUM_TOLERANCE:
+            raise InputError(f"entry {number} of {place} must be a number from 0 to 1, unquoted.")
+    total = math.fsum(values)
+    if abs(total - 1) > _SUM_TOLERANCE:
+        raise InputError(f"{place} sums to {total:.6g}; make it sum to 1.")
+    return np.array(values, np.float64) / (total if abs(total - 1) > 1e-12 else 1.0)

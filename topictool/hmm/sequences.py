@@ -1,0 +1,127 @@
+"""Sequences of symbols: a sequence to a line, held as flat arrays."""
+
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Ints, Longs
+from topictool.core.errors import InputError, listed
+from topictool.core.streams import display_name, open_input
+from topictool.core.text import read_lines
+
+_LONGEST_QUOTE = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Sequence i is symbols[offsets[i]:offsets[i + 1]], and is never empty."""
+
+    symbols: Ints
+    offsets: Longs
+    lines: Longs  # where each one stands in `source`, for messages
+    source: str
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]]) -> "Sequences":
+        offsets = np.cumsum([0, *map(len, sequences)])
+        symbols = np.concatenate(sequences).astype(np.int32)
+        return cls(symbols, offsets, np.arange(1, len(offsets)), "sequences")
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def longest(self) -> int:
+        return int(np.diff(self.offsets).max())
+
+    def spans(self) -> Iterator[slice]:
+        """Where each sequence lies in `symbols`, or in any other array with a row for each step."""
+        return (slice(first, end) for first, end in pairwise(self.offsets.tolist()))
+
+    def place(self, index: int, step: int) -> str:
+        return _place(self.source, self.lines[index], step)
+
+    def blocks(self, steps: int) -> list["Sequences"]:
+        """Cut into runs of whole sequences, each of about this many steps."""
+        cuts = np.searchsorted(self.offsets, range(0, self.symbols.size, steps))
+        return [self._part(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(self)}))]
+
+    def _part(self, first: int, end: int) -> "Sequences":
+        offsets = self.offsets[first : end + 1]
+        symbols = self.symbols[offsets[0] : offsets[-1]]
+        return Sequences(symbols, offsets - offsets[0], self.lines[first:end], self.source)
+
+
+def read_batches(
+    source: Path | str, symbols: Sequence[str], is_full: Callable[[int], bool]
+) -> Iterator[Sequences]:
+    """Read sequences of known symbols. After each, `is_full(steps)` may end the batch."""
+    return _batches(source, {symbol: code for code, symbol in enumerate(symbols)}, is_full)
+
+
+def read_sequences(
+    source: Path | str, symbols: Sequence[str] | None = None
+) -> tuple[Sequences, tuple[str, ...]]:
+    """Read a whole file. Unless the symbols are given, they are those it holds, in sorted order."""
+    codes = defaultdict(count().__next__) if symbols is None else dict(zip(symbols, count()))
+    batches = list(_batches(source, codes, lambda steps: False))
+    if not batches:
+        raise InputError(f"{display_name(source)} holds no sequence; write one to a line.")
+    sequences, names = batches[0], tuple(sorted(codes) if symbols is None else symbols)
+    if symbols is None:
+        ranks = np.argsort([codes[name] for name in names]).astype(np.int32)
+        sequences.symbols[:] = ranks[sequences.symbols]
+    return sequences, names
+
+
+class _Batch(NamedTuple):
+    symbols: "array[int]"
+    ends: "array[int]"
+    lines: "array[int]"
+
+    @classmethod
+    def empty(cls) -> "_Batch":
+        return cls(array("i"), array("q"), array("q"))
+
+    def finished(self, source: str) -> Iterator[Sequences]:
+        if self.lines:
+            symbols = np.asarray(self.symbols)[: self.ends[-1]]
+            yield Sequences(symbols, np.append(0, self.ends), np.asarray(self.lines), source)
+
+
+def _batches(
+    source: Path | str, codes: Mapping[str, int], is_full: Callable[[int], bool]
+) -> Iterator[Sequences]:
+    name, batch = display_name(source), _Batch.empty()
+    with open_input(source) as stream:
+        for number, line in enumerate(read_lines(stream), 1):
+            words = unicodedata.normalize("NFC", line).split()
+            try:
+                batch.symbols.extend(map(codes.__getitem__, words))
+            except KeyError as error:
+                yield from batch.finished(name)
+                place = _place(name, number, words.index(error.args[0]))
+                raise InputError(f"{place}: {_unknown(error.args[0], codes)}") from error
+            if words:
+                batch.ends.append(len(batch.symbols))
+                batch.lines.append(number)
+            if is_full(len(batch.symbols)):
+                yield from batch.finished(name)
+                batch = _Batch.empty()
+    yield from batch.finished(name)
+
+
+def _place(source: str, line: int, step: int) -> str:
+    return f"{source}, line {line}, position {step + 1}"
+
+
+def _unknown(word: str, codes: Mapping[str, int]) -> str:
+    quote = word if len(word) <= _LONGEST_QUOTE else f"{word[:_LONGEST_QUOTE]}..."
+    return f"unknown symbol {quote!r}; use the model's ({listed(codes)}), with spaces between."
