@@ -1,0 +1,52 @@
+"""Exact answers for many cases from one plan."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Longs
+from topictool.inference.calibration import Posteriors, calibrate
+from topictool.inference.contraction import Scope
+from topictool.inference.plan import PATIENCE, Plan
+from topictool.inference.question import Evidence
+from topictool.network.model import Network
+
+UNOBSERVED = -1
+_BATCH_BYTES = 32e6
+_CASES_EXPECTED = 100  # an order that serves many cases deserves a longer search
+
+
+def plan_cases(
+    network: Network,
+    observed: Sequence[int],
+    wanted: Sequence[Scope],
+    evidence: Evidence | None = None,
+) -> Plan:
+    """Plan for cases that may each observe any of `observed`, beyond the shared `evidence`."""
+    return Plan(network, evidence, wanted, per_case=observed, patience=PATIENCE * _CASES_EXPECTED)
+
+
+def answer_findings(plan: Plan, states: Longs) -> Posteriors:
+    """`states` has a row a case and a column for each observed variable, or UNOBSERVED there."""
+    weights = {}
+    for variable, column in zip(plan.per_case or (), states.T, strict=True):
+        choices = np.arange(len(plan.network.variables[variable].states))[:, None]
+        weights[variable] = ((column == choices) | (column == UNOBSERVED)).T.astype(float)
+    return answer_likelihoods(plan, weights, len(states))
+
+
+def answer_likelihoods(plan: Plan, weights: Mapping[int, Floats], n_cases: int) -> Posteriors:
+    """`weights` has a (cases, states) array for each observed variable, and at least one case."""
+    plan.check_fits()
+    size = max(1, int(_BATCH_BYTES // max(plan.memory, 1)))
+    parts = [
+        calibrate(
+            plan,
+            {variable: array[start : start + size] for variable, array in weights.items()},
+            min(size, n_cases - start),
+        )
+        for start in range(0, n_cases, size)
+    ]
+    tables = zip(*(part.tables for part in parts), strict=True)
+    log_evidence = np.concatenate([part.log_evidence for part in parts])
+    return Posteriors(log_evidence, tuple(map(np.concatenate, tables)))

@@ -1,0 +1,68 @@
+"""Running a plan: the probability of the evidence and the posteriors, for each case."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.inference.contraction import CASE, Scope
+from topictool.inference.executor import Propagation
+from topictool.inference.plan import Plan
+
+
+class Posteriors(NamedTuple):
+    """Cases lie along the first axis. An impossible case has -inf and tables of NaN."""
+
+    log_evidence: Floats  # for an undirected network, not divided by the sum over all states
+    tables: tuple[Floats, ...]  # one for each wanted scope, with an axis for each of its variables
+
+
+def calibrate(
+    plan: Plan, weights: Mapping[int, Floats] | None = None, n_cases: int = 1
+) -> Posteriors:
+    """`weights` has a (cases, states) array for each variable that the plan takes per case."""
+    leaves = [factor.table for factor in plan.factors]
+    for variable in plan.per_case or ():
+        assert weights is not None
+        by_state = np.asarray(weights[variable], float).T[plan.states[variable]]
+        leaves.append(by_state if len(by_state) > 1 else by_state[0])
+    propagation = Propagation(plan.tree, leaves, plan.sizes | {CASE: n_cases}, plan.retained)
+    readers: dict[int | None, list[int]] = {None: []}
+    for position, source in enumerate(plan.sources):
+        readers.setdefault(source, []).append(position)
+    tables = {
+        position: _over_all_states(plan, plan.wanted[position], np.ones(n_cases))
+        for position in readers[None]
+    }
+    with np.errstate(invalid="ignore"):
+        for source, scope, belief in propagation.beliefs({s for s in readers if s is not None}):
+            for position in readers[source]:
+                wanted = plan.wanted[position]
+                table = _normalised(belief, scope, plan.axes_of(wanted))
+                tables[position] = _over_all_states(plan, wanted, table)
+    impossible = np.isneginf(propagation.log_total)
+    if impossible.any():
+        for table in tables.values():
+            table[impossible] = np.nan
+    return Posteriors(propagation.log_total, tuple(tables[i] for i in range(len(tables))))
+
+
+def _normalised(belief: Floats, scope: Scope, axes: Scope) -> Floats:
+    """Sum a belief down to `axes`. The result has a row a case."""
+    table = np.einsum(belief, range(len(scope)), [*map(scope.index, axes)])
+    table = table.reshape(-1, table.shape[-1] if axes[-1] == CASE else 1)
+    normalised: Floats = (table / table.sum(axis=0)).T
+    return normalised
+
+
+def _over_all_states(plan: Plan, scope: Scope, table: Floats) -> Floats:
+    """Put back, with probability zero, the states that planning ruled out."""
+    table = table.reshape(len(table), *(plan.sizes[variable] for variable in scope))
+    for axis, variable in enumerate(scope, 1):
+        n_states = len(plan.network.variables[variable].states)
+        if plan.sizes[variable] < n_states:
+            whole = np.zeros((*table.shape[:axis], n_states, *table.shape[axis + 1 :]))
+            whole[(slice(None),) * axis + (plan.states[variable],)] = table
+            table = whole
+    return table

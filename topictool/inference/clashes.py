@@ -1,0 +1,63 @@
+"""Finding which few findings make the evidence impossible."""
+
+import math
+from collections.abc import Sequence
+
+from topictool.core.errors import listed
+from topictool.inference.calibration import calibrate
+from topictool.inference.plan import Plan
+from topictool.inference.question import Evidence
+from topictool.inference.reduction import ImpossibleError
+from topictool.network.model import Network
+from topictool.network.names import finding_name
+
+# Past these limits the clash that is named is still real, but may hold needless findings.
+_MOST_TESTS = 300
+_MOST_COST = 1e7
+
+
+def describe_clash(network: Network, evidence: Evidence) -> str:
+    """Word why evidence that is known to be impossible is so."""
+    clash = smallest_clash(network, evidence)
+    names = [finding_name(network, *finding) for finding in clash.findings.items()]
+    names += [f"the likelihood of {network.variables[v].name}" for v in clash.likelihoods]
+    if not names:
+        return "The network's tables make every case impossible; check their zeros."
+    if len(names) == 1:
+        return f"The evidence is impossible: {names[0]} has probability 0; change or drop it."
+    return (
+        f"The evidence is impossible: {listed(names[:-1], most=20)} and {names[-1]} cannot hold "
+        "together; change or drop one of them."
+    )
+
+
+def smallest_clash(network: Network, evidence: Evidence) -> Evidence:
+    """Drop findings, in ever smaller runs, for as long as the rest stay impossible."""
+    suspects = list(dict.fromkeys([*evidence.findings, *evidence.likelihoods]))
+    run, n_tests = 2 * len(suspects), 0
+    while run > 1:
+        run, start = math.ceil(run / 2), 0
+        while start < len(suspects) and n_tests < _MOST_TESTS:
+            rest = suspects[:start] + suspects[start + run :]
+            n_tests += 1
+            if _is_ruled_out(network, _about(evidence, rest)):
+                suspects = rest
+            else:
+                start += run
+    return _about(evidence, suspects)
+
+
+def _about(evidence: Evidence, variables: Sequence[int]) -> Evidence:
+    return Evidence(
+        {v: evidence.findings[v] for v in variables if v in evidence.findings},
+        {v: evidence.likelihoods[v] for v in variables if v in evidence.likelihoods},
+    )
+
+
+def _is_ruled_out(network: Network, evidence: Evidence) -> bool:
+    try:
+        plan = Plan(network, evidence, (), patience=0)
+    except ImpossibleError:
+        return True
+    affordable = plan.cost <= _MOST_COST and plan.fits
+    return affordable and bool(calibrate(plan).log_evidence[0] == -math.inf)

@@ -1,0 +1,162 @@
+"""A plan for exact inference: what will be multiplied, at what cost, before any of it is."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from topictool.core.errors import InputError, in_bytes
+from topictool.core.machine import memory_limit
+from topictool.inference.contraction import CASE, Scope, Tree
+from topictool.inference.ordering import find_order, table_size
+from topictool.inference.question import Evidence
+from topictool.inference.reduction import reduce_network
+from topictool.network.model import Network
+
+PATIENCE = 0.3  # search for an order may take this share of the work that the order will cost
+_NOMINAL_CASES = 256  # how long the axis of cases is taken to be while tables are paired
+_WORKING_COPIES = 4  # of the largest table: its derivative, a rearranged copy and two products
+_RESERVED_BYTES = 300e6  # for the interpreter and its libraries
+
+
+class TooLargeError(InputError):
+    """Exact inference would not fit in memory."""
+
+
+class JunctionTree(NamedTuple):
+    cliques: list[Scope]
+    edges: list[tuple[int, int]]  # positions in `cliques`; a forest if the network is in parts
+
+
+class Plan:
+    """How to get the joint posterior of each scope in `wanted`; by default, every marginal.
+
+    With `per_case`, the plan is for batches of cases, each with its own weights on those
+    variables, on top of the evidence that all share. Evidence that zeros alone rule out raises
+    ImpossibleError. Variables that the evidence fixes are in no clique.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        evidence: Evidence | None = None,
+        wanted: Sequence[Scope] | None = None,
+        *,
+        per_case: Sequence[int] | None = None,
+        patience: float = PATIENCE,
+    ) -> None:
+        self.network, self.per_case = network, per_case
+        self.wanted = [(v,) for v in range(len(network.variables))] if wanted is None else wanted
+        needed = [*(variable for scope in self.wanted for variable in scope), *(per_case or ())]
+        self.states, self.factors = reduce_network(network, evidence or Evidence(), needed)
+        self.sizes = {variable: len(states) for variable, states in self.states.items()}
+        self._leaves = [factor.scope for factor in self.factors]
+        self._leaves += [self.axes_of((variable,)) for variable in per_case or ()]
+        self._leaves += self._tables_of_ones()
+        scopes = ([v for v in scope if v != CASE] for scope in self._leaves)
+        self._order = find_order(scopes, self.sizes, patience)
+
+    def axes_of(self, scope: Scope) -> Scope:
+        """The axes that a table over these variables has while the plan runs."""
+        free = tuple(variable for variable in scope if self.sizes[variable] > 1)
+        return free if self.per_case is None else (*free, CASE)
+
+    def _tables_of_ones(self) -> list[Scope]:
+        """Leaves that change no number, but give every wanted scope a table to be read from."""
+        held = {variable for scope in self._leaves for variable in scope}
+        ones = [(v,) for v, size in self.sizes.items() if size > 1 and v not in held]
+        present = set(self._leaves)
+        wanted = dict.fromkeys(map(self.axes_of, self.wanted))
+        return ones + [axes for axes in wanted if len(axes) > 1 and axes not in present]
+
+    @property
+    def cost(self) -> float:
+        """Entries in the tables of all cliques, which is about the multiplications in one pass."""
+        return self._order.cost
+
+    @cached_property
+    def tree(self) -> Tree:
+        order = [clique[0] for clique in self._order.cliques]
+        return Tree(self._leaves, order, self.sizes | {CASE: _NOMINAL_CASES})
+
+    @cached_property
+    def sources(self) -> list[int | None]:
+        """The table that each wanted scope is read from, or None if the evidence fixes it."""
+        tree = self.tree
+        tables = {scope: leaf for leaf, scope in enumerate(self._leaves)}
+        for table in sorted(range(len(tree.scopes)), key=tree.entries.__getitem__):
+            for variable in tree.scopes[table]:
+                tables.setdefault((variable,), table)
+        wanted = map(self.axes_of, self.wanted)
+        return [None if axes in ((), (CASE,)) else tables[axes] for axes in wanted]
+
+    @cached_property
+    def retained(self) -> set[int]:
+        """The steps, by the tables they make, that the downward pass goes through."""
+        needed, retained = set(self.sources), set()
+        for index, step in enumerate(self.tree.steps, self.tree.n_leaves):
+            if step.left in needed or step.right in needed:
+                needed.add(index)
+                retained.add(index)
+        return retained
+
+    @cached_property
+    def memory(self) -> float:
+        """Bytes needed at the peak; for a batch, by one case."""
+        tree = self.tree
+        entries = [
+            size / _NOMINAL_CASES if CASE in scope else size
+            for scope, size in zip(tree.scopes, tree.entries, strict=True)
+        ]
+        peak = live = sum(entries[: tree.n_leaves])
+        for index, step in enumerate(tree.steps, tree.n_leaves):
+            live += entries[index]
+            peak = max(peak, live)
+            if index not in self.retained:
+                live -= entries[step.left] + entries[step.right]
+        counts = dict(enumerate(self.network.state_counts))
+        answers = sum(table_size(scope, counts) for scope in self.wanted)
+        return 8 * (peak + _WORKING_COPIES * max(entries, default=0) + answers)
+
+    @property
+    def fits(self) -> bool:
+        return self.memory <= usable_memory()
+
+    def check_fits(self, cure: str = "give more findings") -> None:
+        if not self.fits:
+            raise TooLargeError(
+                f"Exact inference needs about {in_bytes(self.memory)} of memory and "
+                f"{in_bytes(usable_memory())} can be used; {cure}."
+            )
+
+    @cached_property
+    def junction_tree(self) -> JunctionTree:
+        """The maximal cliques of the elimination, linked so that each variable's are connected."""
+        eliminated = self._order.cliques
+        ranks = {clique[0]: rank for rank, clique in enumerate(eliminated)}
+        homes: dict[int, int] = {}  # by rank: the maximal clique that holds that step's clique
+        cliques, links = [], []
+        for rank, clique in enumerate(eliminated):
+            if rank not in homes:
+                homes[rank] = len(cliques)
+                cliques.append(tuple(sorted(clique)))
+            if len(clique) > 1:
+                parent = min(ranks[variable] for variable in clique[1:])
+                if parent not in homes and len(eliminated[parent]) == len(clique) - 1:
+                    homes[parent] = homes[rank]
+                else:
+                    links.append((rank, parent))
+        return JunctionTree(cliques, [(homes[child], homes[parent]) for child, parent in links])
+
+    @property
+    def cliques(self) -> list[Scope]:
+        return self.junction_tree.cliques
+
+    @property
+    def edges(self) -> list[tuple[int, int]]:
+        return self.junction_tree.edges
+
+
+def usable_memory() -> float:
+    """Bytes that tables may take, leaving room for the rest of the machine."""
+    limit = memory_limit()
+    return max(0.7 * limit - _RESERVED_BYTES, 0.1 * limit)
