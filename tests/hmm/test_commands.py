@@ -69,6 +69,14 @@ def test_sequences_as_people_save_them_give_the_clean_result(run, workdir, saved
     assert run(f"hmm smooth {WEATHER} saved.txt").stdout == clean.stdout
 
 
+def test_a_line_read_in_pieces_is_one_sequence(run, refused, model_file):
+    model_file()
+    line = "hum " * 300_000
+    (score,) = rows(run("hmm score model.json", line))
+    assert float(score["log_probability"]) == pytest.approx(299_999 * math.log(0.5))
+    assert "line 1, position 300001:" in refused("hmm score model.json", f"{line}bang")
+
+
 def test_an_empty_stream_gives_a_header(run):
     assert run(f"hmm score {WEATHER}", "").stdout == "sequence\tlog_probability\n"
 
@@ -101,6 +109,7 @@ def test_an_impossible_sequence_scores_minus_infinity(run, model_file):
         ({"states": ["a", "a"]}, "'a' is among states 2 times"),
         ({"states": 2}, "states must be a list of names"),
         ({"symbols": ["hum", "loud hum"]}, "white space"),
+        ({"symbols": ["hum", "\ud800"]}, "symbols must be a list of names"),
         ({"start": [0.5, 0.4]}, "start sums to 0.9"),
         ({"start": [math.nan, 1]}, "entry 1 of start"),
         ({"start": ["1", 0]}, "entry 1 of start"),

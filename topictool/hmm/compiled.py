@@ -1,6 +1,6 @@
 """The kernels as machine code, with lanes as LLVM's portable vectors. Importing this loads Numba.
 
-Numba's cache watches only `kernels`: clear it after changing this file.
+Numba's cache does not watch this file: clear it after a change here.
 """
 
 import math

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from topictool.core.text import decode
 from topictool.hmm.model import MAX_STATES, HiddenMarkovModel
 
 _FIELDS = ("states", "symbols", "start", "transition", "emission")
+_NAME = re.compile(r"[^\ud800-\udfff]+")  # JSON can spell half a character; UTF-8 cannot
 _SUM_TOLERANCE = 0.0011  # lets three times 0.333 pass
 
 
@@ -95,7 +97,7 @@ def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
 
 
 def _is_name(value: object) -> bool:
-    return type(value) in (str, int) and value != ""
+    return type(value) in (str, int) and bool(_NAME.fullmatch(str(value)))
 
 
 def _check_distinct(names: list[str], place: str) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -81,40 +80,47 @@ def read_sequences(
     return sequences, names
 
 
-class _Batch(NamedTuple):
-    symbols: "array[int]"
-    ends: "array[int]"
-    lines: "array[int]"
+class _Batch:
+    """Sequences as they are read; the last may be unfinished."""
 
-    @classmethod
-    def empty(cls) -> "_Batch":
-        return cls(array("i"), array("q"), array("q"))
+    def __init__(self) -> None:
+        self.symbols, self.offsets, self.lines = array("i"), array("q", [0]), array("q")
+
+    @property
+    def unfinished_steps(self) -> int:
+        return len(self.symbols) - self.offsets[-1]
+
+    def end_line(self, line: int) -> None:
+        if self.unfinished_steps:
+            self.offsets.append(len(self.symbols))
+            self.lines.append(line)
 
     def finished(self, source: str) -> Iterator[Sequences]:
         if self.lines:
-            symbols = np.asarray(self.symbols)[: self.ends[-1]]
-            yield Sequences(symbols, np.append(0, self.ends), np.asarray(self.lines), source)
+            symbols = np.asarray(self.symbols)[: self.offsets[-1]]
+            yield Sequences(symbols, np.asarray(self.offsets), np.asarray(self.lines), source)
 
 
 def _batches(
     source: Path | str, codes: Mapping[str, int], is_full: Callable[[int], bool]
 ) -> Iterator[Sequences]:
-    name, batch = display_name(source), _Batch.empty()
+    name, batch, line = display_name(source), _Batch(), 1
     with open_input(source) as stream:
-        for number, line in enumerate(read_lines(stream), 1):
-            words = unicodedata.normalize("NFC", line).split()
+        for piece in read_lines(stream, name=name, also_after=b" "):
+            words = unicodedata.normalize("NFC", piece).split()
             try:
                 batch.symbols.extend(map(codes.__getitem__, words))
             except KeyError as error:
                 yield from batch.finished(name)
-                place = _place(name, number, words.index(error.args[0]))
+                place = _place(name, line, batch.unfinished_steps)
                 raise InputError(f"{place}: {_unknown(error.args[0], codes)}") from error
-            if words:
-                batch.ends.append(len(batch.symbols))
-                batch.lines.append(number)
-            if is_full(len(batch.symbols)):
-                yield from batch.finished(name)
-                batch = _Batch.empty()
+            if piece.endswith(("\n", "\r")):
+                batch.end_line(line)
+                line += 1
+                if is_full(len(batch.symbols)):
+                    yield from batch.finished(name)
+                    batch = _Batch()
+    batch.end_line(line)
     yield from batch.finished(name)
 
 
