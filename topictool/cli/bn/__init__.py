@@ -3,6 +3,12 @@
 import click
 
 from topictool.cli.bn.convert import convert
+from topictool.cli.bn.diagnose import diagnose
+from topictool.cli.bn.draw import draw
+from topictool.cli.bn.independent import independent
+from topictool.cli.bn.info import info
+from topictool.cli.bn.sample import sample
+from topictool.cli.bn.troubleshoot import troubleshoot
 
 
 @click.group()
@@ -16,3 +22,9 @@ def bn() -> None:
 
 
 bn.add_command(convert)
+bn.add_command(info)
+bn.add_command(independent)
+bn.add_command(draw)
+bn.add_command(sample)
+bn.add_command(diagnose)
+bn.add_command(troubleshoot)

@@ -1,0 +1,128 @@
+"""`topictool bn diagnose`: a differential diagnosis, its reasons and what to observe next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topictool.cli.bn.options import evidence_options, load_with_evidence, network_argument
+from topictool.cli.options import format_option
+from topictool.cli.rows import Row, write_rows
+from topictool.core.errors import counted
+
+if TYPE_CHECKING:
+    from topictool.inference.diagnosis import Condition, Diagnosis, Observation
+    from topictool.inference.question import Evidence
+    from topictool.network.model import Network
+
+_COLUMNS = ["kind", "variable", "state", "probability", "prior", "finding", "change", "bits"]
+_FINDINGS_SHOWN, _OBSERVATIONS_SHOWN = 3, 10
+
+
+@click.command()
+@network_argument
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@evidence_options
+@click.option(
+    "--observable",
+    multiple=True,
+    metavar="VARIABLE",
+    help="Something that you could observe next. Repeat for more.  [default: any variable]",
+)
+@format_option
+def diagnose(
+    network_path: Path,
+    targets: tuple[str, ...],
+    observable: tuple[str, ...],
+    output_format: str,
+    **given: Any,
+) -> None:
+    """Rank conditions, say which findings moved each, and what to observe next.
+
+    A TARGET is VARIABLE=STATE, or a VARIABLE, which stands for all its states but those named like
+    `false`, `absent` or `normal`.
+
+    \b
+    Example:
+      topictool bn diagnose corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE ANAPHYLAXIS \\
+        PULMEMBOLUS INTUBATION -e BP=LOW -e HRBP=HIGH -e CVP=HIGH
+    """
+    from topictool.inference.diagnosis import rank_conditions, rank_observations
+    from topictool.inference.findings import located
+    from topictool.network.names import find_variable
+
+    network, evidence = load_with_evidence(network_path, **given)
+    with located(str(network_path)):
+        named = (condition for target in targets for condition in _conditions(network, target))
+        conditions = list(dict.fromkeys(named))
+        candidates = {find_variable(network, name) for name in observable}
+    candidates = candidates or {*range(len(network.variables))} - {v for v, _ in conditions}
+    diagnoses = rank_conditions(network, evidence, conditions)
+    observations = rank_observations(network, evidence, conditions, sorted(candidates))
+    report = _Report(network, evidence, diagnoses, observations)
+    if output_format == "table":
+        report.show()
+    else:
+        write_rows(_COLUMNS, report.rows(), output_format)
+
+
+def _conditions(network: "Network", target: str) -> list["Condition"]:
+    from topictool.inference.diagnosis import Condition, conditions_of
+    from topictool.network.names import find_finding, find_variable, is_variable
+
+    if "=" in target and not is_variable(network, target):
+        return [Condition(*find_finding(network, target))]
+    return conditions_of(network, find_variable(network, target))
+
+
+@dataclass(frozen=True)
+class _Report:
+    network: "Network"
+    evidence: "Evidence"
+    diagnoses: Sequence["Diagnosis"]
+    observations: Sequence["Observation"]
+
+    def rows(self) -> Iterator[Row]:
+        for condition, probability, prior, _ in self.diagnoses:
+            yield "diagnosis", *self._names(condition), probability, prior, None, None, None
+        for condition, _, _, changes in self.diagnoses:
+            for variable, change in changes.items():
+                finding = self._finding(variable)
+                yield "finding", *self._names(condition), None, None, finding, change, None
+        for variable, bits, _ in self.observations:
+            yield "observe", self._name(variable), None, None, None, None, None, bits
+
+    def show(self) -> None:
+        ranking = (
+            ("=".join(self._names(each.condition)), each.probability, each.prior, self._why(each))
+            for each in self.diagnoses
+        )
+        columns = ["condition", "probability", "prior", "moved most by"]
+        write_rows(columns, ranking, "table", bars=["probability"])
+        click.echo()
+        if not self.observations:
+            click.echo("Nothing left to observe would tell more about these conditions.")
+            return
+        best = self.observations[:_OBSERVATIONS_SHOWN]
+        advice = ((self._name(variable), bits, self._name(about)) for variable, bits, about in best)
+        write_rows(["observe next", "bits", "mostly about"], advice, "table")
+        if rest := len(self.observations) - len(best):
+            click.echo(f"and {counted(rest, 'other')}, which --format tsv lists")
+
+    def _why(self, diagnosis: "Diagnosis") -> str:
+        movers = list(diagnosis.changes.items())[:_FINDINGS_SHOWN]
+        return ", ".join(f"{self._finding(variable)} {change:+.2g}" for variable, change in movers)
+
+    def _name(self, variable: int) -> str:
+        return self.network.variables[variable].name
+
+    def _names(self, condition: tuple[int, int]) -> tuple[str, str]:
+        variable, state = condition
+        return self._name(variable), self.network.variables[variable].states[state]
+
+    def _finding(self, variable: int) -> str:
+        if variable not in self.evidence.findings:
+            return f"likelihood of {self._name(variable)}"
+        return "=".join(self._names((variable, self.evidence.findings[variable])))

@@ -1,0 +1,92 @@
+"""`topictool bn draw`: a picture of a network or of its junction tree."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topictool.cli.bn.options import evidence_options, load_with_evidence, network_argument
+from topictool.cli.options import PATH
+from topictool.cli.terminal import say
+from topictool.core.errors import InputError, listed
+from topictool.core.files import atomic_write, check_destination
+
+if TYPE_CHECKING:
+    from topictool.core.arrays import Floats
+    from topictool.inference.question import Evidence
+    from topictool.network.model import Network
+
+_FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
+
+
+@click.command()
+@network_argument
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here.  [default: stdout]")
+@click.option(
+    "--format",
+    "picture_format",
+    type=click.Choice(list(dict.fromkeys(_FORMATS.values()))),
+    help="All but dot need Graphviz.  [default: FILE's extension, or dot]",
+)
+@evidence_options
+@click.option("--no-bars", is_flag=True, help="Draw the graph alone, without probabilities.")
+@click.option("--junction-tree", is_flag=True, help="Draw the cliques of exact inference.")
+def draw(
+    network_path: Path,
+    output: Path | None,
+    picture_format: str | None,
+    no_bars: bool,
+    junction_tree: bool,
+    **given: Any,
+) -> None:
+    """Draw a network, with a bar for each posterior and the evidence shaded.
+
+    \b
+    Example:
+      topictool bn draw corpora/networks/student.bif -e Grade=g3 -o student.dot
+    """
+    from topictool.network.drawing import junction_tree_dot, network_dot, render
+    from topictool.network.names import find_finding
+
+    output = None if str(output) == "-" else output
+    picture_format = picture_format or (_format_for(output) if output else "dot")
+    if output:
+        check_destination(output, filter(None, [network_path, given["evidence_file"]]))
+    network, evidence = load_with_evidence(network_path, **given)
+    if junction_tree:
+        from topictool.inference.plan import Plan
+
+        dot = junction_tree_dot(network, *Plan(network, evidence).junction_tree)
+    else:
+        marginals = None if no_bars else _marginals(network, evidence)
+        intervened = [find_finding(network, text)[0] for text in given["interventions"]]
+        observed = {*evidence.findings, *evidence.likelihoods}
+        dot = network_dot(network, marginals, observed, intervened)
+    picture = dot.encode() if picture_format == "dot" else render(dot, picture_format)
+    if output:
+        with atomic_write(output) as file:
+            file.write(picture)
+    else:
+        sys.stdout.buffer.write(picture)
+
+
+def _format_for(output: Path) -> str:
+    if output.suffix.lower() not in _FORMATS:
+        raise InputError(
+            f"Cannot tell which format to write {output} in; end its name with one of "
+            f"{listed(_FORMATS)}."
+        )
+    return _FORMATS[output.suffix.lower()]
+
+
+def _marginals(network: "Network", evidence: "Evidence") -> tuple["Floats", ...] | None:
+    from topictool.inference.junction_tree import answer
+    from topictool.inference.plan import TooLargeError
+    from topictool.inference.question import Question
+
+    try:
+        return answer(Question(network, evidence, tuple(range(len(network.variables))))).tables
+    except TooLargeError:
+        say("Drawn without bars, as exact inference would not fit in memory.")
+        return None

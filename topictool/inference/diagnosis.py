@@ -1,0 +1,119 @@
+"""Ranking conditions, the findings behind them, and what to observe next."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.inference.batches import answer_likelihoods, plan_cases
+from topictool.inference.junction_tree import answer
+from topictool.inference.question import Evidence, Question
+from topictool.network.model import Network
+
+_ALL_CLEAR = {"false", "no", "absent", "none", "negative", "normal", "healthy", "ok", "good"}
+_ROUNDING = 1e-12
+
+
+class Condition(NamedTuple):
+    variable: int
+    state: int
+
+
+class Diagnosis(NamedTuple):
+    condition: Condition
+    probability: float
+    prior: float
+    changes: dict[int, float]  # by finding, largest first: the probability less that without it
+
+
+class Observation(NamedTuple):
+    variable: int
+    bits: float  # mutual information with each target variable, summed
+    about: int  # the target variable that it tells most about
+
+
+def conditions_of(network: Network, variable: int) -> list[Condition]:
+    """Every state but one that is named like `false`, `absent` or `normal`."""
+    states = network.variables[variable].states
+    abnormal = [index for index, name in enumerate(states) if name.lower() not in _ALL_CLEAR]
+    return [Condition(variable, state) for state in abnormal or range(len(states))]
+
+
+def rank_conditions(
+    network: Network, evidence: Evidence, conditions: Sequence[Condition]
+) -> list[Diagnosis]:
+    """The most probable first."""
+    targets = tuple(dict.fromkeys(variable for variable, _ in conditions))
+    posteriors = answer(Question(network, evidence, targets)).tables
+    weights = _leaving_out(network, evidence)
+    plan = plan_cases(network, list(weights), [(target,) for target in targets])
+    tables = answer_likelihoods(plan, weights, len(weights) + 1).tables
+    diagnoses = []
+    for condition in conditions:
+        target = targets.index(condition.variable)
+        probability = float(posteriors[target][condition.state])
+        *without, prior = tables[target][:, condition.state].tolist()
+        changes = {v: probability - rest for v, rest in zip(weights, without, strict=True)}
+        movers = [variable for variable in changes if abs(changes[variable]) > _ROUNDING]
+        movers.sort(key=lambda variable: -abs(changes[variable]))
+        diagnoses.append(Diagnosis(condition, probability, prior, {v: changes[v] for v in movers}))
+    return sorted(diagnoses, key=lambda diagnosis: -diagnosis.probability)
+
+
+def rank_observations(
+    network: Network, evidence: Evidence, conditions: Collection[Condition], among: Iterable[int]
+) -> list[Observation]:
+    """The most informative first, leaving out those that tell nothing.
+
+    One batch gives every candidate's distribution under each alternative of each target.
+    """
+    candidates = list(among)
+    targets = list(dict.fromkeys(variable for variable, _ in conditions))
+    alternatives = [_alternatives(network, target, conditions) for target in targets]
+    owners = np.repeat(targets, [len(rows) for rows in alternatives])
+    weights = {target: np.ones((len(owners), network.state_counts[target])) for target in targets}
+    for target, rows in zip(targets, alternatives, strict=True):
+        weights[target][owners == target] = rows
+    plan = plan_cases(network, targets, [(candidate,) for candidate in candidates], evidence)
+    log_weights, tables = answer_likelihoods(plan, weights, len(owners))
+    observations = []
+    for candidate, table in zip(candidates, tables, strict=True):
+        bits = [_information(log_weights[owners == t], table[owners == t]) for t in targets]
+        if sum(bits) > _ROUNDING:
+            observations.append(Observation(candidate, sum(bits), targets[int(np.argmax(bits))]))
+    return sorted(observations, key=lambda observation: -observation.bits)
+
+
+def _leaving_out(network: Network, evidence: Evidence) -> dict[int, Floats]:
+    """Weights for a case without each finding in turn, and a last case without any."""
+    variables = list(dict.fromkeys([*evidence.findings, *evidence.likelihoods]))
+    state_counts, weights = network.state_counts, {}
+    for case, variable in enumerate(variables):
+        states = np.arange(state_counts[variable])
+        row = evidence.likelihoods.get(variable, np.ones(len(states)))
+        row = row * (states == evidence.findings.get(variable, states))
+        weights[variable] = np.tile(row, (len(variables) + 1, 1))
+        weights[variable][[case, -1]] = 1
+    return weights
+
+
+def _alternatives(network: Network, target: int, conditions: Collection[Condition]) -> Floats:
+    """A row of weights for each named state, and one for all the others together."""
+    named = [state for variable, state in conditions if variable == target]
+    rows = np.eye(network.state_counts[target])[named]
+    return np.vstack([rows, 1 - rows.sum(axis=0)])
+
+
+def _information(log_weights: Floats, outcomes: Floats) -> float:
+    """Mutual information in bits, from each alternative's weight and distribution of outcomes."""
+    possible = np.isfinite(log_weights)
+    shares, outcomes = np.exp(log_weights[possible] - log_weights.max()), outcomes[possible]
+    shares /= shares.sum()
+    return float(_entropy(shares @ outcomes) - shares @ _entropy(outcomes))
+
+
+def _entropy(distributions: Floats) -> Floats:
+    logs = np.log2(distributions, out=np.zeros_like(distributions), where=distributions > 0)
+    entropies: Floats = -(distributions * logs).sum(axis=-1)
+    return entropies
