@@ -41,6 +41,12 @@ def coin_copies(last_table):
     return network_of(((0,), FAIR), ((0, 1), COPY), ((0, 2), COPY), ((1, 2, 3), last_table))
 
 
+def matching_dice(faces):
+    """Two dice and the finding that they match, of which neither die alone gives a hint."""
+    fair, match = np.full(faces, 1 / faces), np.eye(2)[np.eye(faces, dtype=int)]
+    return about_all(network_of(((0,), fair), ((1,), fair), ((0, 1, 2), match)), {2: 1})
+
+
 def grid(side, seed, strength):
     """An undirected grid with random couplings and fields."""
     rng = np.random.default_rng(seed)

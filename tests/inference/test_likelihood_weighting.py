@@ -7,6 +7,7 @@ from tests.inference.questions import (
     about_all,
     coin_copies,
     grid,
+    matching_dice,
     network_of,
     possible_questions,
     z_scores,
@@ -23,13 +24,6 @@ def plain_weights(monkeypatch):
     monkeypatch.setattr(likelihood_weighting, "MOST_CELLS", 1)
 
 
-def two_causes(chance):
-    """Two causes, and the finding that both are present."""
-    prior = [1 - chance, chance]
-    both = np.eye(2)[[[0, 0], [0, 1]]]
-    return about_all(network_of(((0,), prior), ((1,), prior), ((0, 1, 2), both)), {2: 1})
-
-
 @pytest.mark.parametrize("cells", [1, likelihood_weighting.MOST_CELLS])
 def test_about_95_in_100_true_values_lie_within_two_errors(cells, monkeypatch):
     monkeypatch.setattr(likelihood_weighting, "MOST_CELLS", cells)
@@ -43,18 +37,25 @@ def test_about_95_in_100_true_values_lie_within_two_errors(cells, monkeypatch):
 
 
 def test_the_effective_sample_size_counts_the_samples_that_carry_weight(plain_weights):
-    marginals = likelihood_weighting.answer(two_causes(0.1), Effort(samples=128_000))
+    marginals = likelihood_weighting.answer(matching_dice(100), Effort(samples=128_000))
     assert marginals.diagnostics["effective_samples"] == pytest.approx(1280, rel=0.15)
 
 
 def test_too_few_effective_samples_give_no_number(plain_weights):
     with pytest.raises(InputError, match="effective sample size"):
-        likelihood_weighting.answer(two_causes(0.01), Effort(samples=128_000))
+        likelihood_weighting.answer(matching_dice(100), Effort(samples=1280))
 
 
 def test_no_agreeing_sample_gives_no_number(plain_weights):
     with pytest.raises(InputError, match="impossible"):
         likelihood_weighting.answer(about_all(coin_copies(XOR), {3: 1}), Effort(samples=50_000))
+
+
+def test_a_rare_cause_that_explains_the_finding_is_not_missed(plain_weights):
+    rare = [1 - 1e-3, 1e-3]
+    both = np.eye(2)[[[0, 0], [0, 1]]] * (1 - 2e-9) + 1e-9
+    question = about_all(network_of(((0,), rare), ((1,), rare), ((0, 1, 2), both)), {2: 1})
+    assert likelihood_weighting.answer(question, Effort()).tables[0][1] > 0.99
 
 
 def test_findings_along_a_long_chain_waste_no_sample():

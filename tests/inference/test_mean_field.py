@@ -14,8 +14,9 @@ from topictool.inference.question import Effort
 @pytest.mark.parametrize("zeros", [0, 0.4])
 def test_the_bound_never_falls_and_never_passes_the_evidence(directed, zeros):
     for question, joint in possible_questions(30, directed=directed, zeros=zeros):
-        field = mean_field.MeanField(prepare(question))
-        start = field.certain_of(np.argwhere(joint)[0])
+        problem = prepare(question)
+        field = mean_field.MeanField(problem)
+        start = field.certain_of(np.argwhere(joint[np.ix_(*problem.states.values())])[0])
         bounds = [field.bound(beliefs) for beliefs in [start, *islice(field.ascend(start), 15)]]
         final = mean_field.answer(question, Effort()).diagnostics["bound"]
         assert np.diff(bounds).min() > -1e-10

@@ -12,7 +12,7 @@ from topictool.core.arrays import Floats
 from topictool.inference.estimation.draws import possible_states
 from topictool.inference.estimation.edges import Edge, StateVector, bundled, refuse_joint
 from topictool.inference.estimation.problem import Problem, prepare
-from topictool.inference.estimation.tables import absorbed_log, log_sum
+from topictool.inference.estimation.tables import in_logs, log_sum
 from topictool.inference.question import Effort, Marginals, Question
 from topictool.network.model import Factor
 
@@ -20,38 +20,32 @@ DAMPING = 0.3  # the share of a message that is kept from the round before
 TOLERANCE = 1e-7
 MOST_ROUNDS = 500
 
-_LEAST_LOG = -1e9  # around a loop of certainties, a logarithm can double at every round
+_LOG_KEPT, _LOG_TAKEN = math.log(DAMPING), math.log(1 - DAMPING)
+_LEAST_LOG = -1e9  # messages stay finite, so that each can be taken out of a total
 
 
 def answer(question: Question, effort: Effort) -> Marginals:
     refuse_joint(question, "belief-propagation")
     problem = prepare(question)
-    if problem.has_zeros and _has_loop(problem.log_factors):
-        _require_possible(problem, effort)
-    findings = question.evidence.findings
-    factors = [*problem.log_factors, *(absorbed_log(f, findings) for f in problem.downstream)]
+    _require_possible(problem, effort)
+    factors = [*problem.log_factors, *map(in_logs, problem.downstream)]
     messages = _Messages(problem, factors)
     loopy = _has_loop(factors)
     rounds, change = messages.settle_loops() if loopy else messages.settle_tree()
     converged = change <= TOLERANCE
     logging.getLogger(__name__).info(_summary(loopy, converged, rounds, change))
-    beliefs = messages.beliefs()
     return Marginals(
         "belief-propagation",
-        tuple(messages.states.of(beliefs, target) for target in question.targets),
+        messages.states.tables(messages.beliefs()),
         diagnostics={"rounds": rounds, "converged": converged, "exact": not loopy},
     )
 
 
 class _Messages:
-    """The log message from every factor to each of its variables, all renewed at once.
-
-    Impossible states are struck out beforehand, so messages are finite and can be subtracted.
-    """
+    """The log message from every factor to each of its variables, all renewed at once."""
 
     def __init__(self, problem: Problem, factors: Sequence[Factor]) -> None:
         self.states = StateVector(problem)
-        self._log_possible = np.where(np.concatenate(problem.possible), 0.0, -np.inf)
         edges: list[Edge] = []
         recipients: list[int] = []  # for each entry of each message, the state that it speaks of
         for factor in factors:
@@ -80,7 +74,7 @@ class _Messages:
         beliefs = self.beliefs()
         for rounds in range(1, MOST_ROUNDS + 1):  # noqa: B007
             old_logs, old_beliefs = self._logs, beliefs
-            self._logs = DAMPING * old_logs + (1 - DAMPING) * self._renewed()
+            self._logs = np.logaddexp(old_logs + _LOG_KEPT, self._renewed() + _LOG_TAKEN)
             beliefs = self.beliefs()
             moves = np.concatenate([np.exp(self._logs) - np.exp(old_logs), beliefs - old_beliefs])
             if (change := float(np.abs(moves).max())) <= TOLERANCE:
@@ -88,7 +82,7 @@ class _Messages:
         return rounds, change
 
     def _totals(self) -> Floats:
-        return self._log_possible + np.bincount(self._recipients, self._logs, self.states.size)
+        return np.bincount(self._recipients, self._logs, self.states.size).astype(float)
 
     def _renewed(self) -> Floats:
         to_factors = self._totals()[self._recipients] - self._logs
@@ -97,7 +91,7 @@ class _Messages:
             for places in reversed(others):
                 tables = log_sum(tables + to_factors[places], axis=-2)
             renewed[own] = tables - tables.max(axis=0)
-        return np.where(np.isfinite(to_factors), np.maximum(renewed, _LEAST_LOG), 0.0)
+        return np.maximum(renewed, _LEAST_LOG)
 
 
 def _has_loop(factors: Sequence[Factor]) -> bool:

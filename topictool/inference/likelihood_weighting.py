@@ -2,7 +2,7 @@
 
 Plain likelihood weighting draws from the prior and weights by the findings, so most samples are
 wasted on unlikely evidence. Here each finding is first passed back to its ancestors (evidential
-integration), and only what would make a table too large is left as a weight.
+integration), and weights make up only for what would have made a table too large.
 """
 
 import logging
@@ -15,7 +15,8 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers
-from topictool.inference.estimation.integration import blank_states, draw_all, integrate
+from topictool.inference.estimation.integration import draw_all, integrate, log_products
+from topictool.inference.estimation.orders import children_first
 from topictool.inference.estimation.problem import NoEstimateError, Problem, prepare
 from topictool.inference.estimation.tables import scaled
 from topictool.inference.estimation.tally import STREAMS, TARGET_ERROR, Tally, batch_cases
@@ -23,6 +24,7 @@ from topictool.inference.question import Effort, Marginals, Question
 from topictool.network.sampling import Conditional
 
 MOST_CELLS = 2**14  # in a table, before evidence is left as a weight
+MOST_CELLS_IN_ALL = 2**22
 MOST_DRAWS = 5 * 10**8  # of single variables, unless the samples are given
 FEWEST_EFFECTIVE_SAMPLES = 50  # below this the errors themselves are unreliable
 ENOUGH_EFFECTIVE_SAMPLES = 10_000
@@ -84,16 +86,19 @@ def sample(problem: Problem, effort: Effort, least_efficiency: float = 0.0) -> M
 
 
 def _running_totals(problem: Problem, effort: Effort, tally: Tally) -> Iterator[Weighted]:
-    proposal = integrate(problem, problem.core[::-1], MOST_CELLS)
+    most_cells = min(MOST_CELLS, MOST_CELLS_IN_ALL // (len(problem.core) + 1))
+    proposal = integrate(problem, children_first(problem), most_cells)
     conditionals = [*proposal.conditionals, *map(Conditional, problem.downstream)]
     samples = effort.samples or MOST_DRAWS // (len(conditionals) + len(proposal.log_weights) + 1)
     samples = math.ceil(samples / STREAMS) * STREAMS
     batch = batch_cases(problem)
 
     def run_batch(first: int) -> Weighted:
-        states = blank_states(problem, min(batch, samples - first))
+        states = problem.blank_states(min(batch, samples - first))
         draw_all(conditionals, states, np.random.default_rng([effort.seed, first]))
-        weights, log_scale = scaled(proposal.weigh(states))
+        weights, log_scale = scaled(
+            log_products(proposal.log_weights, states) + proposal.log_constant
+        )
         counts = tally.count(states, weights)
         return Weighted(counts, float((weights**2).sum()), float(log_scale), len(weights))
 

@@ -49,7 +49,7 @@ def answer(question: Question, effort: Effort) -> Marginals:
     _pass_downstream(problem, field.states, beliefs)
     return Marginals(
         "mean-field",
-        tuple(field.states.of(beliefs, target) for target in question.targets),
+        field.states.tables(beliefs),
         log_evidence=bound if question.network.directed else None,
         diagnostics={"sweeps": sweeps, "converged": converged, "bound": bound},
     )
@@ -113,7 +113,7 @@ def _expected_logs(bundle: Bundle, beliefs: Floats) -> Floats:
 
 def _colours(problem: Problem) -> Longs:
     """A colour for each core variable that none of its neighbours has, and -1 for the others."""
-    neighbours = defaultdict(list)
+    neighbours: dict[int, list[int]] = defaultdict(list)
     for scope, _ in problem.log_factors:
         for variable in scope:
             neighbours[variable] += scope

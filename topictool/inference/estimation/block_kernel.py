@@ -44,7 +44,8 @@ def compile_block(order: Sequence[int], scopes: Sequence[Scope], counts: Sequenc
             row += len(places)
         place += math.prod(counts[variable] for variable in scope)
 
-    buckets, operands, contexts, operand_end = [], [], [], 0
+    buckets, operands, operand_end = [], [], 0
+    contexts: list[tuple[int, int]] = []
     for variable in order:
         context = tuple(sorted({v for scope, _ in inputs[variable] for v in scope} - {variable}))
         whole = (*context, variable)

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Floats, Ints
+from topictool.core.arrays import Floats, Ints
 from topictool.core.machine import Workers
 from topictool.inference.estimation.block_kernel import LANES, compile_block, draw_block
-from topictool.inference.estimation.blocks import cover
-from topictool.inference.estimation.integration import Proposal, blank_states
+from topictool.inference.estimation.integration import log_products
+from topictool.inference.estimation.orders import cover
 from topictool.inference.estimation.problem import Problem
 from topictool.inference.estimation.tables import scaled
 from topictool.inference.estimation.tally import STREAMS
@@ -27,17 +27,17 @@ class Chains:
     ) -> None:
         scopes = [factor.scope for factor in problem.log_factors]
         self._programs = [
-            compile_block(block.order, scopes, problem.state_counts)
+            compile_block(block, scopes, problem.state_counts)
             for block in cover(problem, most_cells, rng)
         ]
         self._tables = np.concatenate([scaled(t)[0].ravel() for _, t in problem.log_factors])
-        self._posterior = Proposal([], list(problem.log_factors), 0.0)
+        self._log_factors = problem.log_factors
         self._workers = workers
         self._rngs = rng.spawn(STREAMS // LANES)
-        self._states = [blank_states(problem, LANES) for _ in self._rngs]
-        for states in self._states:
-            for variable in problem.core:
-                states[variable] = rng.choice(np.flatnonzero(problem.possible[variable]), LANES)
+        counts = np.array(problem.state_counts)[:, None]
+        self._states = [
+            rng.integers(counts, size=(len(counts), LANES), dtype=np.int32) for _ in self._rngs
+        ]
         rows = max(program.rows for program in self._programs)
         self._work = [np.empty((rows, LANES)) for _ in self._rngs]
         self.sweep_steps = len(self._programs)
@@ -50,13 +50,13 @@ class Chains:
         """
         found = np.zeros(STREAMS, bool)
         for attempt in range(_SEARCH_ROUNDS):
-            # A chain that has arrived keeps its state, and the others search again, more gently.
+            # A chain that has arrived keeps its state, and the others search again.
             settled = np.hstack(self._states)
             for softening in _SOFTENINGS[min(attempt, 3) :]:
                 self._run(self._tables + softening, 1)
             states = np.where(found, settled, np.hstack(self._states))
             self._states = [team.copy() for team in np.hsplit(states, len(self._states))]
-            found = self._allowed(states)
+            found = np.isfinite(log_products(self._log_factors, states))
             if found.sum() >= wanted:
                 break
         return states[:, found]
@@ -65,9 +65,6 @@ class Chains:
         """The states (variables, steps x chains) after each block of each sweep."""
         history = np.concatenate(self._run(self._tables, sweeps), axis=2)
         return history.reshape(len(history), -1)
-
-    def _allowed(self, states: Ints) -> Bools:
-        return np.isfinite(self._posterior.weigh(states))
 
     def _run(self, tables: Floats, sweeps: int) -> Sequence[Ints]:
         run_team = partial(self._run_team, tables, sweeps)

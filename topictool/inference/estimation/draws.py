@@ -7,14 +7,17 @@ import numpy as np
 
 from topictool.core.arrays import Ints
 from topictool.core.machine import Workers
-from topictool.inference.estimation.blocks import largest_block
-from topictool.inference.estimation.integration import blank_states, draw_all, integrate
+from topictool.inference.estimation.integration import draw_all, integrate
 from topictool.inference.estimation.problem import NoEstimateError, Problem
 from topictool.inference.estimation.tally import STREAMS
+from topictool.inference.ordering import find_order
+from topictool.inference.plan import PATIENCE, usable_memory
 
 # Tables for one block are made once; those for several are made again by every chain at every step.
-WHOLE_BLOCK_CELLS = 2**22
+WHOLE_BLOCK_CELLS = 2**25
 BLOCK_CELLS = (64, 1024)
+
+_BYTES_A_CELL = 64  # at worst, while a table is being made
 
 
 class Source(Protocol):
@@ -32,26 +35,27 @@ class WholeBlock:
     """Chains that redraw every core variable at each step, and so forget where they were."""
 
     sweep_steps = 1
+    sweep_cost = 0
 
     def __init__(self, problem: Problem, order: list[int], rng: np.random.Generator) -> None:
         self._problem, self._rng = problem, rng
         self._conditionals = integrate(problem, order).conditionals
-        self.sweep_cost = 0
 
     def start(self, wanted: int = STREAMS) -> Ints:
         return self.advance(1)
 
     def advance(self, sweeps: int) -> Ints:
-        states = blank_states(self._problem, sweeps * STREAMS)
+        states = self._problem.blank_states(sweeps * STREAMS)
         draw_all(self._conditionals, states, self._rng)
         return states
 
 
 def sources(problem: Problem, rng: np.random.Generator, workers: Workers) -> Iterator[Source]:
     """The cheapest source first, then ones with larger blocks, which mix better."""
-    whole = largest_block(problem, WHOLE_BLOCK_CELLS, rng)
-    if len(whole.order) == len(problem.core) and whole.cells <= WHOLE_BLOCK_CELLS:
-        yield WholeBlock(problem, whole.order, rng)
+    scopes = (factor.scope for factor in problem.log_factors)
+    cliques, cells = find_order(scopes, dict(enumerate(problem.state_counts)), PATIENCE)
+    if not cliques or cells <= min(WHOLE_BLOCK_CELLS, usable_memory() / _BYTES_A_CELL):
+        yield WholeBlock(problem, [clique[0] for clique in cliques], rng)
         return
     from topictool.inference.estimation.chains import Chains  # loads Numba
 

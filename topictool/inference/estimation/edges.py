@@ -48,12 +48,17 @@ class StateVector:
     """The layout of a flat vector with an entry for each state of each variable."""
 
     def __init__(self, problem: Problem) -> None:
-        self._counts = problem.state_counts
+        self._problem, self._counts = problem, problem.state_counts
         *self.starts, self.size = [0, *accumulate(self._counts)]
         self._owners = np.repeat(np.arange(len(self._counts)), self._counts)
 
     def of(self, vector: Floats, variable: int) -> Floats:
         return vector[self.starts[variable] : self.starts[variable] + self._counts[variable]]
+
+    def tables(self, vector: Floats) -> tuple[Floats, ...]:
+        """The part for each target, over all of its states."""
+        targets = self._problem.question.targets
+        return tuple(self._problem.over_all_states([v], self.of(vector, v)) for v in targets)
 
     def distributions(self, logs: Floats) -> Floats:
         """Each variable's probabilities, from logarithms known up to a constant."""

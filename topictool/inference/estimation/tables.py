@@ -1,6 +1,6 @@
 """Arithmetic on tables of logarithms, in which a zero is minus infinity."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,10 +10,9 @@ from topictool.network.model import Factor
 Axes = int | tuple[int, ...] | None
 
 
-def absorbed_log(factor: Factor, findings: Mapping[int, int]) -> Factor:
-    table = factor.table[tuple(findings.get(variable, slice(None)) for variable in factor.scope)]
+def in_logs(factor: Factor) -> Factor:
     with np.errstate(divide="ignore"):
-        return Factor(tuple(v for v in factor.scope if v not in findings), np.log(table))
+        return Factor(factor.scope, np.log(factor.table))
 
 
 def aligned(factor: Factor, scope: Sequence[int]) -> Floats:

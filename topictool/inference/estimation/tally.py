@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from itertools import accumulate
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Floats, Ints
+from topictool.core.arrays import Floats, Ints
 from topictool.core.errors import InputError
 from topictool.inference.estimation.problem import Problem
 from topictool.inference.question import Marginals
@@ -16,9 +15,6 @@ from topictool.network.sampling import cell_numbers
 STREAMS = 128
 TARGET_ERROR = 0.002
 MOST_JOINT_CELLS = 100_000
-
-# A state unseen in n independent draws can have a probability of 3/n: two errors of 1.5/n.
-_UNSEEN = 1.5
 
 
 class Tally:
@@ -31,7 +27,8 @@ class Tally:
         self._problem = problem
         self._shapes = [[problem.state_counts[v] for v in scope] for scope in self.scopes]
         sizes = list(map(math.prod, self._shapes))
-        if problem.question.joint and sizes[0] > MOST_JOINT_CELLS:
+        all_counts = problem.question.network.state_counts
+        if problem.question.joint and math.prod(all_counts[v] for v in targets) > MOST_JOINT_CELLS:
             raise InputError(
                 f"A sampler cannot estimate a joint of more than {MOST_JOINT_CELLS:,} rows; "
                 "name fewer variables."
@@ -67,15 +64,15 @@ class Tally:
         log_evidence: float | None = None,
     ) -> Marginals:
         probabilities, variances = estimate(counts)
-        all_errors = np.sqrt(variances + (_UNSEEN / effective_samples) ** 2)
+        # Two errors reach the far end of Wilson's interval, so a state drawn seldom or never is not
+        # given an error near zero.
+        all_errors = 1 / effective_samples + np.sqrt(variances + 1 / effective_samples**2)
         tables, errors = [], []
         for scope, cells in self._asked:
-            possible: Bools = reduce(
-                np.logical_and.outer, (self._problem.possible[v] for v in scope)
-            )
-            uncertain = possible & (possible.sum() > 1)
-            tables.append(probabilities[cells].reshape(possible.shape))
-            errors.append(all_errors[cells].reshape(possible.shape) * uncertain)
+            shape = [self._problem.state_counts[variable] for variable in scope]
+            own_errors = all_errors[cells] * (math.prod(shape) > 1)
+            tables.append(self._problem.over_all_states(scope, probabilities[cells].reshape(shape)))
+            errors.append(self._problem.over_all_states(scope, own_errors.reshape(shape)))
         diagnostics = {**diagnostics, "effective_samples": effective_samples}
         return Marginals(method, tuple(tables), tuple(errors), log_evidence, diagnostics)
 

@@ -1,0 +1,114 @@
+"""Orders of elimination under the constraints that samplers add."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from topictool.inference.estimation.problem import Problem
+
+_WIDEST = 40  # past this many variables a table is out of reach, and its cost is not worked out
+_FEWEST_BLOCKS = 4
+_MOST_BLOCKS_FOR_COUPLING = 12
+_TIGHT_LOG_RATIO = 4.0  # a table whose entries differ more than this ties its variables together
+
+
+def cover(problem: Problem, most_cells: int, rng: np.random.Generator) -> list[list[int]]:
+    """Overlapping blocks that hold every core variable, and tightly coupled ones together.
+
+    Each is an order in which its variables are cheap to eliminate once the others are fixed.
+    """
+    unplaced = set(problem.core)
+    tight = [
+        set(scope)
+        for scope, table in problem.log_factors
+        if table.size <= most_cells and np.ptp(table) > _TIGHT_LOG_RATIO
+    ]
+    blocks: list[list[int]] = []
+    while unplaced or tight or len(blocks) < _FEWEST_BLOCKS:
+        blocks.append(_block(problem, most_cells, rng, unplaced or set().union(*tight)))
+        members = set(blocks[-1])
+        unplaced -= members
+        patient = len(blocks) < _MOST_BLOCKS_FOR_COUPLING
+        tight = [scope for scope in tight if patient and not scope <= members]
+    return blocks
+
+
+def children_first(problem: Problem) -> list[int]:
+    """An order of the core with small tables, in which no variable comes before a child."""
+    graph, network, core = _Graph(problem), problem.question.network, set(problem.core)
+    children_left = Counter(parent for variable in core for parent in network.parents(variable))
+    queue = sorted((graph.cells(v), v) for v in core if not children_left[v])
+    order = []
+    while queue:
+        cells, variable = heapq.heappop(queue)
+        if variable not in graph.scopes or cells != graph.cells(variable):
+            continue
+        order.append(variable)
+        children_left.subtract(network.parents(variable))
+        graph.join(variable)
+        for other in graph.remove(variable):
+            if not children_left[other]:
+                heapq.heappush(queue, (graph.cells(other), other))
+    return order
+
+
+def _block(
+    problem: Problem, most_cells: int, rng: np.random.Generator, favoured: Collection[int]
+) -> list[int]:
+    """Eliminate the cheapest variable; when even that is too dear, fix a much connected one."""
+    graph, luck = _Graph(problem), rng.random(len(problem.state_counts)).tolist()
+
+    def entry(variable: int) -> tuple[int, float, int]:
+        return graph.cells(variable), luck[variable], variable
+
+    def dispensability(variable: int) -> tuple[bool, float]:
+        return variable not in favoured, len(graph.scopes[variable]) * (1 + luck[variable])
+
+    queue = sorted(map(entry, problem.core))
+    order = []
+    while queue:
+        cells, _, variable = heapq.heappop(queue)
+        if variable not in graph.scopes or cells != graph.cells(variable):
+            continue
+        if cells <= most_cells or len(graph.scopes[variable]) == 1:
+            order.append(variable)
+            graph.join(variable)
+        else:
+            variable = max(graph.scopes[variable], key=dispensability)
+        for other in graph.remove(variable):
+            heapq.heappush(queue, entry(other))
+    return order
+
+
+class _Graph:
+    """For each variable, the scope of the table that eliminating it now would make."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._state_counts = problem.state_counts
+        self.scopes: dict[int, set[int]] = {variable: set() for variable in problem.core}
+        for scope, _ in problem.log_factors:
+            for variable in scope:
+                self.scopes[variable].update(scope)
+
+    def cells(self, variable: int) -> int:
+        scope = self.scopes[variable]
+        if len(scope) > _WIDEST:
+            return len(scope) << _WIDEST
+        return math.prod(map(self._state_counts.__getitem__, scope))
+
+    def join(self, variable: int) -> None:
+        """Link the variable's neighbours, unless no table could ever hold them all."""
+        scope = self.scopes[variable]
+        if len(scope) <= _WIDEST:
+            for other in scope:
+                self.scopes[other] |= scope
+
+    def remove(self, variable: int) -> set[int]:
+        """Take the variable out, and return those that were its neighbours."""
+        neighbours = self.scopes.pop(variable) - {variable}
+        for other in neighbours:
+            self.scopes[other].remove(variable)
+        return neighbours
