@@ -43,8 +43,9 @@ def coin_copies(last_table):
 
 def matching_dice(faces):
     """Two dice and the finding that they match, of which neither die alone gives a hint."""
-    fair, match = np.full(faces, 1 / faces), np.eye(2)[np.eye(faces, dtype=int)]
-    return about_all(network_of(((0,), fair), ((1,), fair), ((0, 1, 2), match)), {2: 1})
+    die, match = np.linspace(1, 1.01, faces), np.eye(2)[np.eye(faces, dtype=int)]
+    die /= die.sum()
+    return about_all(network_of(((0,), die), ((1,), die), ((0, 1, 2), match)), {2: 1})
 
 
 def grid(side, seed, strength):

@@ -46,6 +46,14 @@ def test_too_few_effective_samples_give_no_number(plain_weights):
         likelihood_weighting.answer(matching_dice(100), Effort(samples=1280))
 
 
+def test_a_few_heavy_samples_give_no_number(plain_weights):
+    die, near_match = np.linspace(1, 1.01, 300), np.eye(300) * 0.99 + 0.01
+    finding = np.stack([1 - near_match, near_match], axis=-1)
+    network = network_of(((0,), die / die.sum()), ((1,), die / die.sum()), ((0, 1, 2), finding))
+    with pytest.raises(InputError, match="too unlikely"):
+        likelihood_weighting.answer(about_all(network, {2: 1}), Effort(samples=4096))
+
+
 def test_no_agreeing_sample_gives_no_number(plain_weights):
     with pytest.raises(InputError, match="impossible"):
         likelihood_weighting.answer(about_all(coin_copies(XOR), {3: 1}), Effort(samples=50_000))

@@ -26,12 +26,14 @@ from topictool.network.sampling import Conditional
 MOST_CELLS = 2**14  # in a table, before evidence is left as a weight
 MOST_CELLS_IN_ALL = 2**22
 MOST_DRAWS = 5 * 10**8  # of single variables, unless the samples are given
-FEWEST_EFFECTIVE_SAMPLES = 50  # below this the errors themselves are unreliable
+MOST_SHARE = (
+    0.01  # of all the weight in one sample; past this, heavier ones have likely been missed
+)
 ENOUGH_EFFECTIVE_SAMPLES = 10_000
 
 
 class Weighted(NamedTuple):
-    """Sums over samples, with every weight divided by exp(log_scale)."""
+    """Sums over samples, with every weight divided by the largest, exp(log_scale)."""
 
     counts: Floats
     squared_weights: float
@@ -42,6 +44,10 @@ class Weighted(NamedTuple):
     def effective_samples(self) -> float:
         total = float(self.counts[-1].sum())
         return total**2 / self.squared_weights if total else 0.0
+
+    @property
+    def is_reliable(self) -> bool:
+        return bool(MOST_SHARE * self.counts[-1].sum() >= 1)
 
     def plus(self, other: "Weighted") -> "Weighted":
         log_scale = max(self.log_scale, other.log_scale)
@@ -70,10 +76,12 @@ def sample(problem: Problem, effort: Effort, least_efficiency: float = 0.0) -> M
         effective = total.effective_samples
         if effective < least_efficiency * total.samples:
             raise _too_few(total)
-        enough = effort.samples is None and effective >= ENOUGH_EFFECTIVE_SAMPLES
+        enough = (
+            effort.samples is None and effective >= ENOUGH_EFFECTIVE_SAMPLES and total.is_reliable
+        )
         if enough and tally.largest_error(total.counts) <= TARGET_ERROR:
             break
-    if effective < FEWEST_EFFECTIVE_SAMPLES:
+    if not total.is_reliable:
         raise _too_few(total)
     logging.getLogger(__name__).info(
         f"Likelihood weighting: {total.samples:,} samples, effective sample size {effective:,.0f}."
