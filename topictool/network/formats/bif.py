@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from topictool.core.arrays import Floats
 from topictool.network.formats import braces, writing
 from topictool.network.formats.braces import Block
-from topictool.network.formats.builder import Builder, Family, check_state_count
+from topictool.network.formats.builder import Builder, check_state_count
 from topictool.network.formats.rows import (
     Label,
     LabelledRows,
@@ -15,6 +16,7 @@ from topictool.network.formats.rows import (
     split_rows,
 )
 from topictool.network.formats.source import Source, numbers, observed_state, property_name
+from topictool.network.formats.tables import Family
 from topictool.network.model import Network
 
 # A property is free text up to a semicolon. Where that is forgotten, the next entry ends it.
@@ -47,8 +49,7 @@ def read(source: Source) -> Network:
             tables.append(block)
         else:
             raise braces.unexpected(block.head, block.place, "variable' or 'probability")
-    for block in tables:
-        _read_table(block, builder)
+    _read_tables(tables, builder)
     return builder.build()
 
 
@@ -62,8 +63,7 @@ def write(network: Network) -> Iterator[str]:
         yield f"variable {name} {{"
         yield f"  type discrete [ {len(states[variable])} ] {{ {', '.join(states[variable])} }};"
         if variable in network.saved_findings:
-            state = network.variables[variable].states[network.saved_findings[variable]]
-            yield f"  property {writing.quoted(f'observed {state}')};"
+            yield f"  property observed {states[variable][network.saved_findings[variable]]};"
         yield "}"
     for (*parents, child), table in network.factors:
         given = " | " + ", ".join(names[parent] for parent in parents) if parents else ""
@@ -79,7 +79,7 @@ def _spelled(name: str) -> str:
 
 
 def _masked(source: Source) -> Source:
-    if not any(mark in source.text for mark in ('"', "//", "/*", "property")):
+    if not any(mark in source.text for mark in ('"', "/", "property")):
         return source
     pattern = f"{braces.STRING}|{braces.SLASH_COMMENTS}|{_PROPERTY}"
     return Source(source.name, re.sub(pattern, _mask, source.text))
@@ -117,7 +117,7 @@ def _read_variable(name: str, block: Block, builder: Builder) -> None:
         if keyword != "property":
             raise braces.unexpected(statement, at, "property")
         if finding := observed_state(braces.unquoted(text)):
-            builder.add_finding(name, finding)
+            builder.add_finding(name, finding if finding in states else braces.unquoted(finding))
         else:
             builder.passed_over.add(property_name(braces.unquoted(text)))
 
@@ -127,21 +127,27 @@ def _between_commas(text: str) -> list[str]:
     return [braces.unquoted(name.strip()) for name in text.split(",")]
 
 
-def _read_table(block: Block, builder: Builder) -> None:
-    family = builder.family(*braces.family_names(block.head, block.place), block.place)
+def _read_tables(blocks: list[Block], builder: Builder) -> None:
+    """Pedigrees and time slices repeat a few tables many times, so each is parsed only once."""
+    parsed: dict[object, Floats] = {}
+    for block in blocks:
+        family = builder.family(*braces.family_names(block.head, block.place), block.place)
+        key = block.text, len(block.blocks), *[variable.states for variable in family.variables]
+        if (table := parsed.get(key)) is None:
+            table = parsed[key] = _table(block, family)
+        builder.add_table(family, table.copy())
+
+
+def _table(block: Block, family: Family) -> Floats:
     labels, texts, others = split_rows(block)
     entries = _entries(others, family, complete=len(labels) == family.row_count)
     if "table" in entries:
         if labels:
             raise family.place.error("it has both a 'table' and labelled rows; keep one form.")
-        values = numbers(braces.names(entries["table"]), family.place)
-        builder.add_table(family, values, child_slowest=True)
-    else:
-        states = [parent.states for parent in family.variables[:-1]]
-        rows = LabelledRows(
-            _labels(labels, states), texts, entries.get("default"), row_places(block)
-        )
-        builder.add_table(family, placed(rows, family, states))
+        return family.from_child_slowest(numbers(braces.names(entries["table"]), family.place))
+    states = [parent.states for parent in family.variables[:-1]]
+    rows = LabelledRows(_labels(labels, states), texts, entries.get("default"), row_places(block))
+    return placed(rows, family, states)
 
 
 def _entries(statements: list[str], family: Family, complete: bool) -> dict[str, str]:

@@ -153,6 +153,11 @@ def refuse_statements(block: Block, expected: str) -> None:
         raise unexpected(statement, place, expected)
 
 
+def refuse_blocks(block: Block) -> None:
+    for inner in block.blocks:
+        raise unexpected(f"{inner.head} {{", inner.place, "}")
+
+
 def family_names(head: str, place: Place) -> tuple[str, list[str]]:
     """The child and parents in `keyword (child | parents)`. JavaBayes leaves out the bar."""
     inside = head.partition("(")[2]

@@ -6,53 +6,20 @@ from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
 from pathlib import PurePath
-from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Floats
-from topictool.core.errors import InputError, counted, listed
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, counted
 from topictool.network.formats.source import Place, Source, excerpt
+from topictool.network.formats.tables import Family, check_rows, node_names
 from topictool.network.model import Factor, Network, Variable
 
 MOST_NUMBERS = 100_000_000
 MOST_AXES = 60
-MOST_STATES = 1_000_000
-ROUNDING = 1e-5  # rows this near to 1 pass without a word
-COARSE_ROUNDING = 1.001e-3  # three times 0.333 passes with a notice
+MOST_STATES = 5_000_000
 
 log = logging.getLogger(__name__)
-
-
-class Family(NamedTuple):
-    """A node and its parents, in the order of its table's axes: (*parents, child)."""
-
-    scope: tuple[int, ...]
-    variables: tuple[Variable, ...]
-    shape: tuple[int, ...]
-    place: Place
-
-    @property
-    def row_count(self) -> int:
-        return prod(self.shape[:-1])
-
-    def row_name(self, row: int) -> str:
-        if len(self.scope) == 1:
-            return "the table"
-        states = zip(self.variables, np.unravel_index(row, self.shape[:-1]), strict=False)
-        return "the row for " + listed(f"{parent.name}={parent.states[i]}" for parent, i in states)
-
-    def certain_rows(self, states: Sequence[str]) -> Floats:
-        """The table of a node whose state is a function of its parents'."""
-        if len(states) != self.row_count:
-            raise self.place.error(
-                f"{counted(len(states), 'resulting state')} for "
-                f"{counted(self.row_count, 'combination')} of parents; give one for each."
-            )
-        index = {name: state_index(self.variables[-1], name, self.place) for name in set(states)}
-        table = np.zeros((len(states), self.shape[-1]))
-        table[np.arange(len(states)), list(map(index.__getitem__, states))] = 1
-        return table
 
 
 class Builder:
@@ -67,7 +34,7 @@ class Builder:
         self._index: dict[str, int] = {}
         self._tables: dict[int, tuple[Family, Floats]] = {}
         self._findings: dict[int, int] = {}
-        self._size = 0
+        self._size = self._state_count = 0
 
     def add_variable(self, name: str, states: Iterable[str], place: Place, label: str = "") -> None:
         states, place = tuple(states), place.about(name)
@@ -79,6 +46,8 @@ class Builder:
             raise place.error("it has no states; list them.")
         if len(set(states)) < len(states):
             raise place.error(f"the state '{_repeated(states)}' is listed twice; rename one.")
+        self._state_count += len(states)
+        check_states(self._state_count, place)
         self._index[name] = len(self._variables)
         self._variables.append(Variable(name, states, "" if label == name else label))
         self._places.append(place)
@@ -114,16 +83,9 @@ class Builder:
         check_size(len(shape), self._size, place)
         return Family(scope, variables, shape, place)
 
-    def add_table(self, family: Family, values: Floats, *, child_slowest: bool = False) -> None:
-        """The last parent always changes quicker than the others."""
-        if values.size != prod(family.shape):
-            raise family.place.error(
-                f"the table has {counted(values.size, 'number')} but needs "
-                f"{prod(family.shape):,} ({counted(family.row_count, 'row')} of "
-                f"{family.shape[-1]}); check it against the states and parents."
-            )
-        if child_slowest:
-            values = values.reshape(family.shape[-1], -1).T.copy()
+    def add_table(self, family: Family, values: Floats) -> None:
+        """The child's state changes quickest in `values`, and then the last parent's."""
+        family.check_count(values)
         self._tables[family.scope[-1]] = family, values.reshape(family.shape)
 
     def add_uniform(self, families: Sequence[Family], program: str) -> None:
@@ -132,7 +94,7 @@ class Builder:
             self.add_table(family, np.full(family.shape, 1 / family.shape[-1]))
         if families:
             log.info(
-                f"{self.source.name}: no table for {_node_names(families)}; "
+                f"{self.source.name}: no table for {node_names(families)}; "
                 f"taken as uniform, as {program} does."
             )
 
@@ -145,7 +107,7 @@ class Builder:
                 raise place.error("it has no probability table; add one.")
         tables = [self._tables[variable] for variable in range(len(self._variables))]
         self._check_acyclic()
-        self._check_rows(tables, rescaled_by)
+        check_rows(tables, self.source.name, rescaled_by)
         return Network(
             default_name(self.source) if self.name in ("", "unknown") else self.name,
             tuple(self._variables),
@@ -165,51 +127,6 @@ class Builder:
                 f"the arrows {arrows} form a cycle; remove one of them."
             ) from None
 
-    def _check_rows(self, tables: list[tuple[Family, Floats]], rescaled_by: str) -> None:
-        rows = _Rows(tables)
-        rows.refuse(~np.isfinite(rows.sums), "holds a number that is not finite; correct it.")
-        rows.refuse(rows.negative, "holds a negative number; correct it.")
-        errors = np.abs(rows.sums - 1)
-        faulty = rows.sums == 0 if rescaled_by else errors > COARSE_ROUNDING
-        rows.refuse(faulty, "sums to {sum:.6g}, not 1; correct it.")
-        if not (uneven := rows.tables_with(errors > ROUNDING)):
-            return
-        if rescaled_by:
-            for _, table in uneven:
-                sums = table.sum(axis=-1, keepdims=True)
-                np.divide(table, sums, out=table, where=np.abs(sums - 1) > ROUNDING)
-        outcome = f"rescaled, as {rescaled_by} does" if rescaled_by else "used as written"
-        log.info(
-            f"{self.source.name}: rows of {_node_names([family for family, _ in uneven])} do not "
-            f"sum to 1 (one sums to {rows.sums[errors.argmax()]:.6g}); they are {outcome}."
-        )
-
-
-class _Rows:
-    """Every row of every table, so that a thousand small tables are checked in a few calls."""
-
-    def __init__(self, tables: list[tuple[Family, Floats]]) -> None:
-        self._tables = tables
-        counts = [table.size // table.shape[-1] for _, table in tables]
-        widths = np.repeat([table.shape[-1] for _, table in tables], counts)
-        starts = widths.cumsum() - widths
-        values = np.concatenate([table.ravel() for _, table in tables])
-        self._first_rows = np.cumsum(counts) - counts
-        with np.errstate(all="ignore"):
-            self.sums: Floats = np.add.reduceat(values, starts)
-        self.negative: Bools = np.logical_or.reduceat(values < 0, starts)
-
-    def tables_with(self, marked: Bools) -> list[tuple[Family, Floats]]:
-        found = np.logical_or.reduceat(marked, self._first_rows)
-        return [self._tables[table] for table in np.flatnonzero(found)]
-
-    def refuse(self, faulty: Bools, problem: str) -> None:
-        if faulty.any():
-            row = int(faulty.argmax())
-            family, _ = self.tables_with(faulty)[0]
-            name = family.row_name(row - self._first_rows[family.scope[-1]])
-            raise family.place.error(f"{name} {problem.format(sum=self.sums[row])}")
-
 
 def check_size(axes: int, numbers: int, place: Place) -> None:
     if axes > MOST_AXES:
@@ -221,10 +138,14 @@ def check_size(axes: int, numbers: int, place: Place) -> None:
         )
 
 
+def check_states(count: int, place: Place) -> None:
+    if count > MOST_STATES:
+        raise place.error(f"the network has over {MOST_STATES:,} states, which is the limit.")
+
+
 def numbered_states(count: int, place: Place) -> list[str]:
     """Names for states that the file only counts."""
-    if count > MOST_STATES:
-        raise place.error(f"it has {count:,} states; the limit is {MOST_STATES:,}.")
+    check_states(count, place)
     return list(map(str, range(count)))
 
 
@@ -243,22 +164,9 @@ def refusal(kind: str, place: Place) -> InputError:
     )
 
 
-def state_index(variable: Variable, state: str, place: Place) -> int:
-    if state not in variable.states:
-        raise place.error(
-            f"'{excerpt(state)}' is not a state of {variable.name}; "
-            f"its states are {listed(variable.states)}."
-        )
-    return variable.states.index(state)
-
-
 def default_name(source: Source) -> str:
     return PurePath(source.name).name.partition(".")[0] or "network"
 
 
 def _repeated(names: Iterable[str]) -> str:
     return excerpt(Counter(names).most_common(1)[0][0])
-
-
-def _node_names(families: Sequence[Family]) -> str:
-    return listed(family.variables[-1].name for family in families)

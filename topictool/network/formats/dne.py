@@ -10,7 +10,7 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.network.formats import braces
 from topictool.network.formats.braces import Block, Field, listed_in, text_in
-from topictool.network.formats.builder import ROUNDING, Builder, Family, numbered_states, refusal
+from topictool.network.formats.builder import Builder, numbered_states, refusal
 from topictool.network.formats.source import (
     Place,
     Source,
@@ -19,6 +19,7 @@ from topictool.network.formats.source import (
     numbers,
     whole_number,
 )
+from topictool.network.formats.tables import ROUNDING, Family
 from topictool.network.model import Network
 
 _NODE = re.compile(r"(define\s+)?node\s+([^\s(]+)\s*(?:\(([^()]*)\))?", re.IGNORECASE)

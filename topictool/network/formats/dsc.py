@@ -5,13 +5,7 @@ from itertools import repeat
 
 from topictool.network.formats import braces
 from topictool.network.formats.braces import Block
-from topictool.network.formats.builder import (
-    Builder,
-    Family,
-    check_state_count,
-    numbered_states,
-    refusal,
-)
+from topictool.network.formats.builder import Builder, check_state_count, numbered_states, refusal
 from topictool.network.formats.rows import (
     LabelledRows,
     noisy_max_refusal,
@@ -20,6 +14,7 @@ from topictool.network.formats.rows import (
     split_rows,
 )
 from topictool.network.formats.source import Source
+from topictool.network.formats.tables import Family
 from topictool.network.model import Network
 
 # The header has no semicolon, so it is part of the first block's head.

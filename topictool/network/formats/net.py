@@ -8,8 +8,9 @@ from topictool.core.arrays import Floats
 from topictool.core.errors import listed
 from topictool.network.formats import braces, writing
 from topictool.network.formats.braces import Block, Field, listed_in, text_in
-from topictool.network.formats.builder import Builder, Family, numbered_states, refusal
+from topictool.network.formats.builder import Builder, numbered_states, refusal
 from topictool.network.formats.source import Place, Source, interval_names, numbers
+from topictool.network.formats.tables import Family
 from topictool.network.model import Network
 
 _NODE = re.compile(
@@ -45,8 +46,7 @@ def read(source: Source) -> Network:
                 "this is a class of an object-oriented network; "
                 "in Hugin, create a runtime domain and save that as a NET file."
             )
-        for inner in block.blocks:
-            raise braces.unexpected(inner.head, inner.place, "}")
+        braces.refuse_blocks(block)
         if head == "net":
             builder.name = text_in(block.fields(), "name")
         elif head.startswith("potential"):
@@ -87,7 +87,7 @@ def _read_node(block: Block, builder: Builder) -> None:
 
 def _states(fields: dict[str, Field], place: Place) -> list[str]:
     """Hugin leaves the states of numbered, interval and Boolean nodes without labels."""
-    labels = listed_in(fields, "states")
+    labels = [label.strip() for label in listed_in(fields, "states")]  # UnBBayes pads them
     implied = listed_in(fields, "state_values")
     subtype = text_in(fields, "subtype").lower()
     if subtype == "interval":

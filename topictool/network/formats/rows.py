@@ -1,15 +1,17 @@
 """Tables given as rows labelled with their parents' states, as in BIF, DSC and XMLBIF 0.2."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count, filterfalse, product, repeat
+from itertools import compress, count, filterfalse, product, repeat
 from operator import not_
 from typing import NamedTuple
 
+import numpy as np
+
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed
-from topictool.network.formats.braces import Block, shown, unexpected, words_of_each
-from topictool.network.formats.builder import Family
-from topictool.network.formats.source import Place, excerpt, is_number, numbers
+from topictool.network.formats.braces import Block, refuse_blocks, shown, words_of_each
+from topictool.network.formats.source import Place, excerpt, is_number
+from topictool.network.formats.tables import Family
 
 Label = tuple[str, ...]
 
@@ -23,8 +25,7 @@ class LabelledRows(NamedTuple):
 
 def split_rows(block: Block) -> tuple[Sequence[str], Sequence[str], list[str]]:
     """Cut up a body of `(label) numbers;`: its labels, their numbers, and all other statements."""
-    for inner in block.blocks:
-        raise unexpected(inner.head, inner.place, "a row or }")
+    refuse_blocks(block)
     statements = list(filter(None, map(str.strip, block.text.split(";"))))
     is_row = list(map(str.startswith, statements, repeat("(")))
     others = list(compress(statements, map(not_, is_row)))
@@ -49,7 +50,7 @@ def noisy_max_refusal(family: Family) -> InputError:
 def placed(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> Floats:
     """Put the rows in order. `keys` holds the words that labels use for each parent's states.
 
-    Every step is one call for the whole table, and a row that repeats is converted once.
+    NumPy converts the whole table in one call, in which a row that repeats appears once.
     """
     texts = rows.texts if rows.default is None else (*rows.texts, rows.default)
     distinct = dict(zip(dict.fromkeys(texts), count()))
@@ -57,20 +58,29 @@ def placed(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) ->
     row_of = dict(zip(rows.labels, map(distinct.__getitem__, rows.texts), strict=True))
     twice = len(row_of) < len(rows.labels)
     order = list(map(row_of.pop, product(*keys), repeat(unlisted)))
-    words = list(words_of_each(distinct))
-    width = family.shape[-1]
-    if twice or row_of or set(map(len, words)) - {width}:
+    values = _parsed(list(distinct), family.shape[-1])
+    if twice or row_of or values is None:
         raise _first_fault(rows, family, keys)
     if rows.default is None and len(rows.labels) < len(order):
         raise family.place.error(
             f"{family.row_name(order.index(unlisted))} is missing ({len(rows.labels):,} of "
             f"{counted(len(order), 'row')} given); add it, or a default row."
         )
+    return values.take(order, axis=0)
+
+
+def _parsed(texts: list[str], width: int) -> Floats | None:
+    """A row for each text, unless one of them is not `width` numbers."""
+    if not texts:
+        return np.empty((0, width))
+    lines = [text.replace(",", " ").replace("\n", " ") for text in texts]
+    if not any(map(str.strip, lines)):
+        return None
     try:
-        values = numbers(list(chain.from_iterable(words)), family.place)
-    except InputError:
-        raise _first_fault(rows, family, keys) from None
-    return values.reshape(-1, width).take(order, axis=0)
+        values = np.loadtxt(lines, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape == (len(texts), width) else None
 
 
 def _first_fault(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> InputError:

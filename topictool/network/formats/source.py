@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
 from topictool.core.streams import display_name, open_input
+from topictool.core.text import decode
 
-MOST_BYTES = 500_000_000
+MOST_MEGABYTES = 500
 DEEPEST = 100  # levels of braces or of XML elements
 
 
@@ -40,15 +41,10 @@ class Place(NamedTuple):
 def read_source(path: Path | str) -> Source:
     name = display_name(path)
     with open_input(path) as stream:
-        data = stream.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        raise InputError(f"{name} holds over 500 MB, the limit for a network file.")
-    if data.isascii():
-        text = data.decode("ascii")
-    else:
-        from topictool.core.text import decode  # takes longer to import than ALARM to answer
-
-        text = decode(data)
+        data = b"".join(islice(iter(lambda: stream.read(1_000_000), b""), MOST_MEGABYTES))
+        if stream.read(1):
+            raise InputError(f"{name} holds over {MOST_MEGABYTES} MB, the limit for a network.")
+    text = decode(data)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Source(name, text.rstrip("\x1a"))  # DOS editors end a file with Ctrl-Z
@@ -63,11 +59,8 @@ def numbers(words: Sequence[str], place: Place) -> Floats:
 
 
 def is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return True
+    pattern = r"[-+]?(?:(?:\d++\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)"
+    return bool(re.fullmatch(pattern, word, re.ASCII | re.IGNORECASE))
 
 
 def whole_number(word: str, place: Place, meaning: str) -> int:

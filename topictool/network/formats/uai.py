@@ -12,13 +12,14 @@ import numpy as np
 from topictool.core.errors import counted
 from topictool.network.formats import writing
 from topictool.network.formats.builder import (
-    ROUNDING,
     Builder,
     check_size,
+    check_states,
     default_name,
     numbered_states,
 )
 from topictool.network.formats.source import Place, Source, excerpt, numbers, whole_number
+from topictool.network.formats.tables import ROUNDING
 from topictool.network.model import Factor, Network, Variable
 
 log = logging.getLogger(__name__)
@@ -127,7 +128,7 @@ def _read_variables(words: _Words) -> list[Variable]:
     sizes = words.integers(words.integer("the number of variables"), "the numbers of states")
     if not sizes or 0 in sizes:
         raise words.place.error("it needs at least one variable, and a state for each.")
-    check_size(0, sum(sizes), words.place)
+    check_states(sum(sizes), words.place)
     states = {size: tuple(numbered_states(size, words.place)) for size in set(sizes)}
     return [Variable(str(position), states[size]) for position, size in enumerate(sizes)]
 

@@ -7,9 +7,10 @@ import numpy as np
 from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import counted
 from topictool.network.formats import elements
-from topictool.network.formats.builder import COARSE_ROUNDING, Builder, Family, refusal
+from topictool.network.formats.builder import Builder, refusal
 from topictool.network.formats.elements import Element
 from topictool.network.formats.source import Source, excerpt, numbers, whole_number
+from topictool.network.formats.tables import COARSE_ROUNDING, Family
 from topictool.network.model import Network
 
 _KINDS = {

@@ -105,7 +105,7 @@ def _read_table(element: Element, builder: Builder, child_slowest: bool) -> None
     entries, defaults = element.all("entry"), element.all("default")
     if not entries and not defaults:
         values = numbers(element.text_of("table").replace(",", " ").split(), family.place)
-        builder.add_table(family, values, child_slowest=child_slowest)
+        builder.add_table(family, family.from_child_slowest(values) if child_slowest else values)
         return
     if element.all("table") or len(defaults) > 1:
         raise family.place.error("it needs one TABLE, or ENTRY rows with at most one DEFAULT.")
