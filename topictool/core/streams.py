@@ -1,21 +1,47 @@
 """Opening inputs: a file or stdin, compressed or not."""
 
-import bz2
-import gzip
 import io
 import lzma
+import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from topictool.core.errors import InputError
 
 STDIN = "-"
+EXPANSION_LIMIT = 500  # unpacked bytes for each packed byte
+EXPANSION_ALLOWED = 20_000_000  # bytes that may be unpacked at any ratio
 
-_DECOMPRESSORS = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\x00": lzma.open, b"BZh91AY&SY": bz2.open}
+# Each group is named after the module that undoes it.
+COMPRESSION = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<lzma>\xfd7zXZ\x00)|(?P<bz2>BZh[1-9]1AY&SY)")
+
+_BUFFER = 1 << 16
+
+
+@dataclass
+class Expansion:
+    """Counts what a packed file has given, and refuses one that swells as no real text does."""
+
+    name: str
+    packed: int = 0
+    unpacked: int = 0
+
+    def take(self, size: int) -> None:
+        self.packed += size
+
+    def give(self, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > max(EXPANSION_ALLOWED, EXPANSION_LIMIT * self.packed):
+            raise InputError(
+                f"{self.name} unpacks to more than the limit of {EXPANSION_LIMIT} times its size;"
+                " if you trust it, unpack it first."
+            )
 
 
 def display_name(source: Path | str) -> str:
@@ -26,32 +52,63 @@ def display_name(source: Path | str) -> str:
 def open_input(source: Path | str) -> Iterator[io.BufferedReader]:
     """Open a path, or stdin for "-". Gzip, xz and bz2 are undone, and faults name the input."""
     name = display_name(source)
+    with read_faults(name), ExitStack() as stack:
+        if str(source) == STDIN:
+            stream = cast(io.BufferedReader, sys.stdin.buffer)
+            stream = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
+        else:
+            stream = stack.enter_context(Path(source).open("rb"))
+        yield decompressed(stream, name)
+
+
+@contextmanager
+def read_faults(name: str) -> Iterator[None]:
+    """Turn what can go wrong in reading `name` into an InputError."""
     try:
-        with ExitStack() as stack:
-            if str(source) == STDIN:
-                stream = cast(io.BufferedReader, sys.stdin.buffer)
-                stream = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
-            else:
-                stream = stack.enter_context(Path(source).open("rb"))
-            yield decompressed(stream)
+        yield
     except FileNotFoundError as error:
         raise InputError(f"{name} does not exist; check the path.") from error
     except IsADirectoryError as error:
         raise InputError(f"{name} is a folder; name a file.") from error
     except BrokenPipeError:
         raise
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-        raise InputError(f"{name} is cut off or damaged; get a whole copy.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:  # gzip's and bz2's own have none
+            raise InputError(f"Cannot read {name}: {error.strerror}.") from error
+        raise damaged(name) from error
 
 
-def decompressed(stream: io.BufferedReader) -> io.BufferedReader:
-    """The stream's content, unpacked as it is read if it starts like gzip, xz or bz2."""
-    start = stream.peek(10)
-    if start.startswith(b"BZh"):  # the fourth byte is the block size
-        start = b"BZh9" + start[4:]
-    for magic, opener in _DECOMPRESSORS.items():
-        if start.startswith(magic):
-            return io.BufferedReader(opener(stream))  # type: ignore[operator]
-    return stream
+def damaged(name: str) -> InputError:
+    return InputError(f"{name} is cut off or damaged; get a whole copy.")
+
+
+def decompressed(
+    stream: io.BufferedReader, name: str = "The input", within: Expansion | None = None
+) -> io.BufferedReader:
+    """The stream's content, unpacked as it is read if it starts like gzip, xz or bz2.
+
+    A member of an archive counts towards the expansion of the archive that it is `within`.
+    """
+    found = COMPRESSION.match(stream.peek(10))
+    if not found:
+        return stream
+    expansion = within or Expansion(name)
+    packed = stream if within else _Metered(stream, expansion.take)
+    unpacked = import_module(str(found.lastgroup)).open(packed)
+    return io.BufferedReader(_Metered(unpacked, expansion.give), _BUFFER)
+
+
+class _Metered(io.RawIOBase):
+    """Passes on bytes as soon as there are any, and reports how many."""
+
+    def __init__(self, source: io.BufferedIOBase, on_bytes: Callable[[int], None]) -> None:
+        self._source, self._on_bytes = source, on_bytes
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._source.read1(len(buffer))
+        self._on_bytes(len(data))
+        buffer[: len(data)] = data
+        return len(data)

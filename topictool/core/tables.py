@@ -1,10 +1,16 @@
 """Rows of named cells from CSV, TSV, JSON Lines and JSON, as people really save them."""
 
-import csv
-import json
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import NamedTuple
+
+from topictool.core.delimited import find_header, name_key, split_rows
+from topictool.core.errors import InputError, counted
+from topictool.core.json_rows import json_rows
+
+_PREAMBLE = re.compile(r"\s*(?:$|```|//|# [^,;\t]*$)")  # a blank, a code fence or a comment
+_JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 
 
 class Record(NamedTuple):
@@ -13,23 +19,73 @@ class Record(NamedTuple):
 
 
 class Table(NamedTuple):
-    columns: list[str]
+    columns: list[str]  # in JSON, the first row's: later rows may bring more
     records: Iterator[Record]  # read lazily; wholly empty rows are left out
 
 
-def read_table(lines: Iterable[str], name: str, expected: Iterable[str] = ()) -> Table:
+def read_table(
+    lines: Iterable[str], name: str, expected: Iterable[str] = (), *, is_json: bool = False
+) -> Table:
     """Read a table whose form is told by its content. `name` is for messages.
 
     `expected` holds names, in any letter case, by which to know the header under a title.
     """
     lines = iter(lines)
-    first = next(lines, "")
-    if first.lstrip().startswith("{"):
-        objects = (json.loads(line) for line in chain([first], lines))
-        records = (
-            Record(number, {key: "" if cell is None else str(cell) for key, cell in row.items()})
-            for number, row in enumerate(objects, 1)
-        )
-        return Table(list(json.loads(first)), records)
-    reader = csv.DictReader(chain([first], lines), restval="")
-    return Table(list(reader.fieldnames or ()), (Record(reader.line_num, row) for row in reader))
+    content = dropwhile(lambda numbered: _PREAMBLE.match(numbered[1]), enumerate(lines, 1))
+    start, first = next(content, (0, ""))
+    if not first:
+        return Table([], iter(()))
+    lines, keys = chain([first], lines), set(map(name_key, expected))
+    if is_json or _JSON.match(first):
+        return _json_table(json_rows(lines, name, start, keys))
+    header, lines = find_header(lines, start, keys)
+    rows = split_rows(lines, name, header.line, header.separator)
+    line, names = next(rows, (start, []))
+    columns = _column_names(names, keys, f"{name}, line {line}")
+    return Table(columns, _records(rows, columns, name))
+
+
+def _column_names(names: list[str], expected: set[str], place: str) -> list[str]:
+    """Distinct names, less the nameless columns that a trailing separator leaves."""
+    while names and not names[-1]:
+        names.pop()
+    columns: dict[str, None] = {}
+    for position, column in enumerate(names, 1):
+        if column in columns and name_key(column) in expected:
+            raise InputError(f"{place}: two columns are called {column}; rename one.")
+        columns[column if column and column not in columns else f"column {position}"] = None
+    return list(columns)
+
+
+def _records(
+    rows: Iterator[tuple[int, list[str]]], columns: list[str], name: str
+) -> Iterator[Record]:
+    width = len(columns)
+    for line, cells in rows:
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise InputError(
+                    f"{name}, line {line}: the row has {counted(len(cells), 'cell')} but the header"
+                    f" has {width}; put quotes around any cell that holds the separator."
+                )
+            cells += [""] * (width - len(cells))
+        yield Record(line, dict(zip(columns, cells, strict=False)))
+
+
+def _json_table(rows: Iterator[tuple[int, dict[str, str]]]) -> Table:
+    first = next(rows, None)
+    if first is None:
+        return Table([], iter(()))
+    blank = dict.fromkeys(first[1], "")
+    spellings = {name_key(column): column for column in blank}
+
+    def completed(cells: dict[str, str]) -> dict[str, str]:
+        if cells.keys() >= blank.keys():
+            return cells
+        return blank | {
+            key if key in blank else spellings.get(name_key(key), key): cell
+            for key, cell in cells.items()
+        }
+
+    records = (Record(line, completed(cells)) for line, cells in chain([first], rows))
+    return Table(list(blank), records)

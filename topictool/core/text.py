@@ -1,37 +1,94 @@
 """The one place where bytes become text."""
 
+import codecs
 import io
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
-from bs4.dammit import UnicodeDammit
+from topictool.core.errors import InputError, in_bytes
 
-from topictool.core.errors import InputError
+TEXT_LIMIT = 50_000_000  # the size of one document, line or cell
+
+_BLOCK = 1 << 18
+_MARK = "\ufeff"
+_BARE_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
+def decode(data: bytes, encoding: str | None = None, name: str = "The text") -> str:
     """Read UTF-8 with or without a mark, UTF-16 with one, Windows-1252, or the encoding named."""
-    return _decoded(data, encoding).unicode_markup or ""
+    if not encoding:
+        return _decoded(data)[0]
+    try:
+        return data.decode(encoding).removeprefix(_MARK)
+    except UnicodeError as error:
+        raise _wrong_encoding(name, encoding) from error
 
 
-def read_lines(stream: io.BufferedReader, encoding: str | None = None) -> Iterator[str]:
+def read_lines(
+    stream: io.BufferedReader,
+    encoding: str | None = None,
+    name: str = "The input",
+    *,
+    also_after: bytes = b"",
+) -> Iterator[str]:
     """Yield each line, with its ending, as soon as it has arrived.
 
-    Lines are decoded one by one, so an accent first met on the last of them is still read rightly.
+    No line's encoding depends on another's, so an accent first met on the last is read rightly.
+    A very long line comes in pieces if `also_after` is a byte after which it may be cut.
     """
-    stream_encoding = encoding or _decoded(stream.peek(4)[:4]).original_encoding or ""
-    if encoding or stream_encoding.startswith(("utf-16", "utf-32")):
-        lines = io.TextIOWrapper(stream, stream_encoding, newline="")
-        try:
-            yield from (line.removeprefix("\ufeff") for line in lines)
-        except UnicodeError as error:
-            raise InputError(f"The text is not {stream_encoding}; check --encoding.") from error
-    else:
-        # Latin-1 keeps every byte as it is, and lends us universal line endings.
-        for line in io.TextIOWrapper(stream, "latin-1", newline=""):
-            yield decode(line.encode("latin-1"))
+    for block in _whole_lines(_chunks(stream, encoding, name), name, also_after):
+        text, found = _decoded(block)
+        if found != "utf-8":
+            text = "".join(map(decode, block.splitlines(keepends=True)))
+        yield from io.StringIO(text.replace(_MARK, ""), newline="")
 
 
-def _decoded(data: bytes, encoding: str | None = None) -> UnicodeDammit:
-    return UnicodeDammit(
-        data, [encoding] if encoding else [], user_encodings=["utf-8", "windows-1252"]
-    )
+def _decoded(data: bytes) -> tuple[str, str]:
+    """The text, and the encoding that it was found to have."""
+    if data.isascii():  # the same in every candidate, so the library need not even be loaded
+        return data.decode(), "utf-8"
+    if data in _BARE_MARKS:
+        return "", "utf-8"
+    from bs4.dammit import UnicodeDammit
+
+    # Latin-1 takes the five bytes that Windows-1252 leaves undefined.
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return found.unicode_markup or "", found.original_encoding or ""
+
+
+def _chunks(stream: io.BufferedReader, encoding: str | None, name: str) -> Iterator[bytes]:
+    """Whatever has arrived, in an encoding whose line breaks are single bytes."""
+    chunks = iter(partial(stream.read1, _BLOCK), b"")
+    first = next(chunks, b"")
+    if not encoding and (marked := _decoded(first[:4])[1]).startswith(("utf-16", "utf-32")):
+        encoding = marked
+    if not encoding:
+        yield from chain([first], chunks)
+        return
+    try:
+        yield from map(str.encode, codecs.iterdecode(chain([first], chunks), encoding))
+    except UnicodeError as error:
+        raise _wrong_encoding(name, encoding) from error
+
+
+def _whole_lines(chunks: Iterator[bytes], name: str, also_after: bytes) -> Iterator[bytes]:
+    unfinished = bytearray()
+    for chunk in chunks:
+        # A carriage return at the very end may be half of a line break.
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
+        if also_after and not end and len(unfinished) > _BLOCK:
+            end = chunk.rfind(also_after) + 1
+        if end:
+            yield b"".join((unfinished, chunk[:end]))
+            unfinished.clear()
+        unfinished += chunk[end:]
+        if len(unfinished) > TEXT_LIMIT:
+            raise InputError(
+                f"{name} has a line longer than the limit of {in_bytes(TEXT_LIMIT)}; break it up."
+            )
+    yield bytes(unfinished)
+
+
+def _wrong_encoding(name: str, encoding: str) -> InputError:
+    return InputError(f"{name} is not valid {encoding}; name its encoding with --encoding.")

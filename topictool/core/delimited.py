@@ -1,0 +1,165 @@
+"""CSV and its kin: which line is the header, what separates the cells, and where rows end."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise, tee
+from typing import NamedTuple
+
+from topictool.core.errors import InputError, in_bytes
+from topictool.core.text import TEXT_LIMIT
+
+_ROWS_SEARCHED = 30
+_ONE_COLUMN = "\x1f"  # a separator that text does not hold, so that its commas stay in the cell
+_REMARK = re.compile(r'"?(?:#\s*\w|sep=.\s*$|```)')
+_OPENS_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
+
+csv.field_size_limit(TEXT_LIMIT)
+
+
+class Heading(NamedTuple):
+    """One of a file's first rows, weighed as its header."""
+
+    known: int  # cells that are expected names
+    width: int  # filled cells; the first always counts, as an index column has no name
+    separator: str
+    line: int
+    text: str
+
+
+def name_key(name: str) -> str:
+    """What a column's name has in common with other ways of typing it."""
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def find_header(
+    lines: Iterator[str], start: int, expected: set[str]
+) -> tuple[Heading, Iterator[str]]:
+    """The header, and the lines from it on. One with an expected name is known a row later."""
+    lines, ahead = tee(lines)
+    rows = islice(_headings(ahead, start, expected), _ROWS_SEARCHED)
+    passed: list[Heading] = []
+    for row, below in pairwise(chain(rows, [None])):
+        assert row is not None
+        if _is_named_header(row, passed, below):
+            break
+        passed.append(row)
+    else:
+        row = _header_by_shape(passed) if passed else Heading(0, 1, _ONE_COLUMN, start, "")
+    return row, islice(lines, row.line - start, None)
+
+
+def _is_named_header(row: Heading, above: list[Heading], below: Heading | None) -> bool:
+    if below and below.known > row.known:
+        return False
+    if below and below.known and below.width > row.width == 1 and below.line > row.line + 1:
+        return False  # a title such as "Notes", set off by an empty line
+    # Below a row as wide as itself, one expected name is more likely a cell's value.
+    return row.known > 1 or (row.known == 1 and all(title.width < row.width for title in above))
+
+
+def _header_by_shape(rows: list[Heading]) -> Heading:
+    """The first row that is wider than all above it and has the shape of those below it."""
+    widest = 1
+    for position, row in enumerate(rows):
+        if row.width > widest:
+            widest = row.width
+            below = [_cells(other.text, row.separator) for other in rows[position + 1 :]]
+            alike = sum(len(cells) == len(_cells(row.text, row.separator)) for cells in below)
+            if below and _width(below[0]) <= row.width and alike >= 0.8 * len(below):
+                return row
+            if row.width > 2:  # too wide for a title
+                break
+    return rows[0]
+
+
+def _headings(lines: Iterator[str], line: int, expected: set[str]) -> Iterator[Heading]:
+    for text in lines:
+        spanned = 1
+        if text.count('"') % 2 and _OPENS_QUOTE.search(text):
+            for more in islice(lines, 1000):
+                text, spanned = text + more, spanned + 1
+                if more.count('"') % 2:
+                    break
+        row = _heading(text, line, expected)
+        if text.strip(' ",;|\t\r\n') and (row.known or not _REMARK.match(text)):
+            yield row
+        line += spanned
+
+
+def _heading(text: str, line: int, expected: set[str]) -> Heading:
+    readings = []
+    for separator in "\t,;|":
+        cells = _cells(text, separator)
+        if len(cells) > 1:
+            known = len(expected.intersection(map(name_key, cells)))
+            readings.append(Heading(known, _width(cells), separator, line, text))
+    if not readings:
+        known = name_key(text.strip().strip('"')) in expected
+        return Heading(known, 1, _ONE_COLUMN, line, text)
+    return max(readings, key=lambda row: (row.known, row.separator == "\t", row.width))
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    flat = text[:TEXT_LIMIT].replace("\r", " ").replace("\n", " ")
+    return [cell.strip() for cell in next(_reader([flat], separator, strict=False))]
+
+
+def _width(cells: list[str]) -> int:
+    return 1 + sum(map(bool, cells[1:]))
+
+
+def _reader(lines: Iterator[str] | list[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def split_rows(
+    lines: Iterator[str], name: str, line: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and trimmed cells of each row that is not empty."""
+    returned: deque[str] = deque()  # lines that a stray quote had drawn into its row
+
+    def next_line() -> str | None:
+        return returned.popleft() if returned else next(lines, None)
+
+    def row_lines(taken: list[str]) -> Iterator[str]:
+        yield _without_space_after_quote(taken[0])
+        for more in iter(next_line, None):
+            taken.append(more)
+            yield _without_space_after_quote(more)
+
+    for text in iter(next_line, None):
+        taken = [text]
+        if '"' not in text:
+            cells = [] if text.strip() == "```" else text.split(separator)
+        else:
+            try:
+                cells = next(_reader(row_lines(taken), separator, strict=True))
+            except csv.Error as error:
+                cells = _loosely_quoted(text, separator, error, f"{name}, line {line}")
+                returned.extendleft(reversed(taken[1:]))
+                del taken[1:]
+        if any(cells := list(map(str.strip, cells))):
+            yield line, cells
+        line += len(taken)
+
+
+def _without_space_after_quote(text: str) -> str:
+    trimmed = text.rstrip(" \r\n")
+    return trimmed + text[len(trimmed) :].lstrip(" ") if trimmed.endswith('"') else text
+
+
+def _loosely_quoted(text: str, separator: str, error: csv.Error, place: str) -> list[str]:
+    """The cells of a line whose quotes break CSV's rules, if it has only one reading."""
+    if "field limit" in str(error):
+        raise InputError(
+            f"{place}: a cell is over the limit of {in_bytes(TEXT_LIMIT)}; look for an open quote."
+        ) from error
+    if separator == "\t":  # many programs write TSV with no quoting, so its quotes are text
+        return text.split(separator)
+    if text.count('"') % 2 == 0:
+        return _cells(text, separator)
+    raise InputError(
+        f"{place}: a quoted cell is not closed; close it, and double any quote inside it."
+    ) from error
