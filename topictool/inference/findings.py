@@ -11,6 +11,7 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed
 from topictool.core.streams import display_name, open_input
+from topictool.inference.reduction import ImpossibleError
 from topictool.network.model import Network
 from topictool.network.names import (
     find_finding,
@@ -35,7 +36,7 @@ def merge_findings(network: Network, findings: Iterable[tuple[int, int]]) -> dic
     for variable, state in findings:
         if merged.setdefault(variable, state) != state:
             first, second = (finding_name(network, variable, s) for s in (merged[variable], state))
-            raise InputError(f"{first} and {second} clash, which is impossible; keep one of them.")
+            raise ImpossibleError(f"{first} together with {second} is impossible; keep one.")
     return merged
 
 
@@ -64,7 +65,7 @@ def read_findings(source: Path | str, network: Network) -> list[tuple[int, int]]
 
     name = display_name(source)
     with open_input(source) as stream:
-        text = decode(stream.read())
+        text = decode(stream.read(), name=name)
     lines = [
         (number, line.strip())
         for number, line in enumerate(text.splitlines(), 1)

@@ -1,6 +1,6 @@
 """Exact answers: marginals, joints, the probability of evidence and its best explanation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -10,13 +10,12 @@ from topictool.core.arrays import Floats
 from topictool.inference.arithmetic import max_product
 from topictool.inference.calibration import calibrate
 from topictool.inference.contraction import CASE, Scope
+from topictool.inference.engines import EXACT
 from topictool.inference.executor import Propagation
-from topictool.inference.plan import Plan
+from topictool.inference.plan import Plan, plan_in_parts
 from topictool.inference.question import Effort, Evidence, Marginals, Question
 from topictool.inference.reduction import ImpossibleError
 from topictool.network.model import Network
-
-METHOD = "junction-tree"
 
 
 class Explanation(NamedTuple):
@@ -26,23 +25,17 @@ class Explanation(NamedTuple):
 
 def answer(question: Question, effort: Effort | None = None) -> Marginals:
     """Raises TooLargeError before any table is made, and ImpossibleError naming the clash."""
-    network, evidence = question.network, question.evidence
-    scopes = [question.targets] if question.joint else [(v,) for v in question.targets]
+    network, evidence, scopes = question.network, question.evidence, question.scopes
     tables: dict[Scope, Floats] = {}
     with _naming_the_clash(network, evidence):
-        plans = plan_question(network, evidence, scopes)
+        plans = plan_in_parts(network, evidence, scopes)
         largest = max(plans, key=lambda plan: plan.memory)
         largest.check_fits("ask about fewer variables, or use --method auto for an approximation")
         for plan in plans:
-            (log_evidence,), found = calibrate(plan)
-            if log_evidence == -np.inf:
-                raise ImpossibleError
+            log_totals, found = calibrate(plan)
+            log_evidence = _possible(log_totals)
             tables.update(zip(plan.wanted, (table[0] for table in found), strict=True))
-    return Marginals(METHOD, tuple(map(tables.__getitem__, scopes)), None, float(log_evidence))
-
-
-def plan_question(network: Network, evidence: Evidence, scopes: Sequence[Scope]) -> list[Plan]:
-    return [Plan(network, evidence, scopes)]
+    return Marginals(EXACT, tuple(map(tables.__getitem__, scopes)), None, log_evidence)
 
 
 def log_mass(network: Network, evidence: Evidence) -> float:
@@ -50,7 +43,15 @@ def log_mass(network: Network, evidence: Evidence) -> float:
 
     For a directed network this is log P(evidence).
     """
-    return answer(Question(network, evidence, ())).log_evidence or 0.0
+    with _naming_the_clash(network, evidence):
+        plan = Plan(network, evidence, ())
+        plan.check_fits()
+        return _possible(calibrate(plan).log_evidence)
+
+
+def log_normaliser(network: Network) -> float:
+    """What `log_mass` must lose to be the log of a probability."""
+    return 0.0 if network.directed else log_mass(network, Evidence())
 
 
 def explain(network: Network, evidence: Evidence) -> Explanation:
@@ -60,11 +61,16 @@ def explain(network: Network, evidence: Evidence) -> Explanation:
         plan.check_fits()
         leaves, steps = [factor.table for factor in plan.factors], set(range(len(plan.tree.scopes)))
         propagation = Propagation(plan.tree, leaves, plan.sizes | {CASE: 1}, steps, max_product)
-        if propagation.log_total[0] == -np.inf:
-            raise ImpossibleError
+        log_weight = _possible(propagation.log_total)
     best = propagation.best_states()
     states = [int(plan.states[v][best.get(v, 0)]) for v in range(len(network.variables))]
-    return Explanation(states, float(propagation.log_total[0]))
+    return Explanation(states, log_weight)
+
+
+def _possible(log_totals: Floats) -> float:
+    if log_totals[0] == -np.inf:
+        raise ImpossibleError
+    return float(log_totals[0])
 
 
 @contextmanager

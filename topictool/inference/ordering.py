@@ -11,7 +11,9 @@ from typing import NamedTuple
 _WORK_PER_VARIABLE = 3000
 _WORK_PER_EDGE = 400
 _MOST_WORK = 5e8
-_HOPELESS = 1e16  # no search will bring such a cost within reach
+HOPELESS = 1e14  # no search will bring such a cost within reach
+_ABSURD = 1e30  # past this an order is not worth finishing: the rest is taken as one clique
+_RULES = 5
 
 Graph = dict[int, set[int]]
 
@@ -32,13 +34,17 @@ def find_order(
     for variable, neighbours in graph.items():
         neighbours.remove(variable)
     easy = _remove_simplicial(graph, sizes)
+    if min((table_size(around, sizes) for around in graph.values()), default=0) > _ABSURD:
+        return Order([*easy.cliques, tuple(graph)], table_size(graph, sizes))
     best, work = None, 0
-    for trial, heuristic in enumerate(_heuristics(graph, sizes)):
+    for trial, heuristic in enumerate(_heuristics(graph, sizes), 1):
         elimination = _Elimination(graph, sizes, heuristic)
         best = elimination.run(best.cost if best else math.inf) or best
         assert best
         work += elimination.work
-        if work >= min(patience * best.cost, _MOST_WORK) or (trial and best.cost > _HOPELESS):
+        if work >= min(patience * best.cost, _MOST_WORK) or (
+            trial >= _RULES and best.cost > HOPELESS
+        ):
             break
     assert best
     return Order(easy.cliques + best.cliques, easy.cost + best.cost)
@@ -128,6 +134,8 @@ class _Elimination:
             cost += table_size(cliques[-1], self._sizes)
             if cost >= cost_to_beat:
                 return None
+            if cost > _ABSURD:
+                return Order([*cliques[:-1], tuple(graph)], cost)
             for other in self._eliminate(variable):
                 scores[other] = score(other, fill[other], around[other])
                 heapq.heappush(heap, (scores[other], other))

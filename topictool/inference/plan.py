@@ -7,19 +7,32 @@ from typing import NamedTuple
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.machine import memory_limit
 from topictool.inference.contraction import CASE, Scope, Tree
-from topictool.inference.ordering import find_order, table_size
+from topictool.inference.ordering import HOPELESS, find_order, table_size
 from topictool.inference.question import Evidence
 from topictool.inference.reduction import reduce_network
+from topictool.network.graph import ancestors, topological_order
 from topictool.network.model import Network
 
-PATIENCE = 0.3  # search for an order may take this share of the work that the order will cost
+PATIENCE = 0.15  # search for an order may take this share of the work that the order will cost
 _NOMINAL_CASES = 256  # how long the axis of cases is taken to be while tables are paired
 _WORKING_COPIES = 4  # of the largest table: its derivative, a rearranged copy and two products
 _RESERVED_BYTES = 300e6  # for the interpreter and its libraries
 
+# Costs are in table entries, as in `Plan.cost`.
+_WORTH_SPLITTING = 2e7
+_COST_PER_FACTOR = 4e4  # the interpreter's share
+_MOST_COST_OF_PARTS = 2e10
+
 
 class TooLargeError(InputError):
     """Exact inference would not fit in memory."""
+
+    def __init__(self, memory: float, cure: str) -> None:
+        self.cause = (
+            f"Exact inference needs about {in_bytes(memory)} of memory and "
+            f"{in_bytes(usable_memory())} can be used"
+        )
+        super().__init__(f"{self.cause}; {cure}.")
 
 
 class JunctionTree(NamedTuple):
@@ -102,6 +115,8 @@ class Plan:
     @cached_property
     def memory(self) -> float:
         """Bytes needed at the peak; for a batch, by one case."""
+        if self.cost > HOPELESS:
+            return 8 * self.cost
         tree = self.tree
         entries = [
             size / _NOMINAL_CASES if CASE in scope else size
@@ -123,24 +138,23 @@ class Plan:
 
     def check_fits(self, cure: str = "give more findings") -> None:
         if not self.fits:
-            raise TooLargeError(
-                f"Exact inference needs about {in_bytes(self.memory)} of memory and "
-                f"{in_bytes(usable_memory())} can be used; {cure}."
-            )
+            raise TooLargeError(self.memory, cure)
 
     @cached_property
     def junction_tree(self) -> JunctionTree:
         """The maximal cliques of the elimination, linked so that each variable's are connected."""
         eliminated = self._order.cliques
         ranks = {clique[0]: rank for rank, clique in enumerate(eliminated)}
+        last = len(eliminated) - 1
         homes: dict[int, int] = {}  # by rank: the maximal clique that holds that step's clique
-        cliques, links = [], []
+        cliques: list[Scope] = []
+        links = []
         for rank, clique in enumerate(eliminated):
             if rank not in homes:
                 homes[rank] = len(cliques)
                 cliques.append(tuple(sorted(clique)))
-            if len(clique) > 1:
-                parent = min(ranks[variable] for variable in clique[1:])
+            if len(clique) > 1 and rank < last:
+                parent = min(ranks.get(variable, last) for variable in clique[1:])
                 if parent not in homes and len(eliminated[parent]) == len(clique) - 1:
                     homes[parent] = homes[rank]
                 else:
@@ -154,6 +168,44 @@ class Plan:
     @property
     def edges(self) -> list[tuple[int, int]]:
         return self.junction_tree.edges
+
+
+def plan_in_parts(network: Network, evidence: Evidence, wanted: Sequence[Scope]) -> list[Plan]:
+    """One plan for all that is wanted or, where that is cheaper, one for each lowest target.
+
+    An unobserved variable ties its parents together only in a plan that asks about it or its
+    descendants, so many narrow plans can stand in for one that is too wide.
+    """
+    whole = Plan(network, evidence, wanted)
+    if not network.directed or len(wanted) < 2 or (whole.cost < _WORTH_SPLITTING and whole.fits):
+        return [whole]
+    groups = _groups(network, evidence, wanted)
+    cost = _COST_PER_FACTOR * sum(n_factors for _, n_factors in groups)
+    budget = whole.cost / 2 if whole.fits else _MOST_COST_OF_PARTS
+    parts: list[Plan] = []
+    for scopes, _ in groups:
+        if cost > budget or len(groups) == 1:
+            return [whole]
+        parts.append(Plan(network, evidence, scopes))
+        cost += parts[-1].cost if whole.fits else 0
+        if not parts[-1].fits:
+            return [whole]
+    return parts if cost <= budget else [whole]
+
+
+def _groups(
+    network: Network, evidence: Evidence, wanted: Sequence[Scope]
+) -> list[tuple[list[Scope], int]]:
+    """Scopes that one set of ancestors answers, with the size of that set."""
+    coupled = ancestors(network, [*evidence.findings, *evidence.likelihoods])
+    depths = {variable: depth for depth, variable in enumerate(topological_order(network))}
+    remaining = sorted(wanted, key=lambda s: max(-1 if v in coupled else depths[v] for v in s))
+    groups = []
+    while remaining:
+        covered = coupled | ancestors(network, remaining[-1])
+        groups.append(([scope for scope in remaining if covered.issuperset(scope)], len(covered)))
+        remaining = [scope for scope in remaining if not covered.issuperset(scope)]
+    return groups
 
 
 def usable_memory() -> float:

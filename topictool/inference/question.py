@@ -22,6 +22,11 @@ class Question:
     targets: tuple[int, ...]
     joint: bool = False
 
+    @property
+    def scopes(self) -> list[tuple[int, ...]]:
+        """The variables of each table of the answer."""
+        return [self.targets] if self.joint else [(target,) for target in self.targets]
+
 
 @dataclass(frozen=True)
 class Effort:

@@ -5,8 +5,11 @@ import click
 from topictool.cli.bn.convert import convert
 from topictool.cli.bn.diagnose import diagnose
 from topictool.cli.bn.draw import draw
+from topictool.cli.bn.explain import explain
 from topictool.cli.bn.independent import independent
 from topictool.cli.bn.info import info
+from topictool.cli.bn.probability import probability
+from topictool.cli.bn.query import query
 from topictool.cli.bn.sample import sample
 from topictool.cli.bn.troubleshoot import troubleshoot
 
@@ -21,6 +24,9 @@ def bn() -> None:
     """
 
 
+bn.add_command(query)
+bn.add_command(probability)
+bn.add_command(explain)
 bn.add_command(convert)
 bn.add_command(info)
 bn.add_command(independent)

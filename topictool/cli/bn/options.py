@@ -71,6 +71,7 @@ def load_with_evidence(
     saved_findings: bool = False,
 ) -> tuple["Network", "Evidence"]:
     """The network, with any interventions made, and the evidence about it."""
+    from topictool.core.streams import display_name
     from topictool.inference.findings import (
         located,
         merge_findings,
@@ -84,7 +85,7 @@ def load_with_evidence(
 
     check_one_stdin(network_path, evidence_file)
     network = read_network(network_path)
-    with located(str(network_path)):
+    with located(display_name(network_path)):
         stated = [find_finding(network, text) for text in findings]
         settings = merge_findings(network, (find_finding(network, text) for text in interventions))
         weights = parse_likelihoods(network, likelihoods)

@@ -1,0 +1,161 @@
+"""`topictool bn query`: posterior probabilities."""
+
+import math
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from topictool.cli.bn.options import (
+    check_one_stdin,
+    evidence_options,
+    load_with_evidence,
+    network_argument,
+)
+from topictool.cli.options import PATH, format_option, seed_option, threads_option
+from topictool.cli.rows import write_rows
+from topictool.cli.terminal import progress_bar, say
+from topictool.core.errors import InputError, counted
+from topictool.inference import engines
+
+if TYPE_CHECKING:
+    from topictool.inference.question import Effort, Question
+    from topictool.network.model import Network
+
+_MOST_JOINT_ROWS = 2_000_000
+
+
+@click.command()
+@network_argument
+@click.argument("names", metavar="[VARIABLE]...", nargs=-1)
+@evidence_options
+@click.option(
+    "--cases",
+    "cases_path",
+    type=PATH,
+    metavar="FILE",
+    help="Answer for each row of a CSV or JSON Lines file. Empty cells are unobserved.",
+)
+@click.option("--joint", is_flag=True, help="One distribution over the VARIABLEs together.")
+@click.option(
+    "--method",
+    type=click.Choice(engines.METHODS),
+    default=engines.AUTO,
+    help="auto is exact (junction-tree) whenever that fits in memory.  [default: auto]",
+)
+@click.option(
+    "--samples",
+    type=click.IntRange(1, 10**12),
+    metavar="N",
+    help="Samples for a sampler to draw.  [default: until the errors are small]",
+)
+@seed_option
+@threads_option
+@format_option
+def query(
+    network_path: Path,
+    names: tuple[str, ...],
+    cases_path: Path | None,
+    joint: bool,
+    method: str,
+    samples: int | None,
+    seed: int,
+    threads: int | None,
+    output_format: str,
+    **given: Any,
+) -> None:
+    """Show the probability of each state, given the evidence.
+
+    With no VARIABLE, every variable is shown. Approximate rows name their method, and a sampler's
+    rows give a standard error.
+
+    \b
+    Example:
+      topictool bn query corpora/networks/student.bif Intelligence -e Grade=g3
+      topictool bn query corpora/networks/asia.bif lung tub --joint -e xray=yes
+      topictool bn query corpora/networks/asia.bif lung --do smoke=no --likelihood xray=0.8,0.3
+    """
+    from topictool.inference.question import Effort, Question
+
+    check_one_stdin(network_path, given["evidence_file"], cases_path)
+    network, evidence = load_with_evidence(network_path, **given)
+    question = Question(network, evidence, _targets(network, names, joint, network_path), joint)
+    effort = Effort(seed, threads, samples)
+    if cases_path:
+        _answer_cases(question, cases_path, method, effort, output_format)
+    else:
+        _answer_once(question, method, effort, output_format)
+
+
+def _targets(
+    network: "Network", names: tuple[str, ...], joint: bool, path: Path
+) -> tuple[int, ...]:
+    from topictool.core.streams import display_name
+    from topictool.inference.findings import located
+    from topictool.network.names import find_variable
+
+    with located(display_name(path)):
+        named = tuple(dict.fromkeys(find_variable(network, name) for name in names))
+    targets, counts = named or tuple(range(len(network.variables))), network.state_counts
+    if joint and (len(targets) > 50 or math.prod(counts[v] for v in targets) > _MOST_JOINT_ROWS):
+        raise InputError(
+            f"The joint of {counted(len(targets), 'variable')} is over the limit of "
+            f"{_MOST_JOINT_ROWS:,} rows and 50 variables; name fewer, or leave out --joint."
+        )
+    return targets
+
+
+def _labels(question: "Question") -> list[tuple[str, str]]:
+    """The variable and state of each entry of the answer. A joint lists them with commas."""
+    labels = []
+    for scope in question.scopes:
+        variables = [question.network.variables[variable] for variable in scope]
+        name = ",".join(variable.name for variable in variables)
+        labels += [(name, ",".join(states)) for states in product(*(v.states for v in variables))]
+    return labels
+
+
+def _answer_once(question: "Question", method: str, effort: "Effort", output_format: str) -> None:
+    found = engines.answer(question, method, effort)
+    labels = _labels(question)
+    columns: dict[str, list[Any]] = {
+        "variable": [variable for variable, _ in labels],
+        "state": [state for _, state in labels],
+        "probability": [number for table in found.tables for number in table.ravel().tolist()],
+    }
+    if found.method != engines.EXACT:
+        columns["method"] = [found.method] * len(labels)
+    if found.errors is not None:
+        columns["error"] = [number for table in found.errors for number in table.ravel().tolist()]
+    rows = zip(*columns.values(), strict=True)
+    write_rows(list(columns), rows, output_format, bars=["probability"])
+
+
+def _answer_cases(
+    question: "Question", path: Path, method: str, effort: "Effort", output_format: str
+) -> None:
+    from topictool.cli.bn.case_rows import CaseWriter
+    from topictool.inference.case_files import read_cases
+    from topictool.inference.cases import CaseAnswerer
+
+    answerer = CaseAnswerer(question, method, effort)
+
+    def new_writer() -> CaseWriter:
+        marks = ["method", "error"] if method in (engines.AUTO, *engines.SAMPLERS) else ["method"]
+        return CaseWriter(_labels(question), marks * answerer.may_approximate, output_format)
+
+    writer, n_cases, n_impossible = None, 0, 0
+    with progress_bar("Answering", "cases") as advance:
+        for cases in read_cases(path, question.network):
+            for answers in answerer.answer(cases):
+                writer = writer or new_writer()
+                writer.write_answers(answers)
+                n_cases += len(answers.ids)
+                n_impossible += int((~answers.possible).sum())
+                advance(len(answers.ids))
+    if writer is None:
+        new_writer().write([])
+        say("There were no cases to answer.")
+    if n_impossible:
+        say(f"Marked {n_impossible:,} of {counted(n_cases, 'case')} as impossible.")

@@ -1,0 +1,142 @@
+"""Reading a stream of cases: a column a variable, a row a case."""
+
+import io
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from topictool.core.arrays import Longs
+from topictool.core.errors import InputError, counted
+from topictool.core.streams import display_name, open_input
+from topictool.core.tables import Record, read_table
+from topictool.core.text import read_lines
+from topictool.inference.batches import UNOBSERVED
+from topictool.inference.findings import located
+from topictool.network.model import Network
+from topictool.network.names import find_state, find_variable, is_variable
+
+_ID_COLUMNS = ("case", "id")
+_UNKNOWN = ("", "?", "*", "na", "n/a", "nan")  # unless the variable has a state of that name
+_MOST_CELLS = 1 << 19
+_MOST_CASES = 4096
+
+_EMPTY_ROW = re.compile(r' *(?:""|[,;|\t])[\s,;|"]*$')
+_EMPTY_OBJECT = re.compile(r'\{(?=\s*(?:"[^"]*"\s*:\s*(?:null|NaN|"")\s*,?\s*)*\})\s*(?=(.))')
+_FILLER = "\0"  # a cell, or a key, that says nothing but keeps its row from being empty
+
+
+class Cases(NamedTuple):
+    ids: list[int | str]
+    observed: tuple[int, ...]  # the variables of every column met so far
+    states: Longs  # (cases, observed), with UNOBSERVED for an empty cell
+
+
+def read_cases(source: Path | str, network: Network) -> Iterator[Cases]:
+    """Yield cases in batches, each as soon as no more have arrived."""
+    name = display_name(source)
+    with open_input(source) as stream:
+        arrivals = _Arrivals(stream)
+        lines = read_lines(cast(io.BufferedReader, arrivals), name=name)
+        expected = [text for each in network.variables for text in (each.name, each.label) if text]
+        table = read_table(_keeping_empty_cases(lines, network), name, [*expected, *_ID_COLUMNS])
+        columns = _Columns(network, name)
+        columns.add(table.columns, name)
+        most = max(1, min(_MOST_CASES, _MOST_CELLS // max(1, len(table.columns))))
+        batch = []
+        for record in table.records:
+            batch.append(record)
+            if len(batch) == most or record.line == arrivals.n_lines:
+                yield columns.read(batch)
+                batch = []
+        if batch:
+            yield columns.read(batch)
+    if columns.n_empty:
+        logging.getLogger(__name__).info(f"{counted(columns.n_empty, 'case')} had no finding.")
+
+
+class _Arrivals:
+    """A stream that counts the lines it has handed over: a read past them may have to wait."""
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream, self.n_lines = stream, 0
+
+    def read1(self, size: int) -> bytes:
+        chunk = self._stream.read1(size)
+        self.n_lines += chunk.count(b"\n")
+        return chunk
+
+
+def _keeping_empty_cases(lines: Iterable[str], network: Network) -> Iterator[str]:
+    """Tables pass over a row of empty cells, but here it is a case with nothing observed."""
+    below_header = False
+    for line in lines:
+        if line.lstrip().startswith(("{", "[")):
+            yield _EMPTY_OBJECT.sub(lambda m: f'{{"{_FILLER}": "?"' + "," * (m[1] != "}"), line)
+        else:
+            yield f"{_FILLER}\n" if below_header and _EMPTY_ROW.match(line) else line
+        cells = () if below_header else re.split(r'[,;|\t"]', line)
+        below_header |= any(is_variable(network, cell) for cell in cells)
+
+
+class _Columns:
+    """What each column's name and cells mean. JSON rows may bring new columns at any time."""
+
+    def __init__(self, network: Network, name: str) -> None:
+        self._network, self._name = network, name
+        self._seen = {_FILLER}
+        self._id: str | None = None
+        self._spellings: dict[int, list[str]] = {}  # by variable
+        self._n_cases = self.n_empty = 0
+
+    def add(self, columns: Iterable[str], place: str) -> None:
+        for column in (column for column in columns if column not in self._seen):
+            self._seen.add(column)
+            is_id = column.lower() in _ID_COLUMNS and not is_variable(self._network, column)
+            if is_id and self._id is None:
+                self._id = column
+            else:
+                with located(f"{place}, column '{column}'"):
+                    variable = find_variable(self._network, column)
+                self._spellings.setdefault(variable, []).append(column)
+
+    def read(self, records: list[Record]) -> Cases:
+        for line, cells in records:
+            if not self._seen.issuperset(cells):
+                self.add(cells, f"{self._name}, line {line}")
+        states = np.full((len(self._spellings), len(records)), UNOBSERVED)
+        for merged, (variable, columns) in zip(states, self._spellings.items(), strict=True):
+            for column in columns:
+                found = self._states(variable, column, records)
+                clashes = (found != merged) & (found != UNOBSERVED) & (merged != UNOBSERVED)
+                if clashes.any():
+                    raise InputError(
+                        f"{self._name}, line {records[clashes.argmax()].line}: the columns "
+                        f"{' and '.join(columns)} are one variable but disagree; keep one."
+                    )
+                np.maximum(merged, found, out=merged)
+        self.n_empty += int((states == UNOBSERVED).all(axis=0).sum())
+        return Cases(self._ids(records), tuple(self._spellings), states.T)
+
+    def _ids(self, records: list[Record]) -> list[int | str]:
+        numbered = enumerate(records, self._n_cases + 1)
+        self._n_cases += len(records)
+        if self._id is None:
+            return [number for number, _ in numbered]
+        return [cells.get(self._id, "").strip(_FILLER) or str(n) for n, (_, cells) in numbered]
+
+    def _states(self, variable: int, column: str, records: list[Record]) -> Longs:
+        texts = [record.cells.get(column, "") for record in records]
+        meanings = {}
+        for text in dict.fromkeys(texts):
+            try:
+                meanings[text] = find_state(self._network, variable, text)
+            except InputError as error:
+                if text.strip(_FILLER).strip().lower() not in _UNKNOWN:
+                    line = records[texts.index(text)].line
+                    raise InputError(f"{self._name}, line {line}: {error}") from error
+                meanings[text] = UNOBSERVED
+        return np.fromiter(map(meanings.__getitem__, texts), np.int64, len(texts))

@@ -1,0 +1,38 @@
+"""The methods of inference by name. Each is loaded only when it is used."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from topictool.inference.question import Effort, Engine, Marginals, Question
+
+AUTO = "auto"
+EXACT = "junction-tree"
+SAMPLERS = ("gibbs", "likelihood-weighting")
+_MODULES = {
+    EXACT: "junction_tree",
+    "belief-propagation": "belief_propagation",
+    "gibbs": "gibbs",
+    "likelihood-weighting": "likelihood_weighting",
+    "mean-field": "mean_field",
+}
+METHODS = (AUTO, *_MODULES)
+
+
+def answer(question: "Question", method: str, effort: "Effort") -> "Marginals":
+    """Answer by the method named. `auto` is exact whenever that fits in memory."""
+    from topictool.inference.plan import TooLargeError
+
+    if method != AUTO:
+        return _engine(_MODULES[method])(question, effort)
+    try:
+        return answer(question, EXACT, effort)
+    except TooLargeError as error:
+        logging.getLogger(__name__).info(f"{error.cause}, so this answer is approximate.")
+        return _engine("approximate")(question, effort)
+
+
+def _engine(module: str) -> "Engine":
+    engine: Engine = import_module(f"topictool.inference.{module}").answer
+    return engine
