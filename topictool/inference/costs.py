@@ -31,7 +31,7 @@ def read_costs(source: Path | str, network: Network, problem: int) -> dict[int, 
     name = display_name(source)
     costs: dict[int, Costs] = {}
     with open_input(source) as stream:
-        table = read_table(read_lines(stream), name, [*_REQUIRED, *_SYNONYMS])
+        table = read_table(read_lines(stream, name=name), name, [*_REQUIRED, *_SYNONYMS])
         with located(name):
             columns = _columns(table.columns)
         for line, cells in table.records:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 class Fit(NamedTuple):
     network: Network
     log_likelihood: float
-    objectives: list[float]  # before each step of EM and at the end; one if nothing is missing
+    objectives: list[float]  # at the start and after each step of EM
     converged: bool
 
 

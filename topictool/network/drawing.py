@@ -2,7 +2,7 @@
 
 import html
 import subprocess
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import prod
 
 from topictool.core.arrays import Floats
@@ -17,7 +17,7 @@ _PLAIN, _OBSERVED, _SET = "#ffffff", "#c9d1da", "#fbe3b5"
 _STYLE = (
     "graph [nodesep=0.3, ranksep=0.4, pad=0.15];",
     f'node [shape=box, style="rounded,filled", fillcolor="{_PLAIN}", color="{_LINE}", '
-    f'fontcolor="{_INK}", fontname="Helvetica", fontsize=11, margin="0.08,0.04", height=0.3];',
+    f'fontcolor="{_INK}", fontname="Helvetica", fontsize=11, margin="0.1,0.07", height=0.3];',
     f'edge [color="{_LINE}", fontcolor="{_INK}", fontname="Helvetica", fontsize=9, arrowsize=0.7];',
 )
 
@@ -44,15 +44,18 @@ def network_dot(
 
 
 def junction_tree_dot(
-    network: Network, cliques: Sequence[Sequence[int]], links: Iterable[tuple[int, int]]
+    network: Network,
+    cliques: Sequence[Sequence[int]],
+    links: Iterable[tuple[int, int]],
+    state_counts: Mapping[int, int],
 ) -> str:
     """Draw each clique with the size of its table, and each link with its separator."""
-    state_counts, lines = network.state_counts, []
+    lines = []
     for index, clique in enumerate(cliques):
         size = counted(prod(state_counts[variable] for variable in clique), "entry", "entries")
         caption = f'<font point-size="9" color="{_BAR}">{size}</font>'
         lines.append(f"clique{index} [label=<{_name_lines(network, clique)}<br/>{caption}>];")
-    for upper, lower in links:
+    for lower, upper in links:
         if separator := set(cliques[upper]) & set(cliques[lower]):
             label = f'<table border="0"><tr><td>{_name_lines(network, separator)}</td></tr></table>'
             lines.append(f"clique{upper} -- clique{lower} [label=<{label}>];")
@@ -124,9 +127,9 @@ def _bar(share: float) -> str:
 
 def _percent(share: float) -> str:
     """One decimal, but what is only nearly certain never passes for certain."""
-    if 0 < share < 0.0005:
-        return "&lt;0.1%"
-    return "&gt;99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:.1%}"
+    if share == 0 or share > 1 - 1e-12:
+        return f"{share:.0%}"
+    return "&lt;0.1%" if share < 0.0005 else "&gt;99.9%" if share >= 0.9995 else f"{share:.1%}"
 
 
 def _name_lines(network: Network, variables: Iterable[int]) -> str:

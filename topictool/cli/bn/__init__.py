@@ -6,6 +6,7 @@ from topictool.cli.bn.convert import convert
 from topictool.cli.bn.diagnose import diagnose
 from topictool.cli.bn.draw import draw
 from topictool.cli.bn.explain import explain
+from topictool.cli.bn.fit import fit
 from topictool.cli.bn.independent import independent
 from topictool.cli.bn.info import info
 from topictool.cli.bn.probability import probability
@@ -34,3 +35,4 @@ bn.add_command(draw)
 bn.add_command(sample)
 bn.add_command(diagnose)
 bn.add_command(troubleshoot)
+bn.add_command(fit)

@@ -112,8 +112,13 @@ class _Report:
             click.echo(f"and {counted(rest, 'other')}, which --format tsv lists")
 
     def _why(self, diagnosis: "Diagnosis") -> str:
-        movers = list(diagnosis.changes.items())[:_FINDINGS_SHOWN]
-        return ", ".join(f"{self._finding(variable)} {change:+.2g}" for variable, change in movers)
+        """The largest changes, of those that reach 0.01 or a twentieth of the probability."""
+        noticeable = min(0.01, diagnosis.probability / 20)
+        return ", ".join(
+            f"{self._finding(variable)} {change:+.2g}"
+            for variable, change in list(diagnosis.changes.items())[:_FINDINGS_SHOWN]
+            if abs(change) >= noticeable
+        )
 
     def _name(self, variable: int) -> str:
         return self.network.variables[variable].name

@@ -57,7 +57,8 @@ def draw(
     if junction_tree:
         from topictool.inference.plan import Plan
 
-        dot = junction_tree_dot(network, *Plan(network, evidence).junction_tree)
+        plan = Plan(network, evidence)
+        dot = junction_tree_dot(network, plan.cliques, plan.edges, plan.sizes)
     else:
         marginals = None if no_bars else _marginals(network, evidence)
         intervened = [find_finding(network, text)[0] for text in given["interventions"]]
