@@ -1,12 +1,12 @@
 """Analysed documents, in pieces that each stand alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
-from topictool.core.arrays import Ints, Longs
+from topictool.core.arrays import Bools, Ints, Longs
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,8 @@ class Shard:
     offsets: Longs
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     ordered: bool = True  # false if it came from counts, which have lost the order of words
+    # Until phrases are applied: whether each token stood right after the one before it.
+    adjacent: Bools | None = None
 
     @classmethod
     def of_terms(cls, documents: Sequence[Sequence[str]]) -> "Shard":
@@ -28,3 +30,13 @@ class Shard:
         tokens = np.fromiter(map(number.__getitem__, chain.from_iterable(documents)), np.int32)
         offsets = np.cumsum([0, *map(len, documents)], dtype=np.int64)
         return cls([str(index) for index in range(len(documents))], terms, tokens, offsets)
+
+    def documents(self) -> Iterator[list[str]]:
+        """Each document's terms."""
+        spelled = np.array(self.terms, dtype=object)[self.tokens]
+        return (spelled[start:stop].tolist() for start, stop in pairwise(self.offsets.tolist()))
+
+    def numbered(self, numbers: Mapping[str, int]) -> Ints:
+        """Each token's number in another list of terms, or -1."""
+        known = np.fromiter(map(numbers.get, self.terms, repeat(-1)), np.int32, len(self.terms))
+        return known[self.tokens]

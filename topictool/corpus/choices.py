@@ -1,0 +1,73 @@
+"""What the user says about terms, and the analyzer that follows from it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from topictool.core.streams import open_input
+from topictool.core.text import read_lines
+from topictool.corpus import languages, words
+from topictool.corpus.analyzer import Analyzer
+
+NO_LIST = "none"
+
+_SAMPLE_DOCUMENTS, _SAMPLE_CHARACTERS = 100, 800
+
+
+@dataclass(frozen=True)
+class TermChoices:
+    """What the user says about terms. Whatever is left open is settled from the corpus."""
+
+    languages: tuple[str, ...] = ()
+    stop_words: Path | None = None  # replaces the languages' lists; NO_LIST for no list
+    extra_stop_words: tuple[Path, ...] = ()
+    stem: bool = False
+    negation: bool = True
+    phrases: bool = True
+    min_documents: int | None = None
+    max_share: float | None = None
+    max_words: int | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """The inputs that these choices name."""
+        own = [self.stop_words] if self.stop_words and str(self.stop_words) != NO_LIST else []
+        return [*own, *self.extra_stop_words]
+
+    @property
+    def concern_words(self) -> bool:
+        """Whether any choice bears on how text is analysed, and not only on what is kept of it."""
+        lists = self.languages or self.stop_words or self.extra_stop_words
+        return bool(lists or self.stem or not self.negation)
+
+    def analyzer(self, sample: Sequence[str]) -> Analyzer:
+        """The analyzer for texts like these, as yet without phrases."""
+        names = tuple(map(languages.language_named, self.languages)) or _languages_of(sample)
+        lists = [] if self.stop_words else list(map(languages.stop_words_of, names))
+        stop_words = set[str]().union(*lists, *map(_read_stop_words, self.files))
+        if self.stem:
+            languages.stemmer(names[0])  # refuses now, not in the middle of the corpus
+        return Analyzer(
+            languages=names,
+            stop_words=tuple(sorted(stop_words)),
+            stem=self.stem,
+            negation=self.negation and names[0] == languages.ENGLISH,
+        )
+
+
+def _languages_of(texts: Sequence[str]) -> tuple[str, ...]:
+    """Judged from the middles of some texts, since a beginning may be a header."""
+    middles = [
+        text[max(0, len(text) - _SAMPLE_CHARACTERS) // 2 :][:_SAMPLE_CHARACTERS]
+        for text in texts[:: 1 + len(texts) // _SAMPLE_DOCUMENTS]
+    ]
+    return languages.detect_languages(Analyzer(ready_made=True).analyse(middles).documents())
+
+
+def _read_stop_words(path: Path) -> frozenset[str]:
+    """Words between white space, commas or semicolons. `#` and `|` start comments."""
+    with open_input(path) as stream:
+        lines = [re.split(r"(?<!\w)#|\|", line)[0] for line in read_lines(stream)]
+    entries = (entry.strip("\"'") for entry in re.split(r"[\s,;]+", words.fold(" ".join(lines))))
+    return frozenset(filter(None, entries))

@@ -1,0 +1,180 @@
+"""Other tools' files of word counts: LDA-C, UCI and Matrix Market."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Longs
+from topictool.core.errors import InputError, counted
+from topictool.core.files import atomic_write
+from topictool.core.machine import memory_limit
+from topictool.core.streams import display_name, open_input
+from topictool.core.text import read_lines
+from topictool.corpus.bags import Bags, offsets_of
+from topictool.corpus.documents import Reading
+from topictool.corpus.shard import Shard
+
+FORMATS = ("ldac", "uci", "mm")
+
+_ENDINGS = {".ldac": "ldac", ".lda-c": "ldac", ".uci": "uci", ".mm": "mm", ".mtx": "mm"}
+_BANNER = "%%MatrixMarket matrix coordinate real general"
+_ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
+_LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)
+_BLOCK_LINES = 200_000
+_SHARD_TOKENS = 1_000_000
+_TOKEN_BYTES, _DOCUMENT_BYTES = 16, 200
+
+Lines = Iterator[tuple[int, str]]
+
+
+def format_by_ending(path: Path) -> str | None:
+    return _ENDINGS.get(Path(re.sub(r"\.(gz|xz|bz2)$", "", path.name.lower())).suffix)
+
+
+def vocabulary_beside(path: Path) -> Path:
+    """Where gensim looks for the words of a file of counts."""
+    return Path(f"{path}.vocab")
+
+
+def write_counts(path: Path, form: str, words: Sequence[str], bags: Iterable[Bags]) -> None:
+    """Write documents in one of FORMATS, and their words to vocabulary_beside(path)."""
+    parts = [part.counts() for part in bags]
+    n_documents = sum(len(part.offsets) - 1 for part in parts)
+    sizes = f"{n_documents} {len(words)} {sum(len(part.words) for part in parts)}\n"
+    headers = {"ldac": "", "uci": sizes.replace(" ", "\n"), "mm": f"{_BANNER}\n{sizes}"}
+    with atomic_write(path) as file, atomic_write(vocabulary_beside(path)) as vocabulary:
+        vocabulary.write("".join(f"{word}\n" for word in words).encode(errors="replace"))
+        file.write(headers[form].encode())
+        number = 0
+        for part in parts:
+            cells = np.column_stack([part.words + (form != "ldac"), part.counts.astype(np.int64)])
+            for start, stop in pairwise(part.offsets.tolist()):
+                number, n = number + 1, stop - start
+                layout = f"{n}{' %d:%d' * n}\n" if form == "ldac" else f"{number} %d %d\n" * n
+                file.write((layout % tuple(cells[start:stop].ravel().tolist())).encode())
+
+
+def read_counts(source: Path, form: str, reading: Reading) -> Iterator[Shard]:
+    """The documents of a file of counts, exactly as they are, numbered from 1."""
+    name = display_name(source)
+    with open_input(source) as stream:
+        words = _read_words(source, reading)
+        lines = (
+            (number, line) for number, line in enumerate(read_lines(stream), 1) if line.strip()
+        )
+        if form == "ldac":
+            n_documents, entries = _read_ldac(lines, name, len(words))
+        else:
+            n_documents, entries = _read_entries(lines, name, form, len(words), reading.transpose)
+    needed = entries[:, 2].sum(dtype=float) * _TOKEN_BYTES + n_documents * _DOCUMENT_BYTES
+    if needed > memory_limit():
+        raise InputError(f"{name} counts more documents or tokens than memory holds; split it.")
+    entries = entries[np.argsort(entries[:, 0], kind="stable")]
+    lengths = np.bincount(entries[:, 0], entries[:, 2], n_documents).astype(np.int64)
+    bags = Bags(np.repeat(entries[:, 1].astype(np.int32), entries[:, 2]), offsets_of(lengths))
+    ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
+    for part in bags.pieces(_SHARD_TOKENS):
+        yield Shard(list(islice(ids, len(part))), words, part.words, part.offsets, ordered=False)
+
+
+def _read_words(source: Path, reading: Reading) -> list[str]:
+    path = reading.vocabulary or vocabulary_beside(source)
+    if not reading.vocabulary and not path.exists():
+        raise InputError(f"{display_name(source)} holds only numbers; add --vocabulary FILE.")
+    with open_input(path) as stream:
+        words = ["_".join(line.split()) for line in read_lines(stream)]
+    while words and not words[-1]:
+        words.pop()
+    if "" in words or not words:
+        line = words.index("") + 1 if words else 1
+        raise InputError(f"{path}, line {line} is empty; a vocabulary has a word on every line.")
+    return words
+
+
+def _read_ldac(lines: Lines, name: str, n_words: int) -> tuple[int, Longs]:
+    """The number of documents, and a row of (document, word, count) for each pair."""
+    documents = []
+    for number, line in lines:
+        match = _LDAC_LINE.fullmatch(line)
+        if not match or int(match[1]) != line.count(":"):
+            raise InputError(
+                f"{name}, line {number}: expected the number of pairs and then that many pairs"
+                " of whole numbers, as in 2 0:3 7:1; check --input-format."
+            )
+        pairs = np.fromstring(match[2].replace(":", " "), sep=" ").astype(np.int64).reshape(-1, 2)
+        if pairs[:, 0].max(initial=0) >= n_words:
+            raise InputError(
+                f"{name}, line {number}: word {pairs[:, 0].max()} is beyond the vocabulary's"
+                f" {counted(n_words, 'word')}, which are numbered from 0; check --vocabulary."
+            )
+        documents.append(pairs)
+    owners = np.repeat(np.arange(len(documents)), np.fromiter(map(len, documents), np.int64))
+    cells = np.concatenate([np.empty((0, 2), np.int64), *documents])
+    return len(documents), np.column_stack([owners, cells])
+
+
+def _read_entries(
+    lines: Lines, name: str, form: str, n_words: int, transpose: bool
+) -> tuple[int, Longs]:
+    """As _read_ldac, for the two formats that have a line for each entry."""
+    width = _read_banner(lines, name) if form == "mm" else 3
+    lines = (line for line in lines if not line[1].startswith("%"))
+    sizes = " ".join(line for _, line in islice(lines, 1 if form == "mm" else 3)).split()
+    if len(sizes) != 3 or not all(size.isdecimal() and len(size) < 19 for size in sizes):
+        raise InputError(
+            f"{name} does not start with its numbers of documents, words and entries;"
+            " check --input-format."
+        )
+    n_rows, n_columns, n_entries = map(int, sizes)
+    n_documents, n_stated = (n_columns, n_rows) if transpose else (n_rows, n_columns)
+    # Some writers state only as many words as are in use.
+    if n_stated > n_words or n_stated < n_words == n_documents:
+        cure = "try --transpose" if n_documents == n_words else "check --vocabulary"
+        raise InputError(f"{name} has {n_stated:,} words but its vocabulary {n_words:,}; {cure}.")
+    blocks = [np.empty((0, 3), np.int64)]
+    while block := list(islice(lines, _BLOCK_LINES)):
+        blocks.append(_parse_block(block, name, [n_rows, n_columns, 2**53][:width]))
+    entries = np.concatenate(blocks)
+    if len(entries) != n_entries:
+        raise InputError(
+            f"{name} has {len(entries):,} entries but its header says {n_entries:,};"
+            " get a whole copy."
+        )
+    entries[:, :2] -= 1
+    return n_documents, entries[:, [1, 0, 2]] if transpose else entries
+
+
+def _read_banner(lines: Lines, name: str) -> int:
+    """How many numbers each entry has."""
+    banner = _ANY_BANNER.fullmatch(" ".join(next(lines, (1, ""))[1].lower().split()))
+    if not banner:
+        raise InputError(f"{name}, line 1: expected {_BANNER}; check --input-format.")
+    return 2 if banner[1] == "pattern" else 3
+
+
+def _parse_block(block: list[tuple[int, str]], name: str, most: list[int]) -> Longs:
+    entries = _valid_entries(block, most)
+    if entries is not None:
+        counted_once = np.pad(entries, ((0, 0), (0, 3 - len(most))), constant_values=1)
+        return counted_once.astype(np.int64)
+    while len(block) > 1:
+        half = len(block) // 2
+        block = block[:half] if _valid_entries(block[:half], most) is None else block[half:]
+    raise InputError(
+        f"{name}, line {block[0][0]}: expected a row from 1 to {most[0]:,}, a column from 1 to"
+        f" {most[1]:,} and a whole count; give raw counts, not weights such as TF-IDF."
+    )
+
+
+def _valid_entries(block: list[tuple[int, str]], most: list[int]) -> Floats | None:
+    try:
+        entries = np.loadtxt([line for _, line in block], ndmin=2, comments=None)
+    except ValueError:
+        return None
+    if entries.shape[1] != len(most):
+        return None
+    valid = (entries >= [1, 1, 0][: len(most)]) & (entries <= most) & (entries == entries.round())
+    return entries if valid.all() else None

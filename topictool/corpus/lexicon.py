@@ -1,0 +1,124 @@
+"""Text as an array of codes, with the work done once for each distinct run of characters."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Longs
+from topictool.corpus import negation, words
+from topictool.corpus.bags import offsets_of
+
+STOP_WORD = "stop word"
+
+# A code has a term's number (0 for none) above this flag, and a role in its lowest byte.
+JOINABLE = 1 << 8
+NUMBER_SHIFT = 9
+
+_MOST_CHUNKS = 1_000_000
+_LONGEST_REMEMBERED = 80
+_OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
+# A line break ends a sentence, unless the text is only wrapped there.
+_LINE_END = re.compile(r"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+[a-zß-ÿа-я])")
+_CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
+
+
+class Located(NamedTuple):
+    start: int
+    end: int
+    kind: str  # as in `words`, or STOP_WORD
+    code: int
+
+
+class Lexicon(dict[str, bytes]):
+    """Maps each chunk between white space to its packed codes, so that C code can do the rest."""
+
+    def __init__(
+        self, stop_words: Set[str], stem: Callable[[str], str], spellings: Sequence[str]
+    ) -> None:
+        self._stop_words, self._stem = stop_words, stem
+        self._spellings = {words.fold(word): word for word in spellings}
+        self._spellings.update(zip(spellings, spellings, strict=True))
+        self._forget()
+
+    def encode(self, texts: Sequence[str]) -> tuple[Longs, Longs]:
+        """The codes of all the texts, with a boundary after each, and where each text starts."""
+        if len(self) + len(self.terms) > _MOST_CHUNKS:
+            self._forget()
+        look_up = self.__getitem__
+        chunks = ((_LINE_END.sub(" . ", _unix(text)) + " .").split() for text in texts)
+        packed = [b"".join(map(look_up, text)) for text in chunks]
+        lengths = np.fromiter(map(len, packed), np.int64) // 8
+        return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
+
+    def locate(self, text: str) -> Iterator[Located]:
+        """The codes that `encode` gives for one text, each with its place."""
+        for match in _CHUNK.finditer(_unix(text) + " ."):
+            yield from self._located(match[0].strip() or ".", match.start())
+
+    def __missing__(self, chunk: str) -> bytes:
+        if len(chunk) > _LONGEST_REMEMBERED:
+            return self._packed(chunk)
+        if chunk.isalpha() and chunk.isascii() and not self._spellings:
+            packed = self._packed(chunk) if chunk.islower() else self[chunk.lower()]
+        elif cut := self._edge(chunk):
+            packed = self[chunk[:cut]] + self[chunk[cut:]]
+        else:
+            packed = self._packed(chunk)
+        self[chunk] = packed
+        return packed
+
+    def term_code(self, term: str) -> int:
+        number = self._numbers.setdefault(term, len(self.terms))
+        if number == len(self.terms):
+            self.terms.append(term)
+        return number << NUMBER_SHIFT
+
+    def _forget(self) -> None:
+        self.clear()
+        self.terms = [""]
+        self._numbers: dict[str, int] = {}
+
+    def _edge(self, chunk: str) -> int:
+        """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
+        if len(chunk) >= words.SHORTEST_ENCODED or chunk in self._spellings:
+            return 0
+        return len(chunk.rstrip(_CLOSERS)) % len(chunk) or -len(chunk.lstrip(_OPENERS)) % len(chunk)
+
+    def _located(self, chunk: str, at: int) -> Iterator[Located]:
+        if cut := self._edge(chunk):
+            yield from self._located(chunk[:cut], at)
+            yield from self._located(chunk[cut:], at + cut)
+            return
+        places = words.original_places(chunk)
+        for text, kind, start, end in self._pieces(chunk):
+            kind_shown = STOP_WORD if text in self._stop_words else kind
+            end_place = places[min(end, len(places) - 1)]
+            yield Located(at + places[start], at + end_place, kind_shown, self._code(text, kind))
+
+    def _pieces(self, chunk: str) -> list[words.Piece]:
+        folded = words.fold(chunk)
+        if given := self._spellings.get(chunk) or self._spellings.get(folded):
+            return [(given, words.WORD, 0, len(folded))]
+        return words.pieces(folded)
+
+    def _packed(self, chunk: str) -> bytes:
+        code = self._code
+        return b"".join([code(p[0], p[1]).to_bytes(8, "little") for p in self._pieces(chunk)])
+
+    def _code(self, text: str, kind: str) -> int:
+        if kind == words.PUNCTUATION:
+            return ord(negation.role_of_mark(text))
+        if kind not in (words.WORD, words.GRAM):
+            return ord(negation.QUANTITY)
+        is_stop_word = text in self._stop_words
+        role = ord(negation.role_of_word(text, is_stop_word))
+        if is_stop_word:
+            return role
+        return self.term_code(self._stem(text)) | role | (JOINABLE if kind == words.WORD else 0)
+
+
+def _unix(text: str) -> str:
+    """Old Macs end lines with a carriage return alone."""
+    return text if "\n" in text else text.replace("\r", "\n")
