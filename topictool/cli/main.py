@@ -9,7 +9,9 @@ import click
 
 from topictool.cli.bn import bn
 from topictool.cli.hmm import hmm
+from topictool.cli.ingest import ingest
 from topictool.cli.terminal import Notices, printable
+from topictool.cli.tokenize import tokenize
 from topictool.core.errors import InputError
 
 
@@ -57,7 +59,7 @@ def topictool() -> None:
     """
 
 
-for command in (bn, hmm):
+for command in (ingest, tokenize, bn, hmm):
     topictool.add_command(command)
 
 

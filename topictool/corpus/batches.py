@@ -19,7 +19,7 @@ from topictool.corpus.documents import Document
 from topictool.corpus.shard import Shard
 
 Batch = list[Document]
-PAUSE: Batch = []  # in a stream of batches: hand over everything so far, for more may be long coming
+PAUSE: Batch = []  # in a stream of batches: hand over everything so far, as more may be slow
 
 BATCH_CHARACTERS = 2_000_000
 _DOCUMENT_CHARACTERS = 50  # what a document weighs beside its text

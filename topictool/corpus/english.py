@@ -10,11 +10,11 @@ _FUNCTION_WORDS = """
     she her hers herself it its itself they them their theirs themselves one ones oneself
     anybody anyone anything anywhere everybody everyone everything everywhere nobody nothing nowhere
     somebody someone something somewhere who whom whose which what when where why how whoever
-    whatever whichever whenever wherever whereby wherein thee thou thy thine ye
+    whatever whatsoever whichever whenever wherever whereby wherein thee thou thy thine ye
     about above across after against along among amongst around as at before behind below beneath
     beside besides between beyond by despite down during except for from in into like of off on onto
     out over per since than through throughout till to toward towards under unless until unto up
-    upon versus via vs with within without w/o
+    upon re versus via vs with within without w/o
     and or nor but so yet because although though while whilst whereas whether if then else
     however therefore thus hence moreover furthermore nevertheless otherwise instead
     am is are was were be been being have has had having hath do does did doing done doth

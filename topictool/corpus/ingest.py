@@ -9,11 +9,11 @@ from pathlib import Path
 from topictool.core.errors import InputError, counted, listed
 from topictool.core.streams import STDIN, display_name
 from topictool.corpus import count_files
-from topictool.corpus.analyzer import Analyzer
+from topictool.corpus.analyzer import Analyzer, Span
 from topictool.corpus.batches import Batch, analyse_batches, in_batches, labelled, with_pauses
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.documents import Reading
+from topictool.corpus.documents import Document, Reading
 from topictool.corpus.negation import PREFIX
 from topictool.corpus.phrases import learn_phrases
 from topictool.corpus.pruning import Pruning, prune
@@ -22,7 +22,14 @@ from topictool.corpus.sources import read_documents
 from topictool.corpus.stored import StoredCorpus, is_stored_corpus, read_stored, write_stored
 from topictool.corpus.vocabulary import Vocabulary
 
-__all__ = ["TermChoices", "read_corpus", "stream_shards", "write_corpus"]
+__all__ = [
+    "TermChoices",
+    "check_replaceable",
+    "explain_documents",
+    "read_corpus",
+    "stream_shards",
+    "write_corpus",
+]
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +76,14 @@ def read_corpus(
     return corpus
 
 
+def check_replaceable(path: Path) -> None:
+    """Refuse to write a corpus or counts over a file that is neither, such as a model or a text."""
+    if not path.is_file() or not path.stat().st_size or is_stored_corpus(path):
+        return
+    if not (count_files.format_by_ending(path) or count_files.vocabulary_beside(path).exists()):
+        raise InputError(f"{path} exists and is not a corpus; remove it, or choose another name.")
+
+
 def write_corpus(path: Path, corpus: Corpus, choices: TermChoices) -> None:
     """Store a corpus, so that reading it back gives the same one."""
     revisable = {name: getattr(choices, name) for name in _REVISABLE}
@@ -90,6 +105,16 @@ def stream_shards(
     if isinstance(analyzer, TermChoices):
         analyzer = source.analyzer_for(analyzer)
     yield from map(analyzer.join_phrases, source.shards(analyzer, threads))
+
+
+def explain_documents(
+    inputs: Sequence[Path], reading: Reading, analyzer: Analyzer | TermChoices
+) -> Iterator[tuple[Document, list[Span]]]:
+    """Each document, with what became of each of its words. Streams like stream_shards."""
+    source = _Source(inputs, reading, live=True)
+    if isinstance(analyzer, TermChoices):
+        analyzer = source.analyzer_for(analyzer)
+    return ((document, analyzer.explain(document.text)) for document in source.texts())
 
 
 class _Source:
@@ -148,6 +173,13 @@ class _Source:
             else:
                 for path in paths:
                     yield from count_files.read_counts(path, kind, self._reading)
+
+    def texts(self) -> Iterator[Document]:
+        for kind, paths in self._runs:
+            if kind != _TEXT:
+                name = display_name(paths[0])
+                raise InputError(f"{name} is already cut into terms; give the text to explain.")
+        return chain.from_iterable(chain.from_iterable(self._batches.values()))
 
     def _kind_of(self, path: Path) -> str:
         if is_stored_corpus(path):

@@ -60,11 +60,11 @@ class Vocabulary:
         Unless `exactly`, a word known only within a phrase counts as that phrase: `throat` must
         not be unknown just because every throat in the training corpus was sore.
         """
-        words = shard.numbered(self.positions if exactly else self._with_phrase_parts)
+        words = shard.numbered(self.positions if exactly else self.with_phrase_parts)
         return Bags(words, shard.offsets).tokens_where(words >= 0)
 
     @cached_property
-    def _with_phrase_parts(self) -> dict[str, int]:
+    def with_phrase_parts(self) -> dict[str, int]:
         phrases = [word for word in self.words if JOINER in word and not word.startswith(PREFIX)]
         parts = {
             part: self.positions[phrase]

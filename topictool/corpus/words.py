@@ -17,6 +17,7 @@ URL = "URL"
 EMAIL = "e-mail address"
 ENCODED = "encoded data"
 PARTICLE = "particle"
+STRAY = "stray letter"
 
 LONGEST_WORD = 64
 SHORTEST_ENCODED = 40
@@ -85,6 +86,9 @@ def pieces(chunk: str) -> list[Piece]:
             found += _character_pairs(text, start)
         else:
             found.append((text, _KINDS.get(group, group), start, match.end()))
+    # A letter counts on its own ("hep B"), but not amid symbols or digits ("%d", "x[i]", "w/").
+    if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1:
+        return [(t, STRAY if k == WORD and len(t) == 1 else k, s, e) for t, k, s, e in found]
     return found
 
 
