@@ -6,18 +6,93 @@ from typing import Any
 
 import click
 
+from topictool.cli.options import PATH
+
 Command = Callable[..., None]
+
+_FORMATS = ["text", "html", "csv", "tsv", "jsonl", "json", "mallet", "trec", "terms"]
+_FORMATS += ["ldac", "uci", "mm"]
+_LONGEST_PASSAGE = 10_000_000
+
+
+def _checked_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise click.BadParameter("give a name such as cp1251, shift_jis or utf-16-le.") from error
+    return name
+
+
+def _checked_split(_: click.Context, __: click.Parameter, size: str | None) -> str | int | None:
+    if size is None or size == "paragraphs":
+        return size
+    if not (size.isdecimal() and len(size) < 10 and 1 <= int(size) <= _LONGEST_PASSAGE):
+        raise click.BadParameter('give "paragraphs" or a number of words, such as 200.')
+    return int(size)
+
+
+# Each is passed on as the field of Reading that has its name.
+_OPTIONS = [
+    click.option("--lines", is_flag=True, help="Each line is a document."),
+    click.option(
+        "--split",
+        metavar="paragraphs|N",
+        callback=_checked_split,
+        help="Cut documents into paragraphs, or into passages of N words.",
+    ),
+    click.option(
+        "--input-format",
+        type=click.Choice(_FORMATS, case_sensitive=False),
+        metavar="FORMAT",
+        help=f"One of {', '.join(_FORMATS)}.  [default: told by name and content]",
+    ),
+    click.option(
+        "--text-column",
+        "text_columns",
+        multiple=True,
+        metavar="COLUMN",
+        help="A table's text; repeat to join several.  [default: the obvious one]",
+    ),
+    click.option(
+        "--id-column", metavar="COLUMN", help="A table's ids.  [default: the obvious one]"
+    ),
+    click.option(
+        "--keep", multiple=True, metavar="COLUMN", help="Carry a column along; can be repeated."
+    ),
+    click.option(
+        "--metadata", type=PATH, metavar="TABLE", help="Columns to --keep, a row per file or id."
+    ),
+    click.option(
+        "--path-pattern",
+        metavar="PATTERN",
+        help="Columns to --keep from paths, such as '{group}/{year}-*.txt'.",
+    ),
+    click.option(
+        "--include", multiple=True, metavar="GLOB", help="Read only these files of a folder."
+    ),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out these files."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        callback=_checked_encoding,
+        help="For text that is not UTF-8, UTF-16 or Windows-1252.",
+    ),
+    click.option("--vocabulary", type=PATH, metavar="FILE", help="The words of a file of counts."),
+    click.option("--transpose", is_flag=True, help="The Matrix Market file has a row per word."),
+]
 
 
 def reading_options(command: Command) -> Command:
     """Add the options that say how to read INPUT, and pass them on as `reading`."""
 
-    @click.option("--lines", is_flag=True, help="Each line is a document.")
-    @click.option("--input-format", type=click.Choice(["terms"]), help="The form of INPUT.")
     @wraps(command)
-    def with_reading(lines: bool, input_format: str | None, **others: Any) -> None:
+    def with_reading(**arguments: Any) -> None:
         from topictool.corpus.documents import Reading
 
-        command(reading=Reading(input_format, lines), **others)
+        chosen = {name: arguments.pop(name) for name in Reading.__match_args__ if name in arguments}
+        chosen["keep"] = tuple(dict.fromkeys(chosen["keep"]))
+        command(reading=Reading(**chosen), **arguments)
 
+    for option in reversed(_OPTIONS):
+        with_reading = option(with_reading)
     return with_reading

@@ -16,6 +16,7 @@ _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?://|```|# ).*)*+")
+_ENVELOPES = {"data", "results", "items", "records", "rows", "documents", "docs", "notes", "cases"}
 _TOO_DEEP = f"the JSON is nested more than {NESTING_LIMIT} deep; flatten it"
 
 
@@ -25,7 +26,7 @@ def json_rows(
     """Yield the line number and cells of each row. A bare string is a row with the column text."""
     scanner = _Scanner(lines, name, start)
     for value in scanner.values():
-        for row in _unwrapped(value, expected) if scanner.at_root else [value]:
+        for row in [value] if scanner.in_array else _unwrapped(value, expected):
             if isinstance(row, list):
                 raise scanner.fault('a row is a list; write each as an object: {"text": "..."}')
             cells: dict[str, str] = {}
@@ -42,11 +43,11 @@ def json_rows(
 def _unwrapped(value: Any, expected: set[str]) -> list[Any]:
     """The rows of an envelope such as {"count": 2, "results": [{...}, {...}]}."""
     if isinstance(value, dict):
-        lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        lists = [k for k, v in value.items() if type(v) is list and v and type(v[0]) is dict]
         if len(lists) == 1:
-            own = (key for key, cell in value.items() if cell is not lists[0])
-            if expected.isdisjoint(map(name_key, own)):
-                return lists[0]
+            own = {name_key(key) for key in value if key != lists[0]}
+            if not own or (lists[0] in _ENVELOPES and own.isdisjoint(expected - {"id"})):
+                return list(value[lists[0]])
     return [value]
 
 
@@ -77,7 +78,7 @@ class _Scanner:
 
     def __init__(self, pieces: Iterator[str], name: str, line: int) -> None:
         self.line = line  # where the latest value starts
-        self.at_root = True  # it is the file's first value, and not in an array
+        self.in_array = False
         self._pieces, self._name = pieces, name
         self._text, self._position = "", 0
 
@@ -85,17 +86,15 @@ class _Scanner:
         return InputError(f"{self._name}, line {self.line + lines_on}: {problem}.")
 
     def values(self) -> Iterator[Any]:
-        in_array = False
         while sign := self._next_sign():
-            if sign == ("]" if in_array else "["):
-                in_array = not in_array
+            if sign == ("]" if self.in_array else "["):
+                self.in_array = not self.in_array
                 self._position += 1
             else:
                 value, end = self._value()
                 yield value
                 self._advance(end)
-            self.at_root = False
-        if in_array:
+        if self.in_array:
             raise self.fault("the JSON is cut off; get a whole copy")
 
     def _next_sign(self) -> str:

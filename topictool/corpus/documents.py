@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Literal, NamedTuple
 
 
 class Document(NamedTuple):
     id: str
     text: str
-    columns: Mapping[str, str]  # the values of Reading.keep
+    columns: Mapping[str, str] = MappingProxyType({})  # the values of Reading.keep
+    source: str | None = None  # for a passage, the id of the document that it was cut from
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,11 @@ class Reading:
     vocabulary: Path | None = None  # the words of a file of counts
     transpose: bool = False  # a Matrix Market file has a row per word
     outputs: tuple[Path, ...] = ()  # what the command writes: never documents
+    text_columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    metadata: Path | None = None  # a table with a row for each file or id
+    path_pattern: str | None = None  # such as {group}/{year}-*.txt
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    encoding: str | None = None
+    split: Literal["paragraphs"] | int | None = None  # a number is the words in a passage

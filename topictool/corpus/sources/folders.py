@@ -1,0 +1,63 @@
+"""The files below a folder, in the order of their names."""
+
+import os
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+
+from topictool.core.errors import InputError
+from topictool.core.streams import read_faults
+from topictool.corpus.sources.kinds import File
+from topictool.corpus.sources.selection import Selection
+
+FOLDER_DEPTH_LIMIT = 100
+
+
+def files_below(root: str, prefix: str, selection: Selection) -> Iterator[File]:
+    """Each file's id is `prefix` and its relative path. No folder is read twice."""
+    trees = [Path(root).resolve()]  # the root, and the folders outside it that links led to
+
+    def leads_somewhere_new(link: str) -> bool:
+        target = Path(link).resolve()
+        if any(target.is_relative_to(tree) or tree.is_relative_to(target) for tree in trees):
+            return False
+        trees.append(target)
+        return True
+
+    def walk(folder: str, prefix: str, depth: int) -> Iterator[File]:
+        if depth > FOLDER_DEPTH_LIMIT:
+            raise InputError(
+                f"{root} has folders nested more than {FOLDER_DEPTH_LIMIT} deep; flatten them."
+            )
+        for path, entry, is_folder in _admitted(folder, prefix, selection):
+            if not is_folder:
+                yield File(path, entry.path)
+            elif entry.is_symlink() and not leads_somewhere_new(entry.path):
+                selection.skip(path, "leading back to a folder that is read")
+            else:
+                yield from walk(entry.path, f"{path}/", depth + 1)
+
+    return walk(root, prefix, 0)
+
+
+def _admitted(
+    folder: str, prefix: str, selection: Selection
+) -> list[tuple[str, os.DirEntry[str], bool]]:
+    with read_faults(folder), os.scandir(folder) as listing:
+        entries = sorted(listing, key=attrgetter("name"))
+    admitted, files = [], set()
+    for entry in entries:
+        path = prefix + entry.name
+        try:
+            is_file, is_folder = entry.is_file(), entry.is_dir()
+        except OSError:  # links in a ring
+            is_file = is_folder = False
+        if not selection.admits(path, [entry.name], is_folder=is_folder):
+            continue
+        if is_file:
+            files.add(path)
+        if is_file or is_folder:
+            admitted.append((path, entry, is_folder))
+        else:
+            selection.skip(path, "broken or special")
+    return [found for found in admitted if found[2] or selection.stands_alone(found[0], files)]

@@ -1,0 +1,85 @@
+"""What a file is, by its name and its first bytes."""
+
+import re
+from typing import NamedTuple
+
+from topictool.core.streams import Expansion
+
+TABLES = frozenset({"csv", "tsv", "json", "jsonl", "xlsx"})
+ARCHIVES = frozenset({"zip", "tar"})
+OFFICE = frozenset({"pdf", "docx", "xlsx"})
+
+_SUFFIXES = {
+    "csv": "csv",
+    "tsv": "tsv tab",
+    "json": "json",
+    "jsonl": "jsonl ndjson",
+    "html": "html htm xhtml",
+    "markdown": "md markdown",
+    "pdf": "pdf",
+    "docx": "docx",
+    "xlsx": "xlsx xlsm",
+    "unsupported": "doc rtf odt ods odp xls ppt pptx epub pages numbers parquet",
+    "binary": "png jpg jpeg gif webp svg ico mp3 mp4 wav exe jar whl npy npz pkl pyc",
+}
+_KIND_OF_SUFFIX = {
+    suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()
+}
+_COMPRESSED = (".gz", ".xz", ".bz2")
+
+# Each group is named after the kind that starts so. Models and stored corpora are safetensors.
+_SIGNATURES = re.compile(
+    rb"""(?P<zip>PK(?:\x03\x04|\x05\x06)) | (?P<tar>.{257}ustar(?:\x00|\x20\x20\x00))
+    | (?P<pdf>%PDF-\d) | (?P<model>.{5}\x00\x00\x00\{") | (?P<unsupported>\{\\rtf1)
+    | (?:\xef\xbb\xbf)?\s*+
+      (?: (?P<trec><DOC>) | (?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!doctype\ html|<html[\s>])) )
+    | (?P<rows>id[\t,]tokens[\t,]unknown[\t,] | word\ttopic_0\b
+      | \{"id":\ "[^\n]*?",\ "tokens":\ \d+,\ "unknown":)""",
+    re.VERBOSE | re.DOTALL,
+)
+_REPORT = b'<meta name="generator" content="topictool'
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\x00\x00\xfe\xff")
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
+_HEAD = 4096
+
+
+class File(NamedTuple):
+    id: str
+    place: str  # its whole path, for messages and --path-pattern
+    named: bool = False  # given as INPUT, not met in a folder or archive
+    depth: int = 0  # archives around it
+    within: Expansion | None = None
+
+
+def _suffix_of(name: str) -> str:
+    """The suffix in lower case, looking past one of compression."""
+    name = name.lower()
+    if name.endswith(_COMPRESSED):
+        name = name.rpartition(".")[0]
+    return name.rpartition(".")[2] if "." in name else ""
+
+
+def kind_of(name: str, head: bytes = b"", encoding: str | None = None) -> str:
+    """A key of _SUFFIXES, a group of _SIGNATURES, "report" or "text"."""
+    by_name = _KIND_OF_SUFFIX.get(_suffix_of(name))
+    signature = _SIGNATURES.match(head)
+    by_content = signature.lastgroup if signature else None
+    if by_content in ("model", "rows", "tar"):
+        return by_content
+    kind = by_name or by_content or "text"
+    if kind == "html" and _REPORT in head:
+        return "report"
+    if kind in OFFICE or kind in ("zip", "unsupported"):
+        return kind
+    if b"\0" in head and _is_binary(head[:_HEAD], encoding):
+        return "binary"
+    return kind
+
+
+def _is_binary(head: bytes, encoding: str | None) -> bool:
+    """Text may have a stray control character, or be padded with zeros, but no more."""
+    if head.startswith(_WIDE_MARKS) or (encoding and len("a".encode(encoding)) > 1):
+        return False
+    body = head.rstrip(b"\0")
+    controls = len(body) - len(body.translate(None, _CONTROLS))
+    return len(body) < 0.1 * len(head) or b"\0\0" in body or controls > max(1, 0.03 * len(body))

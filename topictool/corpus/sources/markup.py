@@ -1,0 +1,88 @@
+"""HTML and Markdown: the text that a reader would see."""
+
+import re
+from collections import Counter
+from html.parser import HTMLParser
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_UNSEEN = _tags("script style template noscript iframe svg datalist")
+_INLINE = _tags(
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark q s samp small span"
+    " strike strong sub sup time tt u var wbr"
+)
+_VOID = _tags("area base br col embed hr img input link meta source track wbr")
+_CLOSED_BY_THE_NEXT = _tags("p li dt dd tr td th option")
+_BREAKS = {"br": "\n", "td": " ", "th": " ", "img": " "}  # other blocks end a paragraph
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+
+_MARKDOWN_UNSEEN = re.compile(
+    r"""\A---\r?\n\w[\w-]*:(?s:.*?)\n---\s  # front matter
+    | (?<=\])\([^()\s]*(?:\ "[^"\n]*")?\)   # where a link leads
+    | <!--[^<>]*--> | </?[a-z][a-z0-9]*(?:\ [a-z-]+=[^<>\n]*)?\ ?/?>""",
+    re.VERBOSE,
+)
+
+
+def markdown_text(source: str) -> str:
+    return _MARKDOWN_UNSEEN.sub(" ", source)
+
+
+def visible_text(source: str) -> str:
+    """The page's words, with an empty line between paragraphs."""
+    page = _Page()
+    # What follows the last ">" has no whole tag, and each "<" there would be scanned to the end.
+    tags, close, tail = source.rpartition(">")
+    page.feed(tags + close + tail.replace("<", "&lt;"))
+    page.close()
+    paragraphs = (paragraph.strip() for paragraph in "".join(page.pieces).split("\n\n"))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+class _Page(HTMLParser):
+    """Builds no tree, so neither the size nor the depth of a page matters."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._open: list[tuple[str, bool]] = []  # each tag, and whether its content is hidden
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def _hidden(self) -> bool:
+        return bool(self._open) and self._open[-1][1]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _CLOSED_BY_THE_NEXT and self._open and self._open[-1][0] == tag:
+            self.handle_endtag(tag)
+        self._break(tag)
+        if tag not in _VOID:
+            hides = tag in _UNSEEN or any(
+                name == "hidden" or (name == "style" and _HIDING_STYLE.search(value or ""))
+                for name, value in attrs
+            )
+            self._open.append((tag, self._hidden or hides))
+            self._counts[tag] += 1
+
+    def handle_endtag(self, tag: str) -> None:
+        while self._counts[tag]:
+            closed, _ = self._open.pop()
+            self._counts[closed] -= 1
+            if closed == tag:
+                self._break(tag)
+                break
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.pieces.append(data if self._counts["pre"] else re.sub(r"\s+", " ", data))
+
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """Read <![...]> as a comment, as browsers do; some Pythons raise on an unknown one."""
+        return self.parse_bogus_comment(i)
+
+    def _break(self, tag: str) -> None:
+        if tag not in _INLINE and not self._hidden:
+            self.pieces.append(_BREAKS.get(tag, "\n\n"))

@@ -1,0 +1,117 @@
+"""PDF, DOCX and XLSX, through the libraries of the `documents` extra."""
+
+import csv
+import datetime
+import io
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+from zipfile import BadZipFile
+
+from topictool.core.errors import InputError
+from topictool.core.streams import Expansion
+from topictool.core.text import TEXT_LIMIT
+from topictool.corpus.sources.archives import open_zip
+from topictool.corpus.sources.kinds import File
+from topictool.corpus.sources.whole import seekable, too_large
+
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_WORD_SIGNS = {f"{_WORD}p": "\n\n", f"{_WORD}br": "\n", f"{_WORD}tab": "\t"}
+_WORD_SIGNS[f"{_WORD}noBreakHyphen"] = "-"
+
+logging.getLogger("pypdf").addHandler(logging.NullHandler())  # its notes on repairs may quote text
+
+
+class _UnreadableError(InputError):
+    """One such file does not stop the reading of a folder."""
+
+
+def office_text(file: File, stream: io.BufferedReader, kind: str) -> str:
+    pieces, size = [], 0
+    try:
+        with _library_faults(file):
+            for piece in (_pdf_pages if kind == "pdf" else _docx_runs)(file, stream):
+                pieces.append(piece)
+                size += len(piece)
+                if size > TEXT_LIMIT:
+                    raise too_large(file.place)
+    except _UnreadableError as error:
+        if file.named:
+            raise
+        logging.getLogger(__name__).info(str(error))
+        return ""
+    return "".join(pieces).strip()
+
+
+def sheets(file: File, stream: io.BufferedReader) -> Iterator[tuple[File, Iterator[str]]]:
+    """Each visible sheet as lines of TSV. The name of a sheet is added if there are several."""
+    with _library_faults(file):
+        load = _library("openpyxl", file).load_workbook
+        book = load(_checked_zip(file, stream), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible:
+        name = f"/{sheet.title}" if len(visible) > 1 else ""
+        yield file._replace(id=file.id + name, place=file.place + name), _sheet_lines(file, sheet)
+
+
+def _pdf_pages(file: File, stream: io.BufferedReader) -> Iterable[str]:
+    pages = _library("pypdf", file).PdfReader(seekable(stream, file.place)).pages
+    return (f"{page.extract_text()}\n\n" for page in pages)
+
+
+def _docx_runs(file: File, stream: io.BufferedReader) -> Iterable[str]:
+    """Walks the XML, as the library's list of paragraphs lacks tables and tracked insertions."""
+    body = _library("docx", file).Document(_checked_zip(file, stream)).element.body
+    nodes = body.iter(f"{_WORD}t", *_WORD_SIGNS)
+    return (_WORD_SIGNS.get(node.tag) or node.text or "" for node in nodes)
+
+
+def _sheet_lines(file: File, sheet: Any) -> Iterator[str]:
+    sheet.reset_dimensions()  # some programs state too small a size, which would lose rows
+    rows = sheet.iter_rows(values_only=True)
+    while True:
+        with _library_faults(file):
+            row = next(rows, None)
+        if row is None:
+            return
+        line = io.StringIO()
+        csv.writer(line, delimiter="\t", quoting=csv.QUOTE_ALL).writerow(map(_cell, row))
+        yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    is_date = isinstance(value, datetime.datetime) and value.time() == datetime.time()
+    return str(value)[:10] if is_date else value
+
+
+def _checked_zip(file: File, stream: io.BufferedReader) -> io.BufferedIOBase:
+    content = seekable(stream, file.place)
+    open_zip(content, file, file.within or Expansion(file.place))
+    return content
+
+
+def _library(module: str, file: File) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"Reading {file.place} needs an extra; run: pip install 'topictool[documents]'"
+        ) from error
+
+
+@contextmanager
+def _library_faults(file: File) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:  # these libraries meet a damaged file with errors of any type
+        if isinstance(error, InputError) and not isinstance(error.__cause__, BadZipFile):
+            raise
+        raise _UnreadableError(
+            f"{file.place} is damaged or has a password; save a plain copy."
+        ) from error

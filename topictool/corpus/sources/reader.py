@@ -1,0 +1,198 @@
+"""Sends each input, and each file found in one, to the module that reads its kind.
+
+Those modules are imported when their kind is met, so that reading one note loads none of them.
+"""
+
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+
+from topictool.core.errors import InputError
+from topictool.core.streams import (
+    STDIN,
+    damaged,
+    decompressed,
+    display_name,
+    open_input,
+    read_faults,
+)
+from topictool.core.text import decode, read_lines
+from topictool.corpus.documents import Document, Reading
+from topictool.corpus.sources.columns import AddedColumns
+from topictool.corpus.sources.folders import files_below
+from topictool.corpus.sources.kinds import ARCHIVES, OFFICE, TABLES, File, kind_of
+from topictool.corpus.sources.selection import Selection
+from topictool.corpus.sources.tally import Tally
+from topictool.corpus.sources.whole import document_bytes
+
+_OURS = "written by topictool"
+_WHY_SKIPPED = {
+    "model": _OURS,
+    "report": _OURS,
+    "rows": _OURS,
+    "binary": "binary",
+    "unsupported": "in a format that is not read",
+}
+_WHY_REFUSED = {
+    "binary": "is binary, not text; if it is UTF-16 without a mark, add --encoding utf-16-le",
+    "unsupported": "is in a format that is not read; save it as text, CSV, DOCX or XLSX",
+}
+_BUFFER = 1 << 14
+
+
+class Reader:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._tally = Tally()
+        self._selection = Selection(reading, self._tally)
+        self._added = AddedColumns(reading)
+        self._never_read = _identities(reading)
+        self._several = False
+
+    def documents(self, sources: Sequence[str]) -> Iterator[Document]:
+        self._several = len(sources) > 1
+        for source in sources:  # so that a slip in the last name does not cost a long wait
+            if source != STDIN:
+                with read_faults(source):
+                    Path(source).stat()
+        for source in sources:
+            yield from self._tally.count(self._input(source))
+        if not self._tally.documents and self._tally.skipped:
+            raise self._nothing_in("The input")
+        self._tally.report()
+        self._added.report()
+
+    def _input(self, source: str) -> Iterator[Document]:
+        name = display_name(source)
+        if source != STDIN and Path(source).is_dir():
+            before = self._tally.documents
+            for file in files_below(source, f"{name}/" * self._several, self._selection):
+                with read_faults(file.place), _open(file.place) as stream:
+                    if self._may_read(file.id, os.fstat(stream.fileno())):
+                        yield from self._file(file, decompressed(stream, file.place))
+            if self._tally.documents == before:
+                raise self._nothing_in(name)
+        elif source == STDIN or self._may_read(name, Path(source).stat()):
+            with open_input(source) as stream:
+                if source != STDIN or stream.peek(1):
+                    yield from self._file(File(name, name, named=True), stream)
+
+    def _may_read(self, name: str, status: os.stat_result) -> bool:
+        reason = self._never_read.get((status.st_dev, status.st_ino))
+        return not reason or self._selection.skip(name, reason)
+
+    def _nothing_in(self, name: str) -> InputError:
+        advice = "name a folder or file that has text"
+        return InputError(f"{name} has no documents; {advice}. {self._tally.skips()}".rstrip())
+
+    def _file(self, file: File, stream: io.BufferedReader) -> Iterable[Document]:
+        kind = self._kind(file, stream.peek(_BUFFER))
+        if kind in _WHY_SKIPPED:
+            if file.named and kind in _WHY_REFUSED:
+                raise InputError(f"{file.place} {_WHY_REFUSED[kind]}.")
+            self._selection.skip(file.id, _WHY_SKIPPED[kind])
+            return ()
+        if kind in ARCHIVES:
+            return self._archive(file, stream, kind)
+        documents = self._content(file, stream, kind)
+        return self._added.join(documents, file) if self._reading.keep else documents
+
+    def _kind(self, file: File, head: bytes) -> str:
+        """What the file looks like, unless the user has said otherwise."""
+        reading = self._reading
+        kind = kind_of(file.id, head, reading.encoding)
+        by_name_alone = reading.lines or file.place == display_name(STDIN)
+        if (kind == "rows" and file.named) or (kind in ("html", "trec") and by_name_alone):
+            kind = kind_of(file.id)
+        if kind in _WHY_SKIPPED or kind in ARCHIVES or kind in OFFICE:
+            return kind
+        if reading.input_format:
+            return reading.input_format
+        if reading.text_columns or reading.id_column:
+            return "csv" if file.named and kind == "text" else kind
+        return "text" if reading.lines and kind in ("csv", "tsv", "markdown") else kind
+
+    def _archive(self, file: File, stream: io.BufferedReader, kind: str) -> Iterator[Document]:
+        from topictool.corpus.sources.archives import DAMAGE, Archive
+
+        prefix = f"{file.id}/" if self._several or not file.named else ""
+        archive, before = Archive(file, prefix, self._selection), self._tally.documents
+        members = archive.zip_members if kind == "zip" else archive.tar_members
+        try:
+            for member, content in members(stream):
+                yield from self._file(member, decompressed(content, member.place, member.within))
+        except DAMAGE as error:
+            raise damaged(file.place) from error
+        if file.named and self._tally.documents == before:
+            raise self._nothing_in(file.place)
+
+    def _content(self, file: File, stream: io.BufferedReader, kind: str) -> Iterable[Document]:
+        reading, wanted = self._reading, self._added.left_to_files
+        if kind in TABLES:
+            from topictool.corpus.sources.rows import TableSource
+
+            return TableSource(file, reading, wanted, self._tally).documents(stream, kind)
+        if kind == "mallet":
+            from topictool.corpus.sources.mallet import mallet_documents
+
+            return mallet_documents(file, read_lines(stream, reading.encoding, file.place), wanted)
+        if wanted:
+            raise InputError(
+                f"{file.place} has no column {wanted[0]}; files get columns from --metadata or"
+                f" --path-pattern{self._added.offer()}."
+            )
+        if kind == "trec":
+            from topictool.corpus.sources.trec import trec_documents
+
+            return trec_documents(file, read_lines(stream, reading.encoding, file.place))
+        if kind == "terms" or (kind == "text" and reading.lines):
+            return self._lines(file, read_lines(stream, reading.encoding, file.place))
+        text = self._text(file, stream, kind)
+        if reading.lines:
+            return self._lines(file, io.StringIO(text, newline=""))
+        if not text or text.isspace():
+            self._tally.textless.add(file.id)
+        return [Document(file.id, text)]
+
+    def _lines(self, file: File, lines: Iterable[str]) -> Iterator[Document]:
+        number, prefix = 0, f"{file.id}:"
+        for number, line in enumerate(lines, 1):
+            yield Document(f"{prefix}{number}", line.rstrip("\r\n"))
+        if not number:
+            self._tally.textless.add(file.id)
+
+    def _text(self, file: File, stream: io.BufferedReader, kind: str) -> str:
+        if kind in ("pdf", "docx"):
+            from topictool.corpus.sources.office import office_text
+
+            return office_text(file, stream, kind)
+        text = decode(document_bytes(stream, file.place), self._reading.encoding, file.place)
+        if kind == "text":
+            return text
+        from topictool.corpus.sources.markup import markdown_text, visible_text
+
+        return visible_text(text) if kind == "html" else markdown_text(text)
+
+
+def _open(path: str) -> io.BufferedReader:
+    """Path.open would cost more than all the rest of reading a short file."""
+    return io.BufferedReader(io.FileIO(path), _BUFFER)
+
+
+def _identities(reading: Reading) -> dict[tuple[int, int], str]:
+    """The device and inode of each file that is not a document under any name, and why."""
+    reasons = {}
+    paths = dict.fromkeys(reading.outputs, _OURS)
+    if reading.metadata:
+        paths[reading.metadata] = "given as --metadata"
+    for path, reason in paths.items():
+        with suppress(OSError):
+            reasons[path.stat()] = reason
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            reasons[os.fstat(stream.fileno())] = _OURS
+    return {(f.st_dev, f.st_ino): reason for f, reason in reasons.items() if S_ISREG(f.st_mode)}

@@ -1,0 +1,78 @@
+"""What the user should know of a reading: the files left out, empty files and repeats."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from topictool.core.errors import counted, listed
+from topictool.corpus.documents import Document
+
+_TEXTS_REMEMBERED = 250_000
+_EXAMPLES = 3
+_NAMES = 20
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Names:
+    """A count, and the first few of the things counted."""
+
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def add(self, name: str) -> None:
+        self.count += 1
+        if self.count <= _NAMES:
+            self.first.append(name)
+
+    def worded(self, most: int = _NAMES) -> str:
+        rest = f" and {self.count - most:,} more" if self.count > most else ""
+        return listed(self.first[:most], most) + rest
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.documents = 0
+        self.skipped: defaultdict[str, Names] = defaultdict(Names)  # by reason
+        self.textless = Names()
+        self._repeats = Names()
+        self._hashes: set[int] = set()
+        self._said: set[str] = set()
+
+    def count(self, documents: Iterable[Document]) -> Iterator[Document]:
+        hashes = self._hashes
+        for document in documents:
+            self.documents += 1
+            fingerprint = hash(document.text)
+            if fingerprint in hashes:
+                self._repeats.add(document.id)
+            elif document.text and len(hashes) < _TEXTS_REMEMBERED:
+                hashes.add(fingerprint)
+            yield document
+
+    def say_once(self, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            _log.info(notice)
+
+    def skips(self) -> str:
+        """A sentence, or nothing if no file was skipped."""
+        reasons = [
+            f"{names.count:,} {reason} ({names.worded(_EXAMPLES)})"
+            for reason, names in self.skipped.items()
+        ]
+        return f"Skipped {'; '.join(reasons)}." if reasons else ""
+
+    def report(self) -> None:
+        if self.skipped:
+            _log.info(self.skips())
+        if self.textless.count:
+            _log.info(
+                f"No text in {counted(self.textless.count, 'file')}: {self.textless.worded()}."
+            )
+        if self._repeats.count:
+            bound = "at least " if len(self._hashes) == _TEXTS_REMEMBERED else ""
+            repeats = counted(self._repeats.count, "exact duplicate")
+            _log.info(f"Kept {bound}{repeats} ({self._repeats.worded(_EXAMPLES)}).")

@@ -1,0 +1,48 @@
+"""Reading a file into memory, within a limit."""
+
+import io
+
+from topictool.core.errors import InputError, in_bytes
+from topictool.core.text import TEXT_LIMIT
+
+IN_MEMORY_LIMIT = 200_000_000  # a zip, PDF or Office file that is itself packed or piped
+
+_PIECE = 1 << 16
+
+
+def document_bytes(stream: io.BufferedReader, place: str) -> bytes:
+    data = _read_up_to(stream, TEXT_LIMIT)
+    if data is None:
+        raise too_large(place)
+    return data
+
+
+def too_large(place: str) -> InputError:
+    return InputError(
+        f"{place} is over the limit of {in_bytes(TEXT_LIMIT)} for one document;"
+        " cut it up, or use --lines if each line is a document."
+    )
+
+
+def seekable(stream: io.BufferedReader, place: str) -> io.BufferedIOBase:
+    """The same bytes for a reader that starts from their end."""
+    if isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable():
+        return stream
+    data = _read_up_to(stream, IN_MEMORY_LIMIT)
+    if data is None:
+        raise InputError(
+            f"{place} is over the limit of {in_bytes(IN_MEMORY_LIMIT)} for reading in memory;"
+            " save it as a file of its own."
+        )
+    return io.BytesIO(data)
+
+
+def _read_up_to(stream: io.BufferedReader, limit: int) -> bytes | None:
+    data = stream.read(_PIECE)  # asking for the limit at once would allocate it for every file
+    if len(data) < _PIECE:
+        return data
+    gathered = io.BytesIO()
+    while data and gathered.tell() <= limit:
+        gathered.write(data)
+        data = stream.read(_PIECE)
+    return gathered.getvalue() if gathered.tell() <= limit else None
