@@ -15,7 +15,7 @@ from tests.inference.questions import (
 from tests.oracles import joint_table, posterior
 from topictool.core.errors import InputError
 from topictool.inference import gibbs
-from topictool.inference.estimation import draws
+from topictool.inference.estimation import chains, draws
 from topictool.inference.question import Effort, Evidence, Question
 from topictool.network.formats import read_network
 
@@ -24,10 +24,11 @@ from topictool.network.formats import read_network
 def blocks_of(monkeypatch):
     """Treat a small network as if it were too wide to be one block."""
 
-    def blocks_of(*cells):
+    def blocks_of(cells, focused=None):
         monkeypatch.setattr(draws, "WHOLE_BLOCK_CELLS", -1)
-        monkeypatch.setattr(draws, "BLOCK_CELLS", cells)
-        monkeypatch.setattr(gibbs, "MOST_STEPS", 2048)
+        monkeypatch.setattr(chains, "MOST_CELLS", cells)
+        monkeypatch.setattr(chains, "MOST_FOCUSED_CELLS", focused or cells)
+        monkeypatch.setattr(gibbs, "MOST_WORK", 10**7)
 
     return blocks_of
 

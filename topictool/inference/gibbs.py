@@ -10,7 +10,7 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.machine import Workers
-from topictool.inference.estimation.draws import Source, sources
+from topictool.inference.estimation.draws import Source, source_for
 from topictool.inference.estimation.integration import draw_all
 from topictool.inference.estimation.problem import NoEstimateError, Problem, prepare
 from topictool.inference.estimation.tally import (
@@ -24,11 +24,12 @@ from topictool.inference.question import Effort, Marginals, Question
 from topictool.network.sampling import Conditional
 
 MOST_R_HAT = 1.05
-MOST_WORK = 10**8  # multiplications in a chain, for each of mixing and then reducing the errors
-MOST_STEPS = 2**14  # likewise
+MOST_WORK = 4 * 10**8  # multiplications in each chain: the budget for mixing
 
 _FIRST_STEPS = 16
 _FEWEST_STEPS = 128
+_BUDGETS_IN_ALL = 1.25  # reducing the errors gets what mixing left, and this much more
+_COST_OF_A_STEP = 5000
 _COST_OF_A_DRAW = 30
 # Added to the variance within chains, so that one visit to a rare state is not taken for a trap.
 _LEAST_VARIANCE = 0.002
@@ -41,12 +42,7 @@ def answer(question: Question, effort: Effort) -> Marginals:
 def sample(problem: Problem, effort: Effort) -> Marginals:
     rng = np.random.default_rng(effort.seed)
     with Workers(effort.threads) as workers:
-        for source in sources(problem, rng, workers):
-            try:
-                return _Run(problem, source, rng).marginals(effort.samples)
-            except NoEstimateError as error:
-                failure = error
-    raise failure
+        return _Run(problem, source_for(problem, rng, workers), rng).marginals(effort.samples)
 
 
 def split_r_hat(first_half: Floats, second_half: Floats) -> Floats:
@@ -67,9 +63,7 @@ class _Run:
         self._downstream = list(map(Conditional, problem.downstream))
         # A trap anywhere in the core can bias the targets, so all of it is watched.
         self._tally = Tally(problem, watched=problem.core)
-        draws = (len(problem.core) + len(problem.downstream) + 1) * source.sweep_steps
-        affordable = MOST_WORK // (source.sweep_cost + _COST_OF_A_DRAW * draws)
-        self._most_sweeps = min(affordable, MOST_STEPS // source.sweep_steps)
+        self._spent = 0.0  # a share of the budget
 
     def marginals(self, samples: int | None) -> Marginals:
         self._start()
@@ -94,25 +88,37 @@ class _Run:
             )
 
     def _mix(self) -> tuple[Floats, float]:
-        """Run stretches of doubling length until the chains agree over one, and keep only that."""
-        half = math.ceil(_FIRST_STEPS / self._source.sweep_steps)
-        self._source.advance(half)
+        """Run ever longer stretches until the chains agree over one, and keep only that one."""
+        half = self._sweeps_for(_FIRST_STEPS)
         while True:
+            self._count(math.ceil(half / 2))  # chains that new blocks have freed must first settle
             halves = self._count(half), self._count(half)
             r_hats = split_r_hat(*halves)
             if r_hats.max(initial=1) <= MOST_R_HAT:
                 return halves[0] + halves[1], float(r_hats.max(initial=1))
-            half *= 2
-            if 4 * half > self._most_sweeps:
-                raise self._not_mixed(r_hats)
+            slow = self._slow_variables(r_hats)
+            if in_core := set(slow).intersection(self._problem.core):
+                self._source.focus(in_core)
+            half = math.ceil(1.5 * half)
+            if self._spent + 2.5 * half * self._sweep_share > 1:
+                raise self._not_mixed(slow[0], r_hats.max())
 
     def _sweeps_to_go(self, counts: Floats, samples: int | None) -> int:
-        done = int(counts[-1, 0]) // self._source.sweep_steps
+        steps = int(counts[-1, 0])
         if samples is not None:
-            return math.ceil(samples / STREAMS / self._source.sweep_steps) - done
-        needed = math.ceil(done * (self._tally.largest_error(counts) / TARGET_ERROR) ** 2)
-        needed = max(needed, math.ceil(_FEWEST_STEPS / self._source.sweep_steps))
-        return min(needed, self._most_sweeps) - done
+            return self._sweeps_for(samples / STREAMS - steps)
+        needed = steps * (self._tally.largest_error(counts) / TARGET_ERROR) ** 2
+        affordable = int((_BUDGETS_IN_ALL - self._spent) / self._sweep_share)
+        return min(self._sweeps_for(max(needed, _FEWEST_STEPS) - steps), affordable)
+
+    def _sweeps_for(self, steps: float) -> int:
+        return math.ceil(steps / self._source.sweep_steps)
+
+    @property
+    def _sweep_share(self) -> float:
+        """The share of the budget that one sweep takes."""
+        step_cost = _COST_OF_A_STEP + _COST_OF_A_DRAW * len(self._problem.states)
+        return (self._source.sweep_cost + step_cost * self._source.sweep_steps) / MOST_WORK
 
     def _count(self, sweeps: int) -> Floats:
         batch = max(1, batch_cases(self._problem) // STREAMS // self._source.sweep_steps)
@@ -121,17 +127,21 @@ class _Run:
             states = self._source.advance(min(batch, sweeps - done))
             draw_all(self._downstream, states, self._rng)
             counts += self._tally.count(states)
+        self._spent += sweeps * self._sweep_share
         return counts
 
-    def _not_mixed(self, r_hats: Floats) -> NoEstimateError:
-        scope = self._tally.scopes[
-            np.searchsorted(self._tally.bounds, r_hats.argmax(), "right") - 1
-        ]
-        names = ", ".join(self._problem.question.network.variables[v].name for v in scope)
+    def _slow_variables(self, r_hats: Floats) -> list[int]:
+        """Those that the chains disagree about, the worst first."""
+        by_scope = np.maximum.reduceat(r_hats, self._tally.bounds[:-1])
+        slow = (place for place in np.argsort(-by_scope) if by_scope[place] > MOST_R_HAT)
+        return [variable for place in slow for variable in self._tally.scopes[place]]
+
+    def _not_mixed(self, variable: int, r_hat: float) -> NoEstimateError:
+        name = self._problem.question.network.variables[variable].name
         return NoEstimateError(
-            f"The Gibbs chains have not mixed: they disagree about {names} (R-hat "
-            f"{r_hats.max():.3g}, above {MOST_R_HAT}), so any number would mislead; try "
-            "--method belief-propagation, which states no error."
+            f"The Gibbs chains have not mixed: they disagree about {name} (R-hat {r_hat:.3g}, "
+            f"above {MOST_R_HAT}), so any number would mislead; try --method belief-propagation, "
+            "which states no error."
         )
 
 

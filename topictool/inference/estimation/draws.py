@@ -1,6 +1,6 @@
 """Sources of posterior draws: independent ones where the core is one block, else Markov chains."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from typing import Protocol
 
 import numpy as np
@@ -15,14 +15,21 @@ from topictool.inference.plan import PATIENCE, usable_memory
 
 # Tables for one block are made once; those for several are made again by every chain at every step.
 WHOLE_BLOCK_CELLS = 2**25
-BLOCK_CELLS = (64, 1024)
 
 _BYTES_A_CELL = 64  # at worst, while a table is being made
 
 
 class Source(Protocol):
-    sweep_steps: int  # the draws that each chain gives in a sweep
-    sweep_cost: int  # roughly, the multiplications that they take
+    @property
+    def sweep_steps(self) -> int:
+        """The draws that each chain gives in a sweep."""
+
+    @property
+    def sweep_cost(self) -> int:
+        """Roughly, the multiplications that a chain makes in a sweep."""
+
+    def focus(self, slow: Collection[int]) -> None:
+        """Make more effort to move these variables."""
 
     def start(self, wanted: int = STREAMS) -> Ints:
         """Bring the chains to states of positive probability, and return those that arrived."""
@@ -41,6 +48,9 @@ class WholeBlock:
         self._problem, self._rng = problem, rng
         self._conditionals = integrate(problem, order).conditionals
 
+    def focus(self, slow: Collection[int]) -> None:
+        """They already move as freely as they can."""
+
     def start(self, wanted: int = STREAMS) -> Ints:
         return self.advance(1)
 
@@ -50,25 +60,22 @@ class WholeBlock:
         return states
 
 
-def sources(problem: Problem, rng: np.random.Generator, workers: Workers) -> Iterator[Source]:
-    """The cheapest source first, then ones with larger blocks, which mix better."""
+def source_for(problem: Problem, rng: np.random.Generator, workers: Workers) -> Source:
     scopes = (factor.scope for factor in problem.log_factors)
     cliques, cells = find_order(scopes, dict(enumerate(problem.state_counts)), PATIENCE)
     if not cliques or cells <= min(WHOLE_BLOCK_CELLS, usable_memory() / _BYTES_A_CELL):
-        yield WholeBlock(problem, [clique[0] for clique in cliques], rng)
-        return
+        return WholeBlock(problem, [clique[0] for clique in cliques], rng)
     from topictool.inference.estimation.chains import Chains  # loads Numba
 
-    for most_cells in BLOCK_CELLS:
-        yield Chains(problem, most_cells, rng, workers)
+    return Chains(problem, rng, workers)
 
 
 def possible_states(problem: Problem, rng: np.random.Generator, threads: int | None) -> Ints:
     """Likely states (variables, cases) that agree with the evidence, which shows it is possible."""
     with Workers(threads) as workers:
-        for source in sources(problem, rng, workers):
-            if (states := source.start(wanted=1)).size:
-                return states
+        states = source_for(problem, rng, workers).start(wanted=1)
+    if states.size:
+        return states
     raise NoEstimateError(
         "A search found no state of the network that agrees with the evidence, which may be "
         "impossible; check the findings, or use --method junction-tree."

@@ -10,35 +10,34 @@ import numpy as np
 from topictool.inference.estimation.problem import Problem
 
 _WIDEST = 40  # past this many variables a table is out of reach, and its cost is not worked out
-_FEWEST_BLOCKS = 4
-_MOST_BLOCKS_FOR_COUPLING = 12
-_TIGHT_LOG_RATIO = 4.0  # a table whose entries differ more than this ties its variables together
 
 
-def cover(problem: Problem, most_cells: int, rng: np.random.Generator) -> list[list[int]]:
-    """Overlapping blocks that hold every core variable, and tightly coupled ones together.
+def cover(
+    problem: Problem, region: Collection[int], most_cells: int, rng: np.random.Generator
+) -> list[list[int]]:
+    """Overlapping blocks that between them hold every variable of `region`.
 
-    Each is an order in which its variables are cheap to eliminate once the others are fixed.
+    Each is an order in which its variables are cheap to eliminate once all others are fixed.
     """
-    unplaced = set(problem.core)
-    tight = [
-        set(scope)
-        for scope, table in problem.log_factors
-        if table.size <= most_cells and np.ptp(table) > _TIGHT_LOG_RATIO
-    ]
-    blocks: list[list[int]] = []
-    while unplaced or tight or len(blocks) < _FEWEST_BLOCKS:
-        blocks.append(_block(problem, most_cells, rng, unplaced or set().union(*tight)))
-        members = set(blocks[-1])
-        unplaced -= members
-        patient = len(blocks) < _MOST_BLOCKS_FOR_COUPLING
-        tight = [scope for scope in tight if patient and not scope <= members]
+    unplaced, blocks = set(region), []
+    while unplaced:
+        blocks.append(_block(_Graph(problem, region), most_cells, rng, unplaced))
+        unplaced.difference_update(blocks[-1])
     return blocks
+
+
+def with_neighbours(problem: Problem, variables: Collection[int]) -> set[int]:
+    scopes = _Graph(problem, problem.core).scopes
+    return set().union(*(scopes[variable] for variable in variables))
 
 
 def children_first(problem: Problem) -> list[int]:
     """An order of the core with small tables, in which no variable comes before a child."""
-    graph, network, core = _Graph(problem), problem.question.network, set(problem.core)
+    graph, network, core = (
+        _Graph(problem, problem.core),
+        problem.question.network,
+        set(problem.core),
+    )
     children_left = Counter(parent for variable in core for parent in network.parents(variable))
     queue = sorted((graph.cells(v), v) for v in core if not children_left[v])
     order = []
@@ -56,10 +55,10 @@ def children_first(problem: Problem) -> list[int]:
 
 
 def _block(
-    problem: Problem, most_cells: int, rng: np.random.Generator, favoured: Collection[int]
+    graph: "_Graph", most_cells: int, rng: np.random.Generator, favoured: Collection[int]
 ) -> list[int]:
     """Eliminate the cheapest variable; when even that is too dear, fix a much connected one."""
-    graph, luck = _Graph(problem), rng.random(len(problem.state_counts)).tolist()
+    luck = dict(zip(graph.scopes, rng.random(len(graph.scopes)).tolist(), strict=True))
 
     def entry(variable: int) -> tuple[int, float, int]:
         return graph.cells(variable), luck[variable], variable
@@ -67,7 +66,7 @@ def _block(
     def dispensability(variable: int) -> tuple[bool, float]:
         return variable not in favoured, len(graph.scopes[variable]) * (1 + luck[variable])
 
-    queue = sorted(map(entry, problem.core))
+    queue = sorted(map(entry, graph.scopes))
     order = []
     while queue:
         cells, _, variable = heapq.heappop(queue)
@@ -86,12 +85,13 @@ def _block(
 class _Graph:
     """For each variable, the scope of the table that eliminating it now would make."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, region: Collection[int]) -> None:
         self._state_counts = problem.state_counts
-        self.scopes: dict[int, set[int]] = {variable: set() for variable in problem.core}
+        self.scopes: dict[int, set[int]] = {variable: set() for variable in region}
         for scope, _ in problem.log_factors:
-            for variable in scope:
-                self.scopes[variable].update(scope)
+            inside = [variable for variable in scope if variable in self.scopes]
+            for variable in inside:
+                self.scopes[variable].update(inside)
 
     def cells(self, variable: int) -> int:
         scope = self.scopes[variable]

@@ -21,8 +21,7 @@ class Tally:
     """The layout of counts (cells, streams): the tables asked for, then the `watched` variables."""
 
     def __init__(self, problem: Problem, watched: Sequence[int] = ()) -> None:
-        targets = problem.question.targets
-        asked = [targets] if problem.question.joint else [(target,) for target in targets]
+        targets, asked = problem.question.targets, problem.question.scopes
         self.scopes = list(dict.fromkeys([*asked, *((variable,) for variable in watched)]))
         self._problem = problem
         self._shapes = [[problem.state_counts[v] for v in scope] for scope in self.scopes]
