@@ -72,8 +72,10 @@ def test_a_plan_that_may_fail_says_so(run):
 
 
 def test_costs_are_read_as_people_write_them(rows):
-    plain = "variable,normal,check,repair\nBattery,good,1,5\nPlugs,good,,7\n"
-    typed = "Garage prices\r\n\r\nComponent;Repair cost;Check cost\r\nbattery;5;1\r\nPLUGS;7;-\r\n"
+    plain = "variable,normal,check,repair\nBattery,good,1.5,5\nPlugs,good,,7\n"
+    typed = (
+        "Garage prices\r\n\r\nComponent;Repair cost;Check cost\r\nbattery;5;1,5\r\nPLUGS;7;-\r\n"
+    )
     assert rows(f"{CAR} --costs -", typed) == rows(f"{CAR} --costs -", plain)
 
 
@@ -83,6 +85,7 @@ def test_costs_are_read_as_people_write_them(rows):
         ("variable,chek,repair\nBattery,1,5", "no column is called check"),
         ("variable,check,repair\nBatery,1,5", "line 2"),
         ("variable,check,repair\nBattery,-1,5", "check cost '-1'"),
+        ("variable;check;repair\nBattery;1;1,200", "repair cost '1,200'"),
         ("variable,check,repair\nBattery,1,inf", "repair cost 'inf'"),
         ("variable,check,repair\nFuel,1,5", "column called normal"),
         ("variable,check,repair\nBattery,1,5\nbattery,1,6", "line 3: battery has a row already"),

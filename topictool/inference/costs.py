@@ -16,6 +16,7 @@ from topictool.network.names import find_state, find_variable
 
 _SYNONYMS = {"component": "variable", "node": "variable", "part": "variable"}
 _REQUIRED = ("variable", "check", "repair")
+_DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")  # 15,5 is clear; 1,200 is not
 _NORMAL_STATES = {"normal", "ok", "okay", "good", "working", "fine"}
 
 
@@ -79,10 +80,10 @@ def _row_costs(network: Network, variable: int, row: Mapping[str, str], is_probl
 
 
 def _cost(row: Mapping[str, str], role: str) -> float | None:
-    if row[role].lower() in ("", "-", "na", "n/a"):
+    if row[role].lower() in ("", "-", "na", "n/a", "nan"):
         return None
     try:
-        cost = float(row[role])
+        cost = float(_DECIMAL_COMMA.sub(".", row[role]))
     except ValueError:
         cost = math.nan
     if not 0 <= cost < math.inf:

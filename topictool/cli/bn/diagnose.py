@@ -46,8 +46,7 @@ def diagnose(
 
     \b
     Example:
-      topictool bn diagnose corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE ANAPHYLAXIS \\
-        PULMEMBOLUS INTUBATION -e BP=LOW -e HRBP=HIGH -e CVP=HIGH
+      topictool bn diagnose corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE -e BP=LOW -e CVP=HIGH
     """
     from topictool.inference.diagnosis import rank_conditions, rank_observations
     from topictool.inference.findings import located

@@ -61,8 +61,8 @@ def troubleshoot(
 
     \b
     Example:
-      topictool bn troubleshoot corpora/networks/car-start.bif Starts=no \\
-        --costs corpora/networks/car-costs.csv -e Lights=bright
+      topictool bn troubleshoot corpora/networks/car-start.bif Starts=no\
+    --costs corpora/networks/car-costs.csv
     """
     from topictool.inference import troubleshooting
     from topictool.inference.costs import read_costs
