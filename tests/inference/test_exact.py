@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, posterior, random_findings, random_network
-from topictool.inference import junction_tree
+from topictool.inference import junction_tree, regrouping
 from topictool.inference.batches import UNOBSERVED, answer_findings, plan_cases
 from topictool.inference.clashes import smallest_clash
 from topictool.inference.plan import Plan
@@ -26,6 +26,13 @@ def problems(n_problems, directed):
 
 def possible_problems(n_problems, directed):
     return (problem for problem in problems(n_problems, directed) if problem[2].any())
+
+
+@pytest.fixture(autouse=True, params=["as eliminated", "regrouped"])
+def pairing(request, monkeypatch):
+    """Networks small enough to enumerate are otherwise too cheap to be regrouped."""
+    if request.param == "regrouped":
+        monkeypatch.setattr(regrouping, "_WORTH_TRYING", 0)
 
 
 both_kinds = pytest.mark.parametrize("directed", [True, False])

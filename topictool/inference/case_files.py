@@ -19,7 +19,7 @@ from topictool.inference.findings import located
 from topictool.network.model import Network
 from topictool.network.names import find_state, find_variable, is_variable
 
-_ID_COLUMNS = ("case", "id")
+_ID_COLUMNS = ("case", "id", "case_id", "column 1")  # the last is a nameless first column
 _UNKNOWN = ("", "?", "*", "na", "n/a", "nan")  # unless the variable has a state of that name
 _MOST_CELLS = 1 << 19
 _MOST_CASES = 4096

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from topictool.inference.ordering import table_size
+from topictool.inference.regrouping import Regrouping, is_worth_regrouping
 
 CASE = -1  # the axis along which a batch of cases lies: a variable that is never summed out
 Scope = tuple[int, ...]
@@ -35,16 +36,32 @@ class Tree:
         self, leaves: Sequence[Scope], order: Sequence[int], sizes: Mapping[int, int]
     ) -> None:
         self._sizes = sizes
-        self._holders = Counter(variable for scope in leaves for variable in scope)
+        holders = Counter(variable for scope in leaves for variable in scope)
         # A variable is summed out where two tables meet, so a lone one is given a table of ones.
-        lone = (tuple(v for v in scope if self._holders[v] == 1 and v != CASE) for scope in leaves)
+        lone = (tuple(v for v in scope if holders[v] == 1 and v != CASE) for scope in leaves)
         self.scopes = [*leaves, *filter(None, lone)]
-        self.n_leaves = len(self.scopes)
-        self._holders.update(v for scope in self.scopes[len(leaves) :] for v in scope)
-        self._holders[CASE] += 1
         self.entries = [table_size(scope, sizes) for scope in self.scopes]
-        self.steps: list[Step] = []
+        self.n_leaves = len(self.scopes)
+        self._start()
         self.roots = self._eliminate(order)
+        if is_worth_regrouping(max(self.entries, default=0)):
+            self._regroup()
+
+    def _start(self) -> None:
+        del self.scopes[self.n_leaves :], self.entries[self.n_leaves :]
+        self.steps: list[Step] = []
+        self._holders = Counter(variable for scope in [*self.scopes, (CASE,)] for variable in scope)
+
+    def _regroup(self) -> None:
+        pairs = {i: (step.left, step.right) for i, step in enumerate(self.steps, self.n_leaves)}
+        forest = Regrouping(self.scopes, pairs, self._sizes)
+        forest.improve()
+        self._start()
+        numbers = {leaf: leaf for leaf in range(self.n_leaves)}
+        for root in self.roots:
+            for table, (left, right) in forest.products(root):
+                numbers[table] = self._multiply(numbers[left], numbers[right])
+        self.roots = [numbers[root] for root in self.roots]
 
     def _eliminate(self, order: Sequence[int]) -> list[int]:
         """Bucket elimination. Returns the tables that are left with no variable."""
@@ -82,7 +99,9 @@ class Tree:
         if self.entries[left] > self.entries[right]:
             left, right = right, left
         left_scope, right_scope = self.scopes[left], self.scopes[right]
-        shared, summed, columns = [], [], []
+        shared: list[int] = []
+        summed: list[int] = []
+        columns = []
         for variable in right_scope:
             if variable not in left_scope:
                 columns.append(variable)

@@ -140,7 +140,9 @@ class Propagation:
         shape = math.prod(map(self._size, first)), math.prod(map(self._size, second)), -1
         if interleaved:
             return Table(np.ascontiguousarray(values).reshape(shape).transpose(2, 0, 1), span)
-        return Table(values.reshape(shape), span)
+        stack = values.reshape(shape)
+        suits_blas = stack.itemsize in stack.strides[1:]
+        return Table(stack if suits_blas else np.ascontiguousarray(stack), span)
 
     def _unstacked(self, stack: Table, groups: Groups, interleaved: bool) -> _Named:
         shared, rows, columns = groups

@@ -21,6 +21,8 @@ from topictool.network.names import (
     split_assignment,
 )
 
+_TABLE_START = re.compile(r"[{[]|[^=]*$|sep=[,;|]$")
+
 
 @contextmanager
 def located(place: str) -> Iterator[None]:
@@ -55,7 +57,11 @@ def parse_likelihoods(network: Network, texts: Iterable[str]) -> dict[int, Float
                 f"The likelihood of {name} needs {counted(len(states), 'weight')} of 0 or more, "
                 f"with commas between, for its states in order: {listed(states)}."
             )
-        likelihoods[variable] = np.array(weights) * likelihoods.get(variable, 1.0)
+        try:
+            with np.errstate(all="raise"):
+                likelihoods[variable] = np.array(weights) * likelihoods.get(variable, 1.0)
+        except FloatingPointError as error:
+            raise InputError(f"The likelihoods of {name} are too extreme; rescale them.") from error
     return likelihoods
 
 
@@ -75,7 +81,7 @@ def read_findings(source: Path | str, network: Network) -> list[tuple[int, int]]
         from topictool.network.formats.uai import parse_evidence
 
         return list(parse_evidence(text, name, network).items())
-    if lines and (lines[0][1][0] in "{[" or "=" not in lines[0][1]):
+    if lines and _TABLE_START.match(lines[0][1]):
         return _tabled_findings(text, name, network)
     findings = []
     for number, line in lines:
@@ -91,17 +97,19 @@ def _tabled_findings(text: str, name: str, network: Network) -> list[tuple[int, 
     expected = ["variable", "state", *(variable.name for variable in network.variables)]
     table = read_table(text.splitlines(keepends=True), name, expected)
     records = list(table.records)
-    is_long = [column.strip().lower() for column in table.columns[:2]] == ["variable", "state"]
+    headings = {column.lower(): column for column in table.columns}
+    is_long = headings.keys() >= {"variable", "state"}
     if not is_long and len(records) != 1:
         raise InputError(
-            f"{name} holds {counted(len(records), 'case')}, not one; write a VARIABLE=STATE on "
-            "each line, or give many cases to `bn query --cases`."
+            f"{name} is neither one case nor a list of findings; write a VARIABLE=STATE on each "
+            "line, or give many cases to `bn query --cases`."
         )
     findings = []
     for line, cells in records:
-        pairs = [tuple(cells[c] for c in table.columns[:2])] if is_long else list(cells.items())
+        if is_long:
+            cells = {cells[headings["variable"]]: cells[headings["state"]]}
         with located(f"{name}, line {line}"):
-            for column, state in pairs:
+            for column, state in cells.items():
                 variable = find_variable(network, column)
                 if state.strip():
                     findings.append((variable, find_state(network, variable, state)))

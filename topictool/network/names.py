@@ -88,8 +88,9 @@ def _state_index(states: tuple[str, ...]) -> _Index:
 
 
 def _loosely(name: str) -> str:
-    """Forget letter case, and spaces against underscores. Signs stay: <5 is not >5."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    """Forget letter case, spaces against underscores, and 1.0 against 1. But <5 is not >5."""
+    text = " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text
 
 
 def _grouped(keys: Iterable[str]) -> dict[str, list[int]]:

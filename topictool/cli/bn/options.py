@@ -90,7 +90,10 @@ def load_with_evidence(
         settings = merge_findings(network, (find_finding(network, text) for text in interventions))
         weights = parse_likelihoods(network, likelihoods)
     if evidence_file:
-        stated += read_findings(evidence_file, network)
+        filed = read_findings(evidence_file, network)
+        if not filed:
+            say(f"{display_name(evidence_file)} holds no finding.")
+        stated += filed
     merge_findings(network, [*stated, *settings.items()])
     saved = _saved_findings(network, saved_findings)
     observed = {v: state for v, state in saved.items() if v not in settings} | dict(stated)

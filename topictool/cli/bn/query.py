@@ -93,8 +93,11 @@ def _targets(
 ) -> tuple[int, ...]:
     from topictool.core.streams import display_name
     from topictool.inference.findings import located
-    from topictool.network.names import find_variable
+    from topictool.network.names import find_variable, is_variable
 
+    for name in names:
+        if "=" in name and not is_variable(network, name):
+            raise InputError(f"'{name}' is not a variable; if it is a finding, put -e before it.")
     with located(display_name(path)):
         named = tuple(dict.fromkeys(find_variable(network, name) for name in names))
     targets, counts = named or tuple(range(len(network.variables))), network.state_counts
