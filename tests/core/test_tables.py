@@ -50,7 +50,7 @@ def test_every_way_of_saving_a_table_gives_the_same_rows(text, expected):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_any_cells_written_by_the_csv_module_come_back(separator):
     rng = random.Random(0)
-    pieces = ["a", "é", ",", ";", "\t", '"', "\n", "\r\n", "text", "#"]
+    pieces = ["a", "é", ",", ";", "\n\t", '"', "\n", "\r\n", "text", "#"]
     written = [
         {"id": str(n), "text": "".join(["x", *rng.choices(pieces, k=rng.randrange(9)), "x"])}
         for n in range(300)
@@ -71,7 +71,7 @@ def test_a_single_column_keeps_its_commas():
 
 
 def test_quotes_in_unquoted_tsv_are_text_and_swallow_no_row():
-    texts = ['"open', "plain", '"Hello" she said', '5" nail']
+    texts = ['"open', "plain", '"Hello" she said', '5" nail', '"One.', "Two.", 'Three."']
     found = rows("id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)))
     assert [row["text"] for row in found] == texts
 
@@ -79,6 +79,10 @@ def test_quotes_in_unquoted_tsv_are_text_and_swallow_no_row():
 def test_rows_know_their_lines_and_short_rows_are_filled():
     records = list(table('Title\n\nid,text\n1,"a\nb"\n\n2\n').records)
     assert records == [(4, {"id": "1", "text": "a\nb"}), (7, {"id": "2", "text": ""})]
+
+
+def test_an_empty_text_that_is_written_out_is_a_row():
+    assert rows('text\n""\n\n') == rows('{"text": ""}\n{}\n') == [{"text": ""}]
 
 
 def test_a_cell_may_be_very_long():
@@ -121,8 +125,9 @@ def test_a_row_is_given_before_the_next_line_is_asked_for(lines):
         ('[{"text": "a"}, true]', "neither an object nor a string"),
         ('{"a":' * 60 + "1" + "}" * 60, "nested more than 50"),
         ("[" * 100_000, "nested more than 50"),
+        ("a," * 100_001, "limit of 100,000 columns"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_broken_table_is_refused_with_its_line_and_without_its_text(text, message):
     with pytest.raises(InputError, match=message) as refusal:

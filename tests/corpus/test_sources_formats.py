@@ -46,7 +46,7 @@ def pairs(documents):
     ("content", "name", "column"),
     [
         (f"Plan,TEXT,Id\n{OTHER},{LONG},n1", "n1", "TEXT"),
-        (f"visit_id,Note Text,plan\nn1,{LONG},{OTHER}", "n1", "Note Text"),
+        (f"Note Text,visit_id,plan\n{LONG},n1,{OTHER}", "n1", "Note Text"),
         (f"ward,chief complaint,notes\nNorth,{LONG},", "t.csv:1", "chief complaint"),
         (f"complaint\n{LONG}", "t.csv:1", "complaint"),
     ],
@@ -75,6 +75,12 @@ def test_a_column_is_never_guessed_at(read, content, choices, message):
     with pytest.raises(InputError, match=message) as refusal:
         read("t.csv", content, **choices)
     assert "cough" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("content", ["", "ward,complaint\n"])
+def test_a_table_without_rows_is_named(read, caplog, content):
+    assert read("t.csv", content) == []
+    assert caplog.messages == ["No text in 1 file: t.csv."]
 
 
 def test_chosen_columns_are_joined_and_kept_and_a_row_without_text_stays(read):
@@ -204,6 +210,7 @@ def test_each_sheet_of_a_workbook_is_a_table(read, caplog):
     for row in (["Ward report"], [], ["ID", "Text", "Day"], [7, 'a\t"b"\nc', day], [], [8]):
         book.active.append(row)
     book.create_sheet("Totals").append(["count", "sum"])
+    book["Totals"].append([2, 15])
     book.save("t.xlsx")
     assert [document[:3] for document in read("t.xlsx", keep=("day",))] == [
         ("7", 'a\t"b"\nc', {"day": "2020-05-03"}),

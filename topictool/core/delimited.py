@@ -11,6 +11,7 @@ from topictool.core.errors import InputError, in_bytes
 from topictool.core.text import TEXT_LIMIT
 
 _ROWS_SEARCHED = 30
+_CHARACTERS_SEARCHED = 200_000  # of each row
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold, so that its commas stay in the cell
 _REMARK = re.compile(r'"?(?:#\s*\w|sep=.\s*$|```)')
 _OPENS_QUOTE = re.compile(r'(?:^|[,;|\t]) *"')
@@ -80,11 +81,12 @@ def _headings(lines: Iterator[str], line: int, expected: set[str]) -> Iterator[H
         if text.count('"') % 2 and _OPENS_QUOTE.search(text):
             for more in islice(lines, 1000):
                 text, spanned = text + more, spanned + 1
-                if more.count('"') % 2:
+                if more.count('"') % 2 or len(text) > _CHARACTERS_SEARCHED:
                     break
-        row = _heading(text, line, expected)
-        if text.strip(' ",;|\t\r\n') and (row.known or not _REMARK.match(text)):
-            yield row
+        if text.strip(' ",;|\t\r\n'):
+            row = _heading(text[:_CHARACTERS_SEARCHED], line, expected)
+            if row.known or not _REMARK.match(text):
+                yield row
         line += spanned
 
 
@@ -102,7 +104,7 @@ def _heading(text: str, line: int, expected: set[str]) -> Heading:
 
 
 def _cells(text: str, separator: str) -> list[str]:
-    flat = text[:TEXT_LIMIT].replace("\r", " ").replace("\n", " ")
+    flat = text.replace("\r", " ").replace("\n", " ")
     return [cell.strip() for cell in next(_reader([flat], separator, strict=False))]
 
 
@@ -129,6 +131,7 @@ def split_rows(
             taken.append(more)
             yield _without_space_after_quote(more)
 
+    width = 0  # of the header
     for text in iter(next_line, None):
         taken = [text]
         if '"' not in text:
@@ -136,13 +139,22 @@ def split_rows(
         else:
             try:
                 cells = next(_reader(row_lines(taken), separator, strict=True))
+                if separator == "\t" and _are_whole_rows(taken, width):
+                    raise csv.Error("the quotes of two rows happen to pair up")
             except csv.Error as error:
                 cells = _loosely_quoted(text, separator, error, f"{name}, line {line}")
                 returned.extendleft(reversed(taken[1:]))
                 del taken[1:]
-        if any(cells := list(map(str.strip, cells))):
+        # A table of one column can only write an empty cell as "".
+        if any(cells := list(map(str.strip, cells))) or (width == 1 and text.startswith('""')):
+            width = width or len(cells)
             yield line, cells
         line += len(taken)
+
+
+def _are_whole_rows(lines: list[str], width: int) -> bool:
+    shapes = {0 if line.startswith("\t") else line.count("\t") + 1 for line in lines}
+    return len(lines) > 1 and shapes == {width}
 
 
 def _without_space_after_quote(text: str) -> str:

@@ -36,7 +36,7 @@ def json_rows(
                 raise scanner.fault(_TOO_DEEP) from error
             except AttributeError as error:
                 raise scanner.fault("a row is neither an object nor a string; mend it") from error
-            if any(cells.values()) or row == "":
+            if cells:
                 yield scanner.line, cells
 
 

@@ -9,6 +9,8 @@ from topictool.core.delimited import find_header, name_key, split_rows
 from topictool.core.errors import InputError, counted
 from topictool.core.json_rows import json_rows
 
+COLUMN_LIMIT = 100_000
+
 _PREAMBLE = re.compile(r"\s*(?:$|```|//|# [^,;\t]*$)")  # a blank, a code fence or a comment
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 
@@ -47,6 +49,8 @@ def read_table(
 
 def _column_names(names: list[str], expected: set[str], place: str) -> list[str]:
     """Distinct names, less the nameless columns that a trailing separator leaves."""
+    if len(names) > COLUMN_LIMIT:
+        raise InputError(f"{place}: over the limit of {COLUMN_LIMIT:,} columns; keep fewer.")
     while names and not names[-1]:
         names.pop()
     columns: dict[str, None] = {}

@@ -29,8 +29,9 @@ def first_column(names: Iterable[str], columns: Sequence[str]) -> str | None:
 
 
 def obvious_id(columns: Sequence[str]) -> str | None:
-    """A column with a usual name, or a first column called something like visit_id."""
-    return first_column(ID_NAMES, columns) or next(filter(_ID_ENDING.search, columns[:1]), None)
+    """A column with a usual name, or the only one called something like visit_id."""
+    alike = list(filter(_ID_ENDING.search, columns))
+    return first_column(ID_NAMES, columns) or (alike[0] if len(alike) == 1 else None)
 
 
 def named_like_text(columns: Sequence[str]) -> list[str]:

@@ -78,6 +78,7 @@ def _sheet_lines(file: File, sheet: Any) -> Iterator[str]:
         if row is None:
             return
         line = io.StringIO()
+        row = row if any(cell is not None for cell in row) else ()
         csv.writer(line, delimiter="\t", quoting=csv.QUOTE_ALL).writerow(map(_cell, row))
         yield line.getvalue()
 

@@ -61,6 +61,8 @@ class TableSource:
 
     def _rows(self, file: File, columns: "_Columns", kind: str) -> Iterator[Document]:
         reading = self._reading
+        if not columns.sample(1) and naming.is_header(columns.names, []):
+            return
         id_column = naming.obvious_id(columns.names)
         texts = self._text_columns(file, columns, id_column)
         if reading.id_column:
