@@ -8,10 +8,15 @@ from typing import Any
 import click
 
 from topictool.cli.bn import bn
+from topictool.cli.examples import examples
 from topictool.cli.hmm import hmm
+from topictool.cli.infer import infer
+from topictool.cli.info import info
 from topictool.cli.ingest import ingest
 from topictool.cli.terminal import Notices, printable
 from topictool.cli.tokenize import tokenize
+from topictool.cli.topics import topics
+from topictool.cli.train import train
 from topictool.core.errors import InputError
 
 
@@ -59,7 +64,7 @@ def topictool() -> None:
     """
 
 
-for command in (ingest, tokenize, bn, hmm):
+for command in (train, infer, topics, info, ingest, tokenize, examples, bn, hmm):
     topictool.add_command(command)
 
 

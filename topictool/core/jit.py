@@ -1,7 +1,11 @@
 """The one way to Numba. Importing this module loads Numba, so small jobs must not."""
 
 import logging
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +19,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache the result wherever that is possible."""
+    # Numba only notices edits to the kernel's own file, so the cache's name covers the others.
+    function.__qualname__ += f"_{_digest_of_helpers(function):08x}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no cache folder
@@ -25,6 +31,18 @@ def helper(function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+def _digest_of_helpers(function: Callable[..., Any]) -> int:
+    """A checksum of this file and of the files that the function's module imports code from."""
+    homes = {getattr(imported, "__module__", "") for imported in function.__globals__.values()}
+    ours = sorted(home for home in homes if str(home).startswith("topictool."))
+    return zlib.crc32(b"".join(map(_source_of, ours)))
+
+
+@cache
+def _source_of(module: str) -> bytes:
+    return Path(sys.modules[module].__file__ or "").read_bytes()
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -62,5 +62,24 @@ class Workers:
             yield running.popleft().result()
 
     def run(self, work: Callable[[Job], object], jobs: Iterable[Job]) -> None:
-        """Do jobs that write their own outputs, and wait for all of them."""
-        deque(self.map(work, jobs), maxlen=0)
+        """Do jobs that write their own outputs, and wait for all of them.
+
+        The calling thread works too, which saves two hand-overs when the jobs are short.
+        """
+        waiting = deque(jobs)
+
+        def take_jobs() -> None:
+            while True:
+                try:
+                    job = waiting.popleft()
+                except IndexError:
+                    return
+                work(job)
+
+        others = [self._pool.submit(take_jobs) for _ in range(min(self.threads, len(waiting)) - 1)]
+        try:
+            take_jobs()
+        finally:
+            waiting.clear()
+        for other in others:
+            other.result()

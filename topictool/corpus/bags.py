@@ -59,12 +59,15 @@ class Bags:
     def documents_where(self, kept: Bools) -> "Bags":
         return Bags(self.words[np.repeat(kept, self.lengths)], offsets_of(self.lengths[kept]))
 
+    def between(self, start: int, stop: int) -> "Bags":
+        offsets = self.offsets[start : stop + 1]
+        return Bags(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     def pieces(self, most_tokens: int) -> Iterator["Bags"]:
         """Cut into runs of whole documents of about `most_tokens` tokens, without copying."""
         cuts = np.searchsorted(self.offsets, np.arange(0, self.offsets[-1], most_tokens))
         for start, stop in pairwise(sorted({0, *cuts.tolist(), len(self)})):
-            offsets = self.offsets[start : stop + 1]
-            yield Bags(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
+            yield self.between(start, stop)
 
     def counts(self) -> Counts:
         pairs = self.owners().astype(np.int64) << 32 | self.words

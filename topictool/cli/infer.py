@@ -1,0 +1,93 @@
+"""`topictool infer`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from topictool.cli.options import PATH, format_option, model_option, threads_option
+from topictool.cli.reading import reading_options
+from topictool.cli.rows import Row, RowWriter
+from topictool.cli.terminal import say
+from topictool.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from topictool.corpus.documents import Reading
+    from topictool.topics.inferring import Inferred
+    from topictool.topics.model import TopicModel
+
+_SHOWN_TOPICS = 5
+_LEAST_SHOWN = 0.02
+
+
+@click.command()
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@reading_options
+@model_option
+@threads_option
+@format_option
+def infer(
+    inputs: tuple[Path, ...],
+    reading: "Reading",
+    model_path: Path,
+    threads: int | None,
+    output_format: str,
+) -> None:
+    """Give the topic mixture of each document. Reads stdin when there is no INPUT.
+
+    \b
+    Example:
+      topictool infer corpora/triage/note.txt
+    """
+    from topictool.topics.inferring import infer_inputs
+    from topictool.topics.model import topic_columns
+    from topictool.topics.storage import load_model
+
+    model = load_model(model_path)
+    names = topic_columns(model.n_topics)
+    if clashes := {"id", "tokens", "unknown", "best", "topics", *names} & set(reading.keep):
+        raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")
+    leading = ["id", "tokens", "unknown"]
+    if output_format == "table":
+        columns = [*leading, *reading.keep, "topic", "label", "share"]
+        writer, rows_of = RowWriter(columns, output_format, bars=["share"]), _main_topics
+    else:
+        columns = [*leading, "best", "topics", *reading.keep]
+        writer, rows_of = RowWriter(columns, output_format, spread={"topics": names}), _full_rows
+    unread = 0
+    for batch in infer_inputs(model, inputs or [Path("-")], reading, threads=threads):
+        writer.write(list(rows_of(model, batch, reading.keep)))
+        unread += int((batch.tokens == 0).sum())
+    writer.write([])
+    if unread:
+        say(f"{counted(unread, 'document')} had no word that the model knows, and so no topics.")
+
+
+def _full_rows(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:
+    mixtures, best = batch.mixtures.tolist(), batch.mixtures.argmax(axis=1).tolist()
+    for index, (start, kept) in enumerate(_documents(batch, keep)):
+        answer = (model.labels[best[index]], mixtures[index]) if start[1] else (None, None)
+        yield (*start, *answer, *kept)
+
+
+def _main_topics(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:
+    """For people: a line for each of a document's larger topics, and one for all the rest."""
+    for mixture, (start, kept) in zip(batch.mixtures, _documents(batch, keep), strict=True):
+        if not start[1]:
+            yield (*start, *kept, None, "(no known words)", None)
+            continue
+        largest, *others = (-mixture).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
+        shown = [largest, *(topic for topic in others if mixture[topic] >= _LEAST_SHOWN)]
+        lines: list[Row] = [(topic, model.labels[topic], float(mixture[topic])) for topic in shown]
+        if rest := model.n_topics - len(shown):
+            lines.append((None, f"({counted(rest, 'other')})", float(1 - mixture[shown].sum())))
+        yield (*start, *kept, *lines[0])
+        yield from ((*[None] * (len(start) + len(kept)), *line) for line in lines[1:])
+
+
+def _documents(batch: "Inferred", keep: tuple[str, ...]) -> Iterator[tuple[Row, Row]]:
+    """Each document's id, tokens and unknown terms, and its kept cells."""
+    starts = zip(batch.ids, batch.tokens.tolist(), batch.unknown.tolist(), strict=True)
+    for index, start in enumerate(starts):
+        yield start, [batch.columns[name][index] for name in keep]

@@ -1,0 +1,55 @@
+"""`topictool topics`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from topictool.cli.options import format_option, model_option
+from topictool.cli.rows import write_rows
+
+if TYPE_CHECKING:
+    from topictool.topics.model import TopicModel
+
+
+@click.command()
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=10,
+    metavar="N",
+    help="Words a topic.  [default: 10]",
+)
+@click.option(
+    "--rank",
+    type=click.Choice(["probability", "distinctiveness"]),
+    default="probability",
+    show_default=True,
+    help="Distinctiveness holds back words that are common everywhere.",
+)
+@model_option
+@format_option
+def topics(top: int, rank: str, model_path: Path, output_format: str) -> None:
+    """Show each topic's label, share of the corpus and top words.
+
+    \b
+    Example:
+      topictool topics --top 5
+    """
+    from topictool.topics.storage import load_model
+
+    print_topics(load_model(model_path), output_format, top, rank)
+
+
+def print_topics(
+    model: "TopicModel", output_format: str, top: int = 10, rank: str = "probability"
+) -> None:
+    from topictool.topics.ranking import distinctive_words, top_words
+
+    if rank == "probability":
+        ranked = top_words(model.weights, top)
+    else:
+        ranked = distinctive_words(model.weights, model.vocabulary, top)
+    words = ([model.vocabulary.words[word] for word in row] for row in ranked)
+    rows = zip(range(model.n_topics), model.labels, model.shares.tolist(), words, strict=True)
+    write_rows(["topic", "label", "share", "words"], rows, output_format, bars=["share"])

@@ -1,0 +1,128 @@
+"""Sixteen float32 lanes at a time, for kernels.
+
+These are LLVM's generic vector operations, so they compile for any processor: to one AVX-512
+register, two AVX2 registers or four NEON ones. A position counts elements from the start of a
+contiguous array of any shape, and is not checked.
+"""
+
+# mypy: disable-error-code="no-any-return"
+
+from typing import Any, Protocol, SupportsIndex
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numpy.typing import DTypeLike, NDArray
+
+from topictool.core.lowering import FLOATS, INT, INTS, VECTOR, Emitter, primitive
+from topictool.core.lowering import LANES as LANES
+
+Array = NDArray[Any]
+
+
+class Vector(Protocol):
+    def __add__(self, other: "Vector") -> "Vector": ...
+    def __sub__(self, other: "Vector") -> "Vector": ...
+    def __mul__(self, other: "Vector") -> "Vector": ...
+    def __truediv__(self, other: "Vector") -> "Vector": ...
+
+
+def padded(size: int) -> int:
+    """The size rounded up to whole vectors."""
+    return -(-size // LANES) * LANES
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An array that starts on a cache line, so that no vector of a padded row straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@primitive(VECTOR)
+def splat(emit: Emitter, number: float) -> Vector:
+    """The number in every lane."""
+    return emit.repeated(emit.value(number, types.float32))
+
+
+@primitive(VECTOR)
+def load(emit: Emitter, array: Array, position: int) -> Vector:
+    """Sixteen elements of float32, uint16 or int32, as floats."""
+    return emit.as_floats(emit.elements(array, position))
+
+
+@primitive(types.none)
+def store(emit: Emitter, array: Array, position: SupportsIndex, vector: Vector) -> None:
+    emit.builder.store(emit.value(vector), emit.vector_address(array, position), align=1)
+
+
+@primitive(VECTOR)
+def gather(emit: Emitter, array: Array, start: int, indices: Array, position: int) -> Vector:
+    """array[start + indices[position : position + 16]]"""
+    import os
+
+    first = emit.address(array, start)
+    if os.environ.get("SCALAR_GATHER"):
+        result = FLOATS(ir.Undefined)
+        base = emit.address(indices, position)
+        for lane in range(LANES):
+            index = emit.builder.zext(
+                emit.builder.load(emit.builder.gep(base, [INT(lane)])), ir.IntType(64)
+            )
+            result = emit.builder.insert_element(
+                result, emit.builder.load(emit.builder.gep(first, [index])), INT(lane)
+            )
+        return result
+    offsets = emit.builder.zext(emit.elements(indices, position), INTS)
+    # LLVM takes a vector of offsets here, but llvmlite's check of the operands does not.
+    addresses = emit.builder.gep(first, [INT(0)], inbounds=True)
+    addresses.indices, addresses.type = [offsets], ir.VectorType(first.type, LANES)
+    every = ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
+    name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
+    return emit.call(name, FLOATS, addresses, INT(4), every, FLOATS(None))
+
+
+@primitive(VECTOR)
+def running_sums(emit: Emitter, vector: Vector) -> Vector:
+    sums = emit.value(vector)
+    for shift in (1, 2, 4, 8):
+        earlier = emit.shuffled(sums, [LANES] * shift + list(range(LANES - shift)))
+        sums = emit.builder.fadd(sums, earlier)
+    return sums
+
+
+@primitive(types.float32)
+def last_lane(emit: Emitter, vector: Vector) -> float:
+    return emit.builder.extract_element(emit.value(vector), INT(LANES - 1))
+
+
+@primitive(types.int64)
+def count_below(emit: Emitter, vector: Vector, bounds: Vector) -> int:
+    """The number of lanes in which `vector` is less than `bounds`."""
+    below = emit.builder.fcmp_ordered("<", emit.value(vector), emit.value(bounds))
+    return emit.builder.ctpop(emit.as_bits(below))
+
+
+@primitive(types.int64)
+def find_lane(emit: Emitter, array: Array, position: int, sought: int) -> int:
+    """Which of sixteen integers first equals `sought`; LANES or more if none does."""
+    bits = emit.as_bits(emit.equal_lanes(array, position, sought))
+    return emit.builder.cttz(bits, ir.IntType(1)(0))
+
+
+@primitive(VECTOR)
+def decrement_at_key(emit: Emitter, counts: Array, keys: Array, position: int, key: int) -> Vector:
+    """Of sixteen counts, take one from each that has the key. Returns them all as floats."""
+    before = emit.elements(counts, position)
+    matches = emit.builder.zext(emit.equal_lanes(keys, position, key), before.type)
+    after = emit.builder.sub(before, matches)
+    emit.builder.store(after, emit.vector_address(counts, position), align=1)
+    return emit.as_floats(after)
+
+
+@primitive(types.none)
+def prefetch(emit: Emitter, array: Array, position: int) -> None:
+    """Start to bring an element's cache line in. Any position is harmless."""
+    address = emit.builder.bitcast(emit.address(array, position), ir.IntType(8).as_pointer())
+    emit.call("llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(3), INT(1))

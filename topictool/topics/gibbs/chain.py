@@ -1,0 +1,123 @@
+"""The state of a Gibbs chain, and one sweep of it."""
+
+from functools import partial
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Singles
+from topictool.core.jit import kernel
+from topictool.core.machine import Workers
+from topictool.core.vectors import Array, aligned_zeros, padded
+from topictool.corpus.corpus import Corpus
+from topictool.topics.gibbs.dense import DenseCounts
+from topictool.topics.gibbs.draws import Priors, Stage, Topics
+from topictool.topics.gibbs.layout import Layout, Schedule, arrange
+from topictool.topics.gibbs.sparse import SparseCounts
+from topictool.topics.priors import fit_doc_prior, fit_word_prior
+
+Counts = type[DenseCounts] | type[SparseCounts]
+
+_COUNTS_TOLD_APART = 64  # in the histograms that priors are learned from
+
+
+class Chain:
+    """A topic for every token. With the priors and the number of sweeps, that is the whole state.
+
+    Random numbers derive from the seed, the sweep and the token alone.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        doc_prior: Floats,
+        word_prior: float,
+        *,
+        schedule: Schedule,
+        counts: Counts,
+        seed: tuple[int, ...],
+    ) -> None:
+        self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
+        self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
+        self._seed, n_topics = seed, len(doc_prior)
+        self.topics = np.random.default_rng(seed).integers(
+            n_topics, size=corpus.n_tokens, dtype=np.uint16
+        )
+        row_sizes = corpus.vocabulary.term_counts[self.row_words]
+        self._counts = counts(self.layout, self.topics, row_sizes, n_topics)
+        self.totals = np.zeros(padded(n_topics), np.int32)
+        _histogram(self.topics, self.totals)
+
+    def sweep(self, workers: Workers, scored: bool = False) -> float:
+        """Redraw every token's topic.
+
+        If `scored`, returns the mean log probability of a token given all the others' topics.
+        """
+        self.sweeps += 1
+        key = int(
+            np.random.SeedSequence([*self._seed, self.sweeps]).generate_state(1, np.uint64)[0] >> 1
+        )
+        n_topics, groups = len(self.doc_prior), self.layout.groups
+        doc_prior = aligned_zeros(padded(n_topics), np.float32)
+        doc_prior[:n_topics] = self.doc_prior
+        priors = Priors(doc_prior, self.word_prior, self.word_prior * len(self.row_words), n_topics)
+        scores, threads = np.zeros(groups), min(workers.threads, groups)
+        for diagonal in range(groups):
+            totals = np.tile(self.totals, (groups, 1))
+            stages = [Stage(diagonal, first, threads, key, scored) for first in range(threads)]
+            workers.run(
+                partial(self._counts.sample, priors=priors, totals=totals, scores=scores), stages
+            )
+            self.totals += (totals - self.totals).sum(axis=0, dtype=np.int32)
+        self._counts.tidy()
+        if not scored:
+            return 0.0
+        doc_masses = self._lengths @ np.log(self._lengths - 1 + self.doc_prior.sum())
+        return float(scores.sum() - doc_masses) / len(self.topics)
+
+    def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
+        """Add the weighted counts to a table with a row per word and a column per topic."""
+        threads = min(workers.threads, self.layout.groups)
+        cuts = [len(sums) * part // threads for part in range(threads + 1)]
+        workers.run(
+            lambda part: self._counts.add_to(sums, weight, self.row_words, *cuts[part : part + 2]),
+            range(threads),
+        )
+
+    def learn_priors(self) -> None:
+        n_topics = len(self.doc_prior)
+        exceeding = np.zeros((n_topics, _COUNTS_TOLD_APART))
+        _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
+        self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
+        histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
+        _histogram(self._counts.values, histogram)
+        self.word_prior = fit_word_prior(
+            self.word_prior, histogram, self.totals[:n_topics], len(self.row_words)
+        )
+
+
+@kernel
+def _histogram(values: Array, frequencies: Ints) -> None:
+    for value in values:
+        frequencies[value] += 1
+
+
+@kernel
+def _count_documents_exceeding(
+    layout: Layout, topics: Topics, doc_prior: Floats, exceeding: Floats
+) -> None:
+    """Fill exceeding[k, n] with the number of documents that have more than n tokens of topic k.
+
+    Larger n share the last column, scaled to keep the sum of exceeding[k, n] / (alpha_k + n).
+    """
+    n_topics, last = len(doc_prior), exceeding.shape[1] - 1
+    counts = np.zeros((256, n_topics), np.uint32)
+    for tile in range(len(layout.tiles)):
+        first, stop = layout.visits[tile * layout.groups], layout.visits[(tile + 1) * layout.groups]
+        for token in range(np.uintp(first), np.uintp(stop)):
+            topic = topics[token]
+            count = counts[layout.slots[token], topic]
+            counts[layout.slots[token], topic] = count + 1
+            column = min(count, np.uint32(last))
+            exceeding[topic, column] += (doc_prior[topic] + column) / (doc_prior[topic] + count)
+        for token in range(np.uintp(first), np.uintp(stop)):
+            counts[layout.slots[token], topics[token]] = 0

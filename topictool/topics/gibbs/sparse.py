@@ -1,0 +1,266 @@
+"""The sampler for many topics: work follows the topics that a word is in.
+
+With c_k = (n_dk + alpha_k) / (n_k + V beta), a topic's weight is n_wk c_k + beta c_k, much as in
+SparseLDA (Yao, Mimno and McCallum 2009). The first part runs over the word's list of topics. The
+second is known in total, and searched only when a draw falls in it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.jit import helper, kernel
+from topictool.core.vectors import (
+    LANES,
+    Array,
+    aligned_zeros,
+    decrement_at_key,
+    find_lane,
+    gather,
+    last_lane,
+    load,
+    padded,
+    prefetch,
+    running_sums,
+    splat,
+    store,
+)
+from topictool.corpus.bags import offsets_of
+from topictool.topics.gibbs.draws import (
+    Batch,
+    Priors,
+    Stage,
+    Topics,
+    add_at,
+    choose_in_lane,
+    choose_lane,
+    choose_topic,
+    copy_counts,
+    count_tile,
+    fill_scales,
+    fill_uniform,
+    keep_sums,
+    log_masses,
+    new_batch,
+    span,
+)
+from topictool.topics.gibbs.layout import Layout
+
+
+class Lists(NamedTuple):
+    """Row r has the entries starts[r]:stops[r], in whole vectors, with room to grow after them.
+
+    No topic is twice in a list. An entry whose count is zero is free for another topic.
+    """
+
+    topics: Topics
+    counts: Array
+    starts: Longs
+    stops: Longs
+    no_topic: int  # stands in entries that were never used, and has no weight
+
+
+class _Documents(NamedTuple):
+    """A row for each document of the tile being visited."""
+
+    counts: Ints
+    factors: Singles  # c_k
+    sums: Floats  # of each row of factors
+    stride: int
+
+
+class SparseCounts:
+    """A list of topics and counts per word. Documents' counts are rebuilt at each visit."""
+
+    tile_documents = 8  # at most LANES; their factors should stay in the first-level cache
+
+    def __init__(self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int) -> None:
+        self._layout, self._topics = layout, topics
+        room = offsets_of(-(-np.minimum(row_sizes, n_topics) // LANES) * LANES)
+        kind = np.uint16 if row_sizes.max() < 1 << 16 else np.int32
+        self.values = aligned_zeros(room[-1], kind)
+        entries, no_topic = aligned_zeros(room[-1], np.uint16), padded(n_topics)
+        entries[:] = no_topic
+        self._lists = Lists(entries, self.values, room[:-1], room[:-1].copy(), no_topic)
+        _count(layout, topics, self._lists)
+
+    def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
+        _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
+
+    def tidy(self) -> None:
+        _close_gaps(self._lists)
+
+    def add_to(self, sums: Singles, weight: float, row_words: Ints, first: int, stop: int) -> None:
+        _add_lists(self._lists, sums, weight, row_words, first, stop)
+
+
+@kernel
+def _sample(
+    layout: Layout,
+    topics: Topics,
+    lists: Lists,
+    block_totals: Ints,
+    priors: Priors,
+    stage: Stage,
+    scores: Floats,
+) -> None:
+    """Redraw the topics of a stage's tokens, updating the lists and each block's score."""
+    size, width, rows, slots = len(priors.doc), layout.width, layout.rows, layout.slots
+    stride = size + LANES  # room for no_topic, which also keeps rows off each other's cache sets
+    documents = _Documents(
+        np.empty(LANES * stride, np.int32),
+        np.empty(LANES * stride, np.float32),
+        np.empty(LANES, np.float64),
+        stride,
+    )
+    totals, scales = np.empty(size, np.int32), np.empty(size, np.float32)
+    batch, lengths = new_batch(stride), np.empty(LANES, np.int64)
+
+    for block in range(stage.first, layout.groups, stage.step):
+        copy_counts(block_totals[block], totals)
+        score = 0.0
+        for index in range(layout.group_starts[block], layout.group_starts[block + 1]):
+            tile = layout.tiles[index]
+            count_tile(layout, topics, tile, documents.counts, 0, stride)
+            fill_scales(scales, totals, priors)
+            for slot in range(layout.first_documents[tile + 1] - layout.first_documents[tile]):
+                _fill_factors(documents, slot, priors.doc, scales)
+            visit = tile * layout.groups + (block + stage.diagonal) % layout.groups
+            stop = layout.visits[visit + 1]
+            for first in range(layout.visits[visit], stop, width):
+                count = min(width, stop - first)
+                for token in span(first, first + count):
+                    _tally(documents, totals, priors, slots[token], topics[token], -1)
+                for token in span(first + count, min(first + 2 * count, stop)):
+                    prefetch(lists.topics, lists.starts[rows[token]])
+                    prefetch(lists.counts, lists.starts[rows[token]])
+                fill_uniform(batch.fractions, stage.key, first)
+
+                for place in span(0, count):
+                    token = np.uintp(first) + place
+                    start, end = lists.starts[rows[token]], lists.stops[rows[token]]
+                    doc, sums = slots[token] * stride, splat(0.0)
+                    for entry in range(start, end, LANES):
+                        counts = decrement_at_key(lists.counts, lists.topics, entry, topics[token])
+                        sums += counts * gather(documents.factors, doc, lists.topics, entry)
+                        keep_sums(batch, place, entry - start, sums)
+                    smoothing = np.float32(priors.word * documents.sums[slots[token]])
+                    choose_lane(batch, place, sums, smoothing)
+                    lengths[place] = end - start
+                if stage.scored:
+                    score += log_masses(batch, count)
+
+                for place in span(0, count):
+                    token, topic = np.uintp(first) + place, lists.no_topic
+                    if batch.lanes[place] < LANES:
+                        offset = choose_in_lane(batch, place, lengths[place])
+                        chosen = np.uintp(lists.starts[rows[token]] + offset)
+                        topic = lists.topics[chosen]
+                    if topic == lists.no_topic:
+                        topic = _draw_smoothed(batch, place, documents, slots[token], priors)
+                        _insert(lists, rows[token], topic)
+                    else:
+                        lists.counts[chosen] += 1
+                    topics[token] = topic
+                for token in span(first, first + count):
+                    _tally(documents, totals, priors, slots[token], topics[token], 1)
+        scores[block] += score
+        copy_counts(totals, block_totals[block])
+
+
+@helper
+def _fill_factors(documents: _Documents, slot: int, doc_prior: Singles, scales: Singles) -> None:
+    doc, sums = slot * documents.stride, splat(0.0)
+    for topic in range(0, len(scales), LANES):
+        factor = (load(documents.counts, doc + topic) + load(doc_prior, topic)) * load(
+            scales, topic
+        )
+        store(documents.factors, doc + topic, factor)
+        sums += factor
+    store(documents.factors, doc + len(scales), splat(0.0))
+    documents.sums[slot] = last_lane(running_sums(sums))
+
+
+@helper
+def _tally(
+    documents: _Documents, totals: Ints, priors: Priors, slot: int, topic: int, change: int
+) -> None:
+    position = np.uintp(slot * documents.stride + topic)
+    count, total = np.int32(documents.counts[position] + change), np.int32(totals[topic] + change)
+    documents.counts[position], totals[topic] = count, total
+    factor = (np.float32(count) + priors.doc[topic]) / (
+        np.float32(total) + np.float32(priors.all_words)
+    )
+    documents.sums[slot] += np.float64(factor) - np.float64(documents.factors[position])
+    documents.factors[position] = factor
+
+
+@helper
+def _draw_smoothed(
+    batch: Batch, place: Any, documents: _Documents, slot: int, priors: Priors
+) -> int:
+    """Draw in proportion to c_k, using what is left of a random number that passed the list."""
+    beyond_list = (1 - batch.fractions[place]) * batch.masses[place]
+    batch.fractions[place] = beyond_list / (priors.word * documents.sums[slot])
+    sums = splat(0.0)
+    for topic in range(0, len(priors.doc), LANES):
+        sums += load(documents.factors, slot * documents.stride + topic)
+        keep_sums(batch, place, topic, sums)
+    choose_lane(batch, place, sums, np.float32(0))
+    return choose_topic(batch, place, priors)
+
+
+@helper
+def _insert(lists: Lists, row: int, topic: int) -> None:
+    """Count a token in its topic's entry, else in a free one, else in a new vector of entries."""
+    start, stop = lists.starts[row], lists.stops[row]
+    entry = _find(lists.topics, start, stop, topic)
+    if entry == stop:
+        entry = _find(lists.counts, start, stop, 0)
+        lists.topics[np.uintp(entry)] = topic
+        if entry == stop:
+            lists.stops[row] += LANES
+    add_at(lists.counts, entry, 1)
+
+
+@helper
+def _find(array: Array, start: int, stop: int, sought: int) -> int:
+    for position in range(start, stop, LANES):
+        lane = find_lane(array, position, sought)
+        if lane < LANES:
+            return position + lane
+    return stop
+
+
+@kernel
+def _count(layout: Layout, topics: Topics, lists: Lists) -> None:
+    for token in range(len(topics)):
+        _insert(lists, layout.rows[token], topics[token])
+
+
+@kernel
+def _close_gaps(lists: Lists) -> None:
+    """Shorten each list that has a vector's worth of free entries."""
+    for row in range(len(lists.starts)):
+        start, stop = np.uintp(lists.starts[row]), np.uintp(lists.stops[row])
+        if stop - start == LANES:
+            continue
+        kept = start
+        for entry in range(start, stop):
+            topic, count = lists.topics[entry], lists.counts[entry]
+            lists.topics[kept], lists.counts[kept] = topic, count
+            kept += np.uintp(count > 0)
+        for entry in range(kept, stop):
+            lists.topics[entry], lists.counts[entry] = lists.no_topic, 0
+        lists.stops[row] = -(-np.intp(kept) // LANES) * LANES
+
+
+@kernel
+def _add_lists(
+    lists: Lists, sums: Singles, weight: float, row_words: Ints, first: int, stop: int
+) -> None:
+    for row in range(first, stop):
+        for entry in range(lists.starts[row], lists.stops[row]):
+            if lists.counts[entry]:
+                sums[row_words[row], lists.topics[entry]] += weight * lists.counts[entry]

@@ -1,0 +1,50 @@
+"""From inputs to their documents' mixtures, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Longs
+from topictool.core.machine import Workers
+from topictool.corpus.documents import Reading
+from topictool.corpus.ingest import stream_shards
+from topictool.corpus.shard import Shard
+from topictool.topics.fold_in import FoldIn
+from topictool.topics.model import TopicModel
+
+_CELLS_PER_BATCH = 1 << 19
+
+
+class Inferred(NamedTuple):
+    ids: Sequence[str]
+    columns: Mapping[str, Sequence[str]]
+    tokens: Longs  # terms that the model knows
+    unknown: Longs
+    mixtures: Floats  # a row per document; it says nothing where `tokens` is 0
+
+
+def infer_inputs(
+    model: TopicModel, inputs: Sequence[Path], reading: Reading, *, threads: int | None = None
+) -> Iterator[Inferred]:
+    shards = stream_shards(inputs, reading, model.analyzer, threads=threads)
+    return infer_shards(model, shards, threads=threads)
+
+
+def infer_shards(
+    model: TopicModel, shards: Iterable[Shard], *, threads: int | None = None
+) -> Iterator[Inferred]:
+    """Yield every document in order, in batches whose size does not grow with the input."""
+    step = _CELLS_PER_BATCH // model.n_topics
+    with Workers(threads) as workers:
+        fold_in = FoldIn(model, workers)
+        for shard in shards:
+            bags = model.vocabulary.encode(shard)
+            tokens = bags.lengths
+            unknown = np.diff(shard.offsets) - tokens
+            for start in range(0, len(bags), step):
+                part = slice(start, start + step)
+                columns = {name: cells[part] for name, cells in shard.columns.items()}
+                mixtures = fold_in.mixtures(bags.between(start, start + step))
+                yield Inferred(shard.ids[part], columns, tokens[part], unknown[part], mixtures)

@@ -1,0 +1,74 @@
+"""A trained topic model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.errors import InputError
+from topictool.corpus.analyzer import Analyzer
+from topictool.corpus.vocabulary import Vocabulary
+
+
+class Training(NamedTuple):
+    """How a model was made."""
+
+    documents: int
+    tokens: int
+    seed: int
+    fixed_priors: bool
+    iterations: int
+    stop_reason: str
+    curve: Sequence[tuple[int, float]]  # step and training perplexity
+
+
+@dataclass(frozen=True, eq=False)
+class TopicModel:
+    """`weights[w, k]` is the expected number of tokens of word w in topic k, without the prior."""
+
+    method: str
+    analyzer: Analyzer
+    vocabulary: Vocabulary
+    weights: Singles
+    sizes: Floats  # per topic: the sum of its weights
+    doc_prior: Floats  # alpha, per topic
+    word_prior: float  # beta, per word
+    labels: tuple[str, ...]
+    training: Training
+    seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def n_topics(self) -> int:
+        return len(self.labels)
+
+    @property
+    def probabilistic(self) -> bool:
+        """False for LSA, which gives coordinates."""
+        return self.method != "lsa"
+
+    def require_probabilities(self, purpose: str) -> None:
+        if not self.probabilistic:
+            raise InputError(
+                f"An LSA model has coordinates, and {purpose} needs probabilities; "
+                "train with another --method."
+            )
+
+    @property
+    def shares(self) -> Floats:
+        """Each topic's part of the training tokens."""
+        return self.sizes / self.sizes.sum()
+
+    @property
+    def smoothed_sizes(self) -> Floats:
+        return self.sizes + len(self.vocabulary) * self.word_prior
+
+    def word_probabilities(self, words: slice | Ints | Longs = slice(None)) -> Floats:
+        """P(word | topic), with a row per word."""
+        smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
+        return smoothed / self.smoothed_sizes
+
+
+def topic_columns(n_topics: int) -> list[str]:
+    return [f"topic_{topic}" for topic in range(n_topics)]

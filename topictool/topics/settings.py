@@ -1,0 +1,58 @@
+"""What every trainer is given, and what it gives back."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from topictool.core.arrays import Floats, Singles
+from topictool.core.errors import InputError
+from topictool.core.machine import Workers
+from topictool.corpus.corpus import Corpus
+
+MOST_TOPICS = 10_000
+PRIOR_RANGE = (1e-6, 1e6)  # beyond it, products of weights leave the range of float32
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_topics: int
+    method: str = "gibbs"
+    iterations: int | None = None  # by default, until converged
+    alpha: float | None = None  # per topic
+    beta: float | None = None  # per word
+    fixed_priors: bool = False
+    seed: int = 0
+    updates: str | None = None  # variational: batch or online; by default as suits the corpus
+    weighting: str | None = None  # LSA: log-entropy or tf-idf
+    seed_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by topic name
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.n_topics <= MOST_TOPICS:
+            raise InputError(f"The number of topics must be from 1 to {MOST_TOPICS:,}.")
+        if self.iterations is not None and self.iterations < 1:
+            raise InputError("The number of iterations must be at least 1.")
+        least, most = PRIOR_RANGE
+        for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
+            if prior is not None and not (math.isfinite(prior) and least <= prior <= most):
+                raise InputError(f"{name} must be from {least:g} to {most:g}, not {prior:g}.")
+
+
+class Step(NamedTuple):
+    """A sweep or a pass has ended."""
+
+    number: int
+    perplexity: float | None = None  # of the training tokens, when it was measured
+
+
+class Fit(NamedTuple):
+    weights: Singles  # a row per word and a column per topic, in any order; see TopicModel
+    doc_prior: Floats
+    word_prior: float
+    iterations: int
+    stop_reason: str
+    curve: list[tuple[int, float]]  # the steps that have a perplexity
+
+
+OnStep = Callable[[Step], object]
+Trainer = Callable[[Corpus, Settings, Workers, OnStep], Fit]

@@ -1,0 +1,83 @@
+"""From a corpus to a model, by any method."""
+
+import math
+from importlib import import_module
+
+import numpy as np
+
+from topictool.core.arrays import Longs, Singles
+from topictool.core.errors import InputError, in_bytes
+from topictool.core.machine import Workers, memory_limit
+from topictool.corpus.corpus import Corpus
+from topictool.topics.methods import METHODS
+from topictool.topics.model import TopicModel, Training
+from topictool.topics.ranking import automatic_labels
+from topictool.topics.settings import OnStep, Settings, Trainer
+
+
+def train_model(
+    corpus: Corpus,
+    settings: Settings,
+    *,
+    threads: int | None = None,
+    on_step: OnStep = lambda step: None,
+) -> TopicModel:
+    """Learn topics, number them from the largest down, and label them."""
+    check_trainable(corpus)
+    _check_room(corpus, settings.n_topics)
+    trainer: Trainer = import_module(METHODS[settings.method].module).fit
+    with Workers(threads) as workers:
+        fit = trainer(corpus, settings, workers, on_step)
+    sizes = fit.weights.sum(axis=0, dtype=np.float64)
+    order = np.argsort(-sizes, kind="stable")
+    _reorder_columns(fit.weights, order)
+    return TopicModel(
+        method=settings.method,
+        analyzer=corpus.analyzer,
+        vocabulary=corpus.vocabulary,
+        weights=fit.weights,
+        sizes=sizes[order],
+        doc_prior=fit.doc_prior[order],
+        word_prior=fit.word_prior,
+        labels=automatic_labels(fit.weights, corpus.vocabulary),
+        training=Training(
+            documents=corpus.n_documents,
+            tokens=corpus.n_tokens,
+            seed=settings.seed,
+            fixed_priors=settings.fixed_priors,
+            iterations=fit.iterations,
+            stop_reason=fit.stop_reason,
+            curve=fit.curve,
+        ),
+    )
+
+
+def check_trainable(corpus: Corpus) -> None:
+    if corpus.n_documents < 2:
+        raise InputError(
+            "Topics cannot be learned from a single document; give --lines if each line is one, "
+            "or cut it into passages with --split paragraphs."
+        )
+    if not corpus.n_tokens:
+        raise InputError("The documents have no terms; give some that have words in them.")
+
+
+def sensible_topic_count(corpus: Corpus) -> int:
+    """Half the square root of the number of documents, a long one counting as several."""
+    documents = max(corpus.n_documents, corpus.n_tokens / 500)
+    return max(2, min(round(math.sqrt(documents) / 2), len(corpus.vocabulary) // 2, 100))
+
+
+def _check_room(corpus: Corpus, n_topics: int) -> None:
+    needed = 6 * len(corpus.vocabulary) * n_topics + 8 * corpus.n_tokens  # the least of any method
+    if needed > memory_limit():
+        raise InputError(
+            f"{n_topics:,} topics over {len(corpus.vocabulary):,} words need {in_bytes(needed)} "
+            f"and there is {in_bytes(memory_limit())}; ask for fewer topics or words."
+        )
+
+
+def _reorder_columns(table: Singles, order: Longs) -> None:
+    """In place, since the table may be most of the memory in use."""
+    for rows in np.array_split(table, table.size // (1 << 18) + 1):
+        rows[:] = rows.take(order, axis=1)
