@@ -28,7 +28,7 @@ NETWORKS = ["alarm", "win95pts", "hepar2", "andes", "pigs", "munin"]
 SEEDS = range(3)
 TARGET_ERROR = 0.02
 SAMPLE_LADDER = [1000 * 2**rung for rung in range(14)]
-MOST_SECONDS = 10  # for one run; a tool that needs longer has not reached the target
+MOST_SECONDS = 3  # for one run; a tool that needs longer has not reached the target
 RUNS = [
     ("belief-propagation", None),
     ("mean-field", None),
@@ -89,6 +89,8 @@ class Task:
                 break
             if error <= TARGET_ERROR:
                 return seconds
+            if samples > 10_000 and seconds * (error / TARGET_ERROR) ** 2 > 4 * give_up:
+                break  # errors fall no faster than the square root of the time
         return np.inf
 
 

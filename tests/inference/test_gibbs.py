@@ -14,10 +14,12 @@ from tests.inference.questions import (
 )
 from tests.oracles import joint_table, posterior
 from topictool.core.errors import InputError
-from topictool.inference import gibbs
+from topictool.inference import gibbs, junction_tree
 from topictool.inference.estimation import chains, draws
 from topictool.inference.question import Effort, Evidence, Question
 from topictool.network.formats import read_network
+from topictool.network.graph import children
+from topictool.network.sampling import sample_cases
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def blocks_of(monkeypatch):
         monkeypatch.setattr(draws, "WHOLE_BLOCK_CELLS", -1)
         monkeypatch.setattr(chains, "MOST_CELLS", cells)
         monkeypatch.setattr(chains, "MOST_FOCUSED_CELLS", focused or cells)
-        monkeypatch.setattr(gibbs, "MOST_WORK", 10**7)
+        monkeypatch.setattr(gibbs, "MOST_WORK", 5 * 10**7)
 
     return blocks_of
 
@@ -85,6 +87,18 @@ def test_random_networks_match_enumeration(directed, cells, blocks_of):
         blocks_of(cells, 256)
     for question, joint in possible_questions(20, directed=directed):
         assert_matches(question, joint)
+
+
+@pytest.mark.parametrize("cells", [None, chains.MOST_CELLS])
+def test_win95pts_is_right_despite_its_deterministic_tables(cells, blocks_of, data):
+    if cells:
+        blocks_of(cells, chains.MOST_FOCUSED_CELLS)
+    network = read_network(data / "networks/bnlearn/win95pts.bif.gz")
+    leaves = [variable for variable, below in enumerate(children(network)) if not below]
+    for case in sample_cases(network, 3, np.random.default_rng(0)).tolist():
+        question = about_all(network, {leaf: case[leaf] for leaf in leaves})
+        marginals = gibbs.answer(question, Effort(samples=20_000, threads=1))
+        assert np.abs(z_scores(marginals, junction_tree.answer(question).tables)).max() < 4.5
 
 
 def test_a_hub_with_two_thousand_neighbours_does_not_underflow(blocks_of):

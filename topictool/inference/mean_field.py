@@ -44,7 +44,9 @@ def answer(question: Question, effort: Effort) -> Marginals:
     bound = field.bound(beliefs)
     logging.getLogger(__name__).info(
         f"Mean field {'converged' if converged else 'did not converge'} in "
-        f"{counted(sweeps, 'sweep')}; it is approximate, and tends to be too sure."
+        f"{counted(sweeps, 'sweep')}, with a lower bound of {bound:.6g} on "
+        f"{'log P(evidence)' if question.network.directed else 'the log partition function'}. "
+        "It tends to be too sure."
     )
     _pass_downstream(problem, field.states, beliefs)
     return Marginals(
