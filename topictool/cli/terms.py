@@ -42,7 +42,7 @@ _WORD_OPTIONS: dict[str, Callable[[Command], Command]] = {
 _VOCABULARY_OPTIONS: dict[str, Callable[[Command], Command]] = {
     "phrases": click.option(
         "--phrases/--no-phrases",
-        default=True,
+        default=None,
         help="Learn two-word terms such as sore_throat.  [default: on]",
     ),
     "min_documents": click.option(

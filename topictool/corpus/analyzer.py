@@ -9,7 +9,7 @@ import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
-from topictool.corpus import english, negation, words
+from topictool.corpus import english, negation, roles, words
 from topictool.corpus.languages import stemmer
 from topictool.corpus.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon
 from topictool.corpus.phrases import Phrase, Phrases
@@ -146,15 +146,15 @@ class Analyzer:
 
     def _select(self, codes: Longs, offsets: Longs) -> tuple[Shard, Longs]:
         """The shard of the codes that are terms, and their positions among all the codes."""
-        roles, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
+        parts, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
         joinable = codes & JOINABLE != 0
-        after_namers = np.flatnonzero(roles == ord(negation.NAMER)) + 1
-        letters = after_namers[roles[after_namers] == ord(negation.LETTER)]
+        after_namers = np.flatnonzero(parts == ord(roles.NAMER)) + 1
+        letters = after_namers[parts[after_namers] == ord(roles.LETTER)]
         numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
         denied = np.zeros(len(codes), np.bool_)
         if self.negation:
-            denied, in_denial = negation.find_denials(roles.tobytes().decode())
-            numbers[in_denial & (roles == ord(negation.DENIAL))] = 0
+            denied, in_denial = negation.find_denials(parts.tobytes().decode())
+            numbers[in_denial & (parts == ord(roles.DENIAL))] = 0
         kept = np.flatnonzero(numbers)
         denied, joinable = denied[kept], joinable[kept]
         adjacent = joinable.copy()

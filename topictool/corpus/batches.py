@@ -1,19 +1,16 @@
 """Grouping documents into batches, and analysing batches in other processes when that pays."""
 
-import pickle
 import queue
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 
-from topictool.core.errors import InputError
-from topictool.core.machine import Workers, available_cores
+from topictool.core.machine import available_cores
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.documents import Document
 from topictool.corpus.shard import Shard
@@ -88,67 +85,20 @@ def analyse_batches(
     """A shard for each batch, in order, before phrases are joined."""
     n_processes = min(threads or available_cores(), _MOST_PROCESSES)
     with ExitStack() as stack:
-        workers, idle = stack.enter_context(Workers(n_processes)), queue.SimpleQueue[_Process]()
-
-        def analyse_elsewhere(batch: Batch) -> Shard:
-            process = idle.get()
-            try:
-                return labelled(process.analyse([document.text for document in batch]), batch)
-            finally:
-                idle.put(process)
-
+        pool = None
         for first in filter(None, batches):
-            burst = chain([first], iter(lambda: next(batches, PAUSE), PAUSE))
-            ahead = list(islice(burst, _BATCHES_WORTH_PROCESSES if n_processes > 1 else 0))
+            until_pause = chain([first], iter(lambda: next(batches, PAUSE), PAUSE))
+            ahead = list(islice(until_pause, _BATCHES_WORTH_PROCESSES if n_processes > 1 else 0))
+            burst = chain(iter(ahead), until_pause)
             if len(ahead) < _BATCHES_WORTH_PROCESSES:
-                for batch in chain(ahead, burst):
-                    yield labelled(analyzer.analyse([document.text for document in batch]), batch)
+                yield from map(partial(_analysed, analyzer.analyse), burst)
                 continue
-            for _ in range(n_processes - idle.qsize()):
-                idle.put(process := _Process(analyzer))
-                stack.callback(process.stop)
-            yield from workers.map(analyse_elsewhere, chain(ahead, burst))
+            from topictool.corpus.processes import AnalyzerPool
+
+            del ahead
+            pool = pool or stack.enter_context(closing(AnalyzerPool(analyzer, n_processes)))
+            yield from pool.threads.map(partial(_analysed, pool.analyse), burst)
 
 
-class _Process:
-    """A child that analyses texts. It is deaf to Ctrl-C, and ends when its pipe to us closes.
-
-    Unlike those of multiprocessing, it neither forks our threads nor runs the user's script again.
-    """
-
-    def __init__(self, analyzer: Analyzer) -> None:
-        self._greeting = [analyzer]
-        paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
-        program = f"import sys; sys.path = {paths!r}; from {__name__} import serve; serve()"
-        self._child = subprocess.Popen(
-            [sys.executable, "-c", program],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-    def analyse(self, texts: Sequence[str]) -> Shard:
-        assert self._child.stdin and self._child.stdout
-        try:
-            pickle.dump([*self._greeting, texts], self._child.stdin)
-            self._child.stdin.flush()
-            self._greeting = []
-            shard: Shard = pickle.load(self._child.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
-            cause = "A process that was analysing text stopped, perhaps out of memory"
-            raise InputError(f"{cause}; try --threads 1.") from error
-        return replace(shard, terms=list(map(sys.intern, shard.terms)))
-
-    def stop(self) -> None:
-        with suppress(OSError), self._child:
-            self._child.kill()
-
-
-def serve() -> None:
-    """The child's side of a _Process."""
-    analyzer, texts = pickle.load(sys.stdin.buffer)
-    while True:
-        pickle.dump(analyzer.analyse(texts), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-        (texts,) = pickle.load(sys.stdin.buffer)
+def _analysed(analyse: Callable[[Sequence[str]], Shard], batch: Batch) -> Shard:
+    return labelled(analyse([document.text for document in batch]), batch)

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from topictool.core.errors import InputError
 from topictool.core.streams import open_input
 from topictool.core.text import read_lines
 from topictool.corpus import languages, words
 from topictool.corpus.analyzer import Analyzer
 
 NO_LIST = "none"
+# A stored corpus keeps every word, so these choices can be made again whenever it is used.
+REVISABLE = {"phrases": bool, "min_documents": int, "max_share": float, "max_words": int}
 
 _SAMPLE_DOCUMENTS, _SAMPLE_CHARACTERS = 100, 800
 
@@ -24,7 +27,7 @@ class TermChoices:
     extra_stop_words: tuple[Path, ...] = ()
     stem: bool = False
     negation: bool = True
-    phrases: bool = True
+    phrases: bool | None = None  # learned unless False
     min_documents: int | None = None
     max_share: float | None = None
     max_words: int | None = None
@@ -46,13 +49,15 @@ class TermChoices:
         names = tuple(map(languages.language_named, self.languages)) or _languages_of(sample)
         lists = [] if self.stop_words else list(map(languages.stop_words_of, names))
         stop_words = set[str]().union(*lists, *map(_read_stop_words, self.files))
+        if self.stem and not names:
+            raise InputError("The text's language is unclear; give --language, or no --stem.")
         if self.stem:
             languages.stemmer(names[0])  # refuses now, not in the middle of the corpus
         return Analyzer(
             languages=names,
             stop_words=tuple(sorted(stop_words)),
             stem=self.stem,
-            negation=self.negation and names[0] == languages.ENGLISH,
+            negation=self.negation and names[:1] == (languages.ENGLISH,),
         )
 
 
@@ -68,6 +73,6 @@ def _languages_of(texts: Sequence[str]) -> tuple[str, ...]:
 def _read_stop_words(path: Path) -> frozenset[str]:
     """Words between white space, commas or semicolons. `#` and `|` start comments."""
     with open_input(path) as stream:
-        lines = [re.split(r"(?<!\w)#|\|", line)[0] for line in read_lines(stream)]
+        lines = [re.split(r"(?<!\w)#|\|", line)[0] for line in read_lines(stream, name=str(path))]
     entries = (entry.strip("\"'") for entry in re.split(r"[\s,;]+", words.fold(" ".join(lines))))
     return frozenset(filter(None, entries))

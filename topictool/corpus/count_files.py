@@ -1,7 +1,7 @@
 """Other tools' files of word counts: LDA-C, UCI and Matrix Market."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted
 from topictool.core.files import atomic_write
 from topictool.core.machine import memory_limit
-from topictool.core.streams import display_name, open_input
+from topictool.core.streams import STDIN, display_name, open_input, read_faults
 from topictool.core.text import read_lines
 from topictool.corpus.bags import Bags, offsets_of
-from topictool.corpus.documents import Reading
+from topictool.corpus.batches import Batch
+from topictool.corpus.documents import Document, Reading
 from topictool.corpus.shard import Shard
 
 FORMATS = ("ldac", "uci", "mm")
@@ -57,35 +58,57 @@ def write_counts(path: Path, form: str, words: Sequence[str], bags: Iterable[Bag
                 file.write((layout % tuple(cells[start:stop].ravel().tolist())).encode())
 
 
-def read_counts(source: Path, form: str, reading: Reading) -> Iterator[Shard]:
-    """The documents of a file of counts, exactly as they are, numbered from 1."""
-    name = display_name(source)
-    with open_input(source) as stream:
-        words = _read_words(source, reading)
-        lines = (
-            (number, line) for number, line in enumerate(read_lines(stream), 1) if line.strip()
-        )
-        if form == "ldac":
-            n_documents, entries = _read_ldac(lines, name, len(words))
-        else:
-            n_documents, entries = _read_entries(lines, name, form, len(words), reading.transpose)
+def read_counts(
+    source: Path,
+    form: str,
+    reading: Reading,
+    batched: Callable[[Iterator[Document]], Iterator[Batch]],
+) -> Iterator[Shard]:
+    """The documents of a file of counts, exactly as they are. Only LDA-C can be streamed."""
+    name, words = display_name(source), _read_words(source, reading)
+    lines = _filled_lines(source)
+    if form == "ldac":
+        documents = (Document(f"{name}:{number}", line) for number, line in lines)
+        for batch in filter(None, batched(documents)):
+            entries = _ldac_entries(batch, len(words))
+            yield from _shards(
+                entries, len(batch), (document.id for document in batch), words, name
+            )
+    else:
+        n_documents, entries = _read_entries(lines, name, form, len(words), reading.transpose)
+        ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
+        yield from _shards(entries, n_documents, ids, words, name)
+
+
+def _shards(
+    entries: Longs, n_documents: int, ids: Iterator[str], words: list[str], name: str
+) -> Iterator[Shard]:
+    """From rows of (document, word, count), in any order."""
     needed = entries[:, 2].sum(dtype=float) * _TOKEN_BYTES + n_documents * _DOCUMENT_BYTES
     if needed > memory_limit():
         raise InputError(f"{name} counts more documents or tokens than memory holds; split it.")
     entries = entries[np.argsort(entries[:, 0], kind="stable")]
     lengths = np.bincount(entries[:, 0], entries[:, 2], n_documents).astype(np.int64)
     bags = Bags(np.repeat(entries[:, 1].astype(np.int32), entries[:, 2]), offsets_of(lengths))
-    ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
     for part in bags.pieces(_SHARD_TOKENS):
         yield Shard(list(islice(ids, len(part))), words, part.words, part.offsets, ordered=False)
 
 
+def _filled_lines(source: Path) -> Lines:
+    with open_input(source) as stream:
+        lines = read_lines(stream, name=display_name(source))
+        yield from (line for line in enumerate(lines, 1) if line[1].strip())
+
+
 def _read_words(source: Path, reading: Reading) -> list[str]:
     path = reading.vocabulary or vocabulary_beside(source)
+    if not reading.vocabulary and str(source) != STDIN:
+        with read_faults(str(source)):
+            source.stat()
     if not reading.vocabulary and not path.exists():
         raise InputError(f"{display_name(source)} holds only numbers; add --vocabulary FILE.")
     with open_input(path) as stream:
-        words = ["_".join(line.split()) for line in read_lines(stream)]
+        words = ["_".join(line.split()) for line in read_lines(stream, reading.encoding, str(path))]
     while words and not words[-1]:
         words.pop()
     if "" in words or not words:
@@ -94,32 +117,30 @@ def _read_words(source: Path, reading: Reading) -> list[str]:
     return words
 
 
-def _read_ldac(lines: Lines, name: str, n_words: int) -> tuple[int, Longs]:
-    """The number of documents, and a row of (document, word, count) for each pair."""
+def _ldac_entries(batch: Batch, n_words: int) -> Longs:
     documents = []
-    for number, line in lines:
+    for line, place in ((d.text, ", line ".join(d.id.rsplit(":", 1))) for d in batch):
         match = _LDAC_LINE.fullmatch(line)
         if not match or int(match[1]) != line.count(":"):
             raise InputError(
-                f"{name}, line {number}: expected the number of pairs and then that many pairs"
+                f"{place}: expected the number of pairs and then that many pairs"
                 " of whole numbers, as in 2 0:3 7:1; check --input-format."
             )
         pairs = np.fromstring(match[2].replace(":", " "), sep=" ").astype(np.int64).reshape(-1, 2)
         if pairs[:, 0].max(initial=0) >= n_words:
             raise InputError(
-                f"{name}, line {number}: word {pairs[:, 0].max()} is beyond the vocabulary's"
+                f"{place}: word {pairs[:, 0].max()} is beyond the vocabulary's"
                 f" {counted(n_words, 'word')}, which are numbered from 0; check --vocabulary."
             )
         documents.append(pairs)
     owners = np.repeat(np.arange(len(documents)), np.fromiter(map(len, documents), np.int64))
-    cells = np.concatenate([np.empty((0, 2), np.int64), *documents])
-    return len(documents), np.column_stack([owners, cells])
+    return np.column_stack([owners, np.concatenate(documents)])
 
 
 def _read_entries(
     lines: Lines, name: str, form: str, n_words: int, transpose: bool
 ) -> tuple[int, Longs]:
-    """As _read_ldac, for the two formats that have a line for each entry."""
+    """The number of documents and the entries of a UCI or Matrix Market file."""
     width = _read_banner(lines, name) if form == "mm" else 3
     lines = (line for line in lines if not line[1].startswith("%"))
     sizes = " ".join(line for _, line in islice(lines, 1 if form == "mm" else 3)).split()

@@ -3,23 +3,22 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress, groupby, islice, takewhile
+from itertools import compress
 from pathlib import Path
 
 from topictool.core.errors import InputError, counted, listed
-from topictool.core.streams import STDIN, display_name
+from topictool.core.streams import display_name
 from topictool.corpus import count_files
 from topictool.corpus.analyzer import Analyzer, Span
-from topictool.corpus.batches import Batch, analyse_batches, in_batches, labelled, with_pauses
-from topictool.corpus.choices import TermChoices
+from topictool.corpus.choices import REVISABLE, TermChoices
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Document, Reading
+from topictool.corpus.inputs import Inputs
 from topictool.corpus.negation import PREFIX
 from topictool.corpus.phrases import learn_phrases
 from topictool.corpus.pruning import Pruning, prune
 from topictool.corpus.shard import Shard
-from topictool.corpus.sources import read_documents
-from topictool.corpus.stored import StoredCorpus, is_stored_corpus, read_stored, write_stored
+from topictool.corpus.stored import is_stored_corpus, write_stored
 from topictool.corpus.vocabulary import Vocabulary
 
 __all__ = [
@@ -33,11 +32,6 @@ __all__ = [
 
 log = logging.getLogger(__name__)
 
-_TEXT, _TERMS, _STORED = "text", "terms", "stored"
-_LANGUAGE_BATCHES = 3
-# A stored corpus keeps every word, so these can be chosen again whenever it is used.
-_REVISABLE = {"phrases": bool, "min_documents": int, "max_share": float, "max_words": int}
-
 
 def read_corpus(
     inputs: Sequence[Path],
@@ -48,30 +42,18 @@ def read_corpus(
     on_documents: Callable[[int], object] = lambda count: None,
 ) -> Corpus:
     """Read, analyse and prune the inputs, and log a summary of that."""
-    source = _Source(inputs, reading)
+    source = Inputs(inputs, reading)
     analyzer, choices = source.analyzer_for(choices), source.completed(choices)
     shards = []
     for shard in source.shards(analyzer, threads):
         shards.append(shard)
         on_documents(len(shard.ids))
     _refuse_empty(shards, inputs)
-    if choices.phrases and not analyzer.ready_made:
-        analyzer = replace(analyzer, phrases=learn_phrases(shards))
-    vocabulary = Vocabulary.of_shards(map(analyzer.join_phrases, shards))
-    corpus = Corpus(shards, analyzer, vocabulary)
+    with_phrases = choices.phrases is not False and not analyzer.ready_made
+    analyzer = replace(analyzer, phrases=learn_phrases(shards) if with_phrases else ())
+    corpus = Corpus(shards, analyzer, Vocabulary.of_shards(map(analyzer.join_phrases, shards)))
     _log_reading(corpus)
-
-    pruning = Pruning(choices.min_documents, choices.max_share, choices.max_words)
-    if analyzer.ready_made:
-        pruning = Pruning(
-            choices.min_documents or 1, choices.max_share or 1, choices.max_words or len(vocabulary)
-        )
-    # Counts come with a vocabulary, which stays as it is, unused words and order included.
-    if any(shard.ordered for shard in shards) or pruning != Pruning(1, 1, len(vocabulary)):
-        vocabulary = prune(vocabulary, corpus.n_documents, pruning)
-    if analyzer.ready_made:
-        analyzer = Analyzer.for_terms(vocabulary.words)
-    corpus = Corpus(shards, analyzer, vocabulary)
+    corpus = _pruned(corpus, Pruning(choices.min_documents, choices.max_share, choices.max_words))
     _log_result(corpus)
     return corpus
 
@@ -86,7 +68,7 @@ def check_replaceable(path: Path) -> None:
 
 def write_corpus(path: Path, corpus: Corpus, choices: TermChoices) -> None:
     """Store a corpus, so that reading it back gives the same one."""
-    revisable = {name: getattr(choices, name) for name in _REVISABLE}
+    revisable = {name: getattr(choices, name) for name in REVISABLE}
     write_stored(path, corpus.analyzer, revisable, corpus.shards)
 
 
@@ -101,7 +83,7 @@ def stream_shards(
 
     Without a model's analyzer, give the choices from which one is to be settled.
     """
-    source = _Source(inputs, reading, live=True)
+    source = Inputs(inputs, reading, live=True)
     if isinstance(analyzer, TermChoices):
         analyzer = source.analyzer_for(analyzer)
     yield from map(analyzer.join_phrases, source.shards(analyzer, threads))
@@ -111,97 +93,23 @@ def explain_documents(
     inputs: Sequence[Path], reading: Reading, analyzer: Analyzer | TermChoices
 ) -> Iterator[tuple[Document, list[Span]]]:
     """Each document, with what became of each of its words. Streams like stream_shards."""
-    source = _Source(inputs, reading, live=True)
+    source = Inputs(inputs, reading, live=True)
     if isinstance(analyzer, TermChoices):
         analyzer = source.analyzer_for(analyzer)
     return ((document, analyzer.explain(document.text)) for document in source.texts())
 
 
-class _Source:
-    """A command's inputs, as runs of text, of ready-made terms, of counts and of stored corpora."""
-
-    def __init__(self, inputs: Sequence[Path], reading: Reading, *, live: bool = False) -> None:
-        self._reading = reading
-        self._runs = [(kind, list(paths)) for kind, paths in groupby(inputs, self._kind_of)]
-        self._stored = {path: read_stored(path) for path in inputs if is_stored_corpus(path)}
-        self._batches = {
-            index: self._read_batches(paths, live)
-            for index, (kind, paths) in enumerate(self._runs)
-            if kind in (_TEXT, _TERMS)
-        }
-
-    def analyzer_for(self, choices: TermChoices) -> Analyzer:
-        """That of a stored corpus, or else the one that the choices and the first texts ask for."""
-        texts = [index for index, (kind, _) in enumerate(self._runs) if kind == _TEXT]
-        if self._stored or not texts:
-            if choices.concern_words:
-                raise InputError(
-                    "The input is already cut into terms, so options about languages, stop words,"
-                    " stemming and negation cannot apply; leave them out, or give the text itself."
-                )
-            stored = next(iter(self._stored.values()), None)
-            return stored.analyzer if stored else Analyzer(ready_made=True)
-        batches = self._batches[texts[0]]
-        first = list(islice(takewhile(bool, batches), _LANGUAGE_BATCHES))
-        self._batches[texts[0]] = chain(first, [[]] * (len(first) < _LANGUAGE_BATCHES), batches)
-        return choices.analyzer([document.text for batch in first for document in batch])
-
-    def completed(self, choices: TermChoices) -> TermChoices:
-        """The choices, with those that are left open taken from when a corpus was stored."""
-        for stored in self._stored.values():
-            earlier = {
-                name: value
-                for name, value in stored.choices.items()
-                if type(value) is _REVISABLE.get(name)
-                and getattr(choices, name) == getattr(TermChoices, name)
-            }
-            choices = replace(choices, **earlier)
-        return choices
-
-    def shards(self, analyzer: Analyzer, threads: int | None) -> Iterator[Shard]:
-        for path, stored in self._stored.items():
-            self._check(path, stored, analyzer)
-        for index, (kind, paths) in enumerate(self._runs):
-            if kind == _TEXT:
-                yield from analyse_batches(self._batches[index], analyzer, threads)
-            elif kind == _TERMS:
-                for batch in filter(None, self._batches[index]):
-                    terms = [document.text.split() for document in batch]
-                    yield labelled(Shard.of_terms(terms), batch)
-            elif kind == _STORED:
-                yield from chain.from_iterable(self._stored[path].shards for path in paths)
-            else:
-                for path in paths:
-                    yield from count_files.read_counts(path, kind, self._reading)
-
-    def texts(self) -> Iterator[Document]:
-        for kind, paths in self._runs:
-            if kind != _TEXT:
-                name = display_name(paths[0])
-                raise InputError(f"{name} is already cut into terms; give the text to explain.")
-        return chain.from_iterable(chain.from_iterable(self._batches.values()))
-
-    def _kind_of(self, path: Path) -> str:
-        if is_stored_corpus(path):
-            return _STORED
-        given = self._reading.input_format or count_files.format_by_ending(path)
-        return str(given) if given in (_TERMS, *count_files.FORMATS) else _TEXT
-
-    def _read_batches(self, paths: list[Path], live: bool) -> Iterator[Batch]:
-        documents = read_documents(paths, self._reading)
-        is_pipe = any(str(path) == STDIN or path.is_fifo() for path in paths)
-        yield from in_batches(with_pauses(documents) if live and is_pipe else documents)
-
-    def _check(self, path: Path, stored: StoredCorpus, analyzer: Analyzer) -> None:
-        if differences := analyzer.differences(stored.analyzer):
-            raise InputError(
-                f"{path} was made by another analyzer (it differs in {listed(differences)});"
-                " give the text itself, or ingest it again with the same options."
-            )
-        kept = {name.casefold() for shard in stored.shards for name in shard.columns}
-        for name in self._reading.keep:
-            if name.casefold() not in kept:
-                raise InputError(f"{path} has no column {name}; ingest again with --keep {name}.")
+def _pruned(corpus: Corpus, pruning: Pruning) -> Corpus:
+    vocabulary = corpus.vocabulary
+    if not corpus.analyzer.ready_made:
+        return replace(corpus, vocabulary=prune(vocabulary, corpus.n_documents, pruning))
+    # Counts come with a vocabulary, which stays as it is, unused words and order included.
+    if any(shard.ordered for shard in corpus.shards) or pruning != Pruning():
+        only_as_asked = Pruning(
+            pruning.min_documents or 1, pruning.max_share or 1, pruning.max_words or len(vocabulary)
+        )
+        vocabulary = prune(vocabulary, corpus.n_documents, only_as_asked)
+    return Corpus(corpus.shards, Analyzer.for_terms(vocabulary.words), vocabulary)
 
 
 def _refuse_empty(shards: Sequence[Shard], inputs: Iterable[Path]) -> None:
@@ -221,7 +129,8 @@ def _log_reading(corpus: Corpus) -> None:
     if analyzer.ready_made:
         log.info("Read %s, taken as given.", size)
         return
-    notes = [" and ".join(map(str.title, analyzer.languages)) + ", stemmed" * analyzer.stem]
+    language = " and ".join(map(str.title, analyzer.languages)) or "no language with a stop list"
+    notes = [language + ", stemmed" * analyzer.stem]
     if analyzer.negation:
         denied = [word.startswith(PREFIX) for word in vocabulary.words]
         if n_denied := vocabulary.term_counts[denied].sum():

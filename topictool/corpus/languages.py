@@ -11,6 +11,7 @@ from topictool.corpus.words import fold
 ENGLISH = "english"
 
 _LEAST_IN_DOCUMENT = 0.15  # function words, as a share of a document in their language
+_PLAINLY_ENGLISH = 0.3
 _LEAST_IN_CORPUS = 0.1  # documents in a language, as a share of the words of all documents
 _LEAST_DISTINCT = 4
 
@@ -44,27 +45,35 @@ def stemmer(language: str) -> Callable[[str], str]:
 
 
 def detect_languages(documents: Iterable[list[str]]) -> tuple[str, ...]:
-    """The languages of a tenth or more of the text, the main one first. English when in doubt."""
-    names = [ENGLISH, *sorted(set(_library_languages().values()) - {ENGLISH})]
-    sizes: Counter[str] = Counter()
-    evidence: defaultdict[str, set[str]] = defaultdict(set)
-    total = 0
+    """The languages of a tenth or more of the text, the main one first."""
+    documents = list(filter(None, documents))
+    sizes: Counter[str | None] = Counter()
+    evidence: defaultdict[str | None, set[str]] = defaultdict(set)
     for document in documents:
-        total += len(document)
-        counts = Counter(word for word in document if len(word) > 1 or not word.isascii())
-        if _score(counts, ENGLISH) > 0.3 * len(document):  # spares loading the other lists
-            language = ENGLISH
-        else:
-            language = max(names, key=lambda name: _score(counts, name))
-        if _score(counts, language) >= _LEAST_IN_DOCUMENT * len(document):
-            sizes[language] += len(document)
-            evidence[language] |= stop_words_of(language).intersection(counts)
+        language = _language_of(document)
+        sizes[language] += len(document)
+        if language:
+            evidence[language] |= stop_words_of(language).intersection(document)
     found = tuple(
         language
         for language, size in sizes.most_common()
-        if size >= _LEAST_IN_CORPUS * total and len(evidence[language]) >= _LEAST_DISTINCT
+        if language
+        and size >= _LEAST_IN_CORPUS * sizes.total()
+        and (language == ENGLISH or len(evidence[language]) >= _LEAST_DISTINCT)
     )
-    return found or (ENGLISH,)
+    return found if found or sizes[None] else (ENGLISH,)
+
+
+def _language_of(document: list[str]) -> str | None:
+    """Notes have few function words, so doubtful text in English's alphabet counts as English."""
+    counts = Counter(word for word in document if len(word) > 1 or not word.isascii())
+    if _score(counts, ENGLISH) > _PLAINLY_ENGLISH * len(document):
+        return ENGLISH
+    names = [ENGLISH, *sorted(set(_library_languages().values()) - {ENGLISH})]
+    best = max(names, key=lambda name: _score(counts, name))
+    if _score(counts, best) >= max(2, _LEAST_IN_DOCUMENT * len(document)):
+        return best
+    return ENGLISH if 2 * sum(map(str.isascii, document)) >= len(document) else None
 
 
 def _score(counts: Counter[str], language: str) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Longs
-from topictool.corpus import negation, words
+from topictool.corpus import roles, words
 from topictool.corpus.bags import offsets_of
 
 STOP_WORD = "stop word"
@@ -16,7 +16,7 @@ STOP_WORD = "stop word"
 JOINABLE = 1 << 8
 NUMBER_SHIFT = 9
 
-_MOST_CHUNKS = 1_000_000
+_MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
 _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
@@ -93,7 +93,7 @@ class Lexicon(dict[str, bytes]):
             return
         places = words.original_places(chunk)
         for text, kind, start, end in self._pieces(chunk):
-            kind_shown = STOP_WORD if text in self._stop_words else kind
+            kind_shown = STOP_WORD if text in self._stop_words and text[0].isalnum() else kind
             end_place = places[min(end, len(places) - 1)]
             yield Located(at + places[start], at + end_place, kind_shown, self._code(text, kind))
 
@@ -109,12 +109,11 @@ class Lexicon(dict[str, bytes]):
 
     def _code(self, text: str, kind: str) -> int:
         if kind == words.PUNCTUATION:
-            return ord(negation.role_of_mark(text))
+            return ord(roles.role_of_mark(text))
         if kind not in (words.WORD, words.GRAM):
-            return ord(negation.QUANTITY)
-        is_stop_word = text in self._stop_words
-        role = ord(negation.role_of_word(text, is_stop_word))
-        if is_stop_word:
+            return ord(roles.QUANTITY)
+        role = ord(roles.role_of_word(text))
+        if text in self._stop_words:
             return role
         return self.term_code(self._stem(text)) | role | (JOINABLE if kind == words.WORD else 0)
 

@@ -26,7 +26,7 @@ Piece = tuple[str, str, int, int]  # text, kind, start, end
 
 # Soft hyphens, joiners, direction marks, variation selectors and Arabic's stretching stroke.
 _INVISIBLE = "\xad\u0640\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
-_PLAINER = str.maketrans("’‘ʼ‐−⁄", "'''--/", _INVISIBLE)
+_PLAINER = str.maketrans("’‘ʼ´‐‑−™℠", "''''---®®", _INVISIBLE)
 
 _ADDRESSES = r"""
     (?P<url> (?:(?:https?|s?ftp|file)://|www\.|mailto:) [!-~]* [a-z0-9/=]
@@ -50,13 +50,13 @@ _UNSPACED = r"""
 _KINDS = {"url": URL, "email": EMAIL, "katakana": WORD}
 
 _QUANTITY = re.compile(
-    r"x\d+d?|[\d.,:/x_-]+(?:'?s|st|nd|rd|th|[ap]m|[kmµμ]?[glm]|mcg|cc|cm|ft|in|lbs?|oz|[kmg]b?"
+    r"x\dd?|\d[\d.,:/x_-]*+(?:'?s|st|nd|rd|th|[ap]m|[kmµμ]?[glm]|mcg|cc|cm|ft|in|lbs?|oz|[kmg]b?"
     r"|[kmg]?hz|mph|bpm|mmhg|h|hrs?|mins?|days?|wks?|mos?|y|yrs?|y/?o[mf]?|[cfx]|er?|ème)?"
     r"(?:/[a-z]+)?"
 )
 _DIGIT = re.compile(r"\d")
 _ODD_SYMBOLS = frozenset("#$%&*+<=>@[\\]^`{|}~")
-_SHORT_PARTS = re.compile(r"[^\W\d]{1,2}(?:[/&][^\W\d]\d?\w?)+|[^\W\d]{1,2}(?:\.[^\W\d])+|os/2")
+_ABBREVIATION = re.compile(r"[a-z](?:[/&.][a-z]\d?)+|[a-z]{2}[/&.][a-z]|[a-z]/[a-z]{2}|os/2")
 _ELISION = re.compile(r"(?:[cdjlmnst]|\w*qu|un|(?:d|n|qu)ell|(?:d?a|su)ll)'(?=\w\w|[aày]$)")
 _CLITIC = re.compile(r"'(?:s|d|ll|m|re|ve)$")
 _INVERTED_PRONOUN = re.compile(r"-(?:t-)?(?:ils?|elles?|[nv]ous|je|ce|ci|là)$|-t-on$")
@@ -66,8 +66,9 @@ def fold(text: str) -> str:
     """One spelling for all that differ only in case, composition, width or invisible marks."""
     if text.isascii():
         return text.lower()
-    folded = unicodedata.normalize("NFKC", text).casefold().translate(_PLAINER)
-    return unicodedata.normalize("NFKC", folded).replace("i\u0307", "i")  # from Turkish İ
+    folded = unicodedata.normalize("NFKC", text.translate(_PLAINER)).casefold()
+    folded = unicodedata.normalize("NFKC", folded).replace("i\u0307", "i")  # from Turkish İ
+    return re.sub(r"σ\b", "ς", folded) if "σ" in folded else folded
 
 
 def pieces(chunk: str) -> list[Piece]:
@@ -127,7 +128,7 @@ def _word_pieces(word: str, start: int) -> list[Piece]:
         return [(word, WORD if len(word) <= LONGEST_WORD else ENCODED, start, end)]
     if _QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g"):
         return [(word, NUMBER, start, end)]
-    if not _SHORT_PARTS.fullmatch(word) and len(parts := re.split(r"([/&.,:])", word)) > 1:
+    if not _ABBREVIATION.fullmatch(word) and len(parts := re.split(r"([/&.,:])", word)) > 1:
         return list(_cut(parts, start))
     digits = len(_DIGIT.findall(word))
     if digits >= 5 or (digits and word.startswith("mrn")):
