@@ -55,6 +55,12 @@ _PRIOR = click.FloatRange(1e-6, 1e6)
 @click.option("--beta", type=_PRIOR, metavar="B", help="Starting prior weight of each word.")
 @click.option("--fixed-priors", is_flag=True, help="Keep alpha and beta instead of learning them.")
 @click.option(
+    "--seed-words",
+    "seed_path",
+    type=PATH,
+    help="Name some topics and start them on words, in lines such as `Pneumonia: pna, cxr`.",
+)
+@click.option(
     "--updates",
     type=click.Choice(["batch", "online"]),
     help="For --method variational.  [default: by the size of the corpus]",
@@ -73,6 +79,7 @@ def train(
     inputs: tuple[Path, ...],
     model_path: Path,
     n_topics: int | None,
+    seed_path: Path | None,
     reading: "Reading",
     choices: "TermChoices",
     threads: int | None,
@@ -88,18 +95,21 @@ def train(
       topictool train corpora/triage/notes.txt --lines -k 10
     """
     from topictool.corpus.ingest import read_corpus
+    from topictool.topics.seeds import read_seed_words
     from topictool.topics.settings import Settings
     from topictool.topics.storage import check_model_destination, save_model
     from topictool.topics.training import check_trainable, sensible_topic_count
 
     check_destination(model_path, inputs)
     check_model_destination(model_path)
-    reading = replace(reading, outputs=(model_path, previous_version(model_path)))
+    settings["seed_words"] = read_seed_words(seed_path) if seed_path else {}
+    not_documents = (model_path, previous_version(model_path), *filter(None, [seed_path]))
+    reading = replace(reading, outputs=not_documents)
     with progress_bar("Reading", "documents") as advance:
         corpus = read_corpus(inputs, reading, choices, threads=threads, on_documents=advance)
     check_trainable(corpus)
     if n_topics is None:
-        n_topics = sensible_topic_count(corpus)
+        n_topics = sensible_topic_count(corpus, len(settings["seed_words"]))
         say(f"Learning {n_topics} topics, to suit a corpus of this size; -k sets another number.")
     model = _train_with_progress(corpus, Settings(n_topics, **settings), threads)
     replaced = model_path.exists()

@@ -12,6 +12,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
 from topictool.topics.ranking import automatic_labels
+from topictool.topics.seeds import seeded_labels, with_known_seeds
 from topictool.topics.settings import OnStep, Settings, Trainer
 
 
@@ -25,12 +26,14 @@ def train_model(
     """Learn topics, number them from the largest down, and label them."""
     check_trainable(corpus)
     _check_room(corpus, settings.n_topics)
+    settings = with_known_seeds(corpus, settings)
     trainer: Trainer = import_module(METHODS[settings.method].module).fit
     with Workers(threads) as workers:
         fit = trainer(corpus, settings, workers, on_step)
     sizes = fit.weights.sum(axis=0, dtype=np.float64)
     order = np.argsort(-sizes, kind="stable")
     _reorder_columns(fit.weights, order)
+    labels = automatic_labels(fit.weights, corpus.vocabulary)
     return TopicModel(
         method=settings.method,
         analyzer=corpus.analyzer,
@@ -39,7 +42,8 @@ def train_model(
         sizes=sizes[order],
         doc_prior=fit.doc_prior[order],
         word_prior=fit.word_prior,
-        labels=automatic_labels(fit.weights, corpus.vocabulary),
+        labels=seeded_labels(labels, order, settings.seed_words),
+        seed_words=settings.seed_words,
         training=Training(
             documents=corpus.n_documents,
             tokens=corpus.n_tokens,
@@ -62,10 +66,14 @@ def check_trainable(corpus: Corpus) -> None:
         raise InputError("The documents have no terms; give some that have words in them.")
 
 
-def sensible_topic_count(corpus: Corpus) -> int:
-    """Half the square root of the number of documents, a long one counting as several."""
+def sensible_topic_count(corpus: Corpus, n_seeded: int = 0) -> int:
+    """Half the square root of the number of documents, a long one counting as several.
+
+    Seeded topics get a fifth as many again, to take what is none of theirs.
+    """
     documents = max(corpus.n_documents, corpus.n_tokens / 500)
-    return max(2, min(round(math.sqrt(documents) / 2), len(corpus.vocabulary) // 2, 100))
+    by_size = min(round(math.sqrt(documents) / 2), len(corpus.vocabulary) // 2, 100)
+    return max(2, by_size, math.ceil(1.2 * n_seeded))
 
 
 def _check_room(corpus: Corpus, n_topics: int) -> None:

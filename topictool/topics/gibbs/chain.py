@@ -1,19 +1,22 @@
 """The state of a Gibbs chain, and one sweep of it."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Singles
+from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.jit import kernel
 from topictool.core.machine import Workers
 from topictool.core.vectors import Array, aligned_zeros, padded
+from topictool.corpus.bags import offsets_of
 from topictool.corpus.corpus import Corpus
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.draws import Priors, Stage, Topics
 from topictool.topics.gibbs.layout import Layout, Schedule, arrange
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.priors import fit_doc_prior, fit_word_prior
+from topictool.topics.seeds import NO_ANCHORS, Anchors
 
 Counts = type[DenseCounts] | type[SparseCounts]
 
@@ -35,17 +38,24 @@ class Chain:
         schedule: Schedule,
         counts: Counts,
         seed: tuple[int, ...],
+        anchors: Anchors = NO_ANCHORS,
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
         self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
-        self._seed, n_topics = seed, len(doc_prior)
-        self.topics = np.random.default_rng(seed).integers(
-            n_topics, size=corpus.n_tokens, dtype=np.uint16
-        )
+        self._seed, self._anchors, n_topics = seed, anchors, len(doc_prior)
+        anchor_rows = np.argsort(self.row_words)[anchors.words]
+        rng = np.random.default_rng(seed)
+        self.topics = rng.integers(n_topics, size=corpus.n_tokens, dtype=np.uint16)
+        if len(anchor_rows):
+            _start_on_seeds(self.layout, self.topics, anchor_rows, anchors.topics, rng)
         row_sizes = corpus.vocabulary.term_counts[self.row_words]
+        np.add.at(row_sizes, anchor_rows, anchors.counts)
         self._counts = counts(self.layout, self.topics, row_sizes, n_topics)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
+        for row, topic, count in np.column_stack([anchor_rows, *anchors[1:]]).tolist():
+            self._counts.anchor(row, topic, count)
+            self.totals[topic] += count
 
     def sweep(self, workers: Workers, scored: bool = False) -> float:
         """Redraw every token's topic.
@@ -82,6 +92,8 @@ class Chain:
             lambda part: self._counts.add_to(sums, weight, self.row_words, *cuts[part : part + 2]),
             range(threads),
         )
+        words, topics, counts = self._anchors
+        sums[words, topics] = np.maximum(sums[words, topics] - weight * counts, 0)
 
     def learn_priors(self) -> None:
         n_topics = len(self.doc_prior)
@@ -93,6 +105,22 @@ class Chain:
         self.word_prior = fit_word_prior(
             self.word_prior, histogram, self.totals[:n_topics], len(self.row_words)
         )
+
+
+def _start_on_seeds(
+    layout: Layout, topics: Topics, seed_rows: Longs, seed_topics: Longs, rng: np.random.Generator
+) -> None:
+    """Give each token of a document with seed words the topic of one of them, drawn at random."""
+    edges = layout.visits[:: layout.groups]
+    for start, stop in pairwise(edges.tolist()):
+        slots = layout.slots[start:stop]
+        tokens = np.flatnonzero(np.isin(layout.rows[start:stop], seed_rows, kind="table"))
+        tokens = tokens[np.argsort(slots[tokens], kind="stable")]
+        found, seeds = np.nonzero(layout.rows[start + tokens, None] == seed_rows)
+        n_votes = np.bincount(slots[tokens[found]], minlength=256)
+        guided = np.flatnonzero(n_votes[slots])
+        votes = offsets_of(n_votes)[slots[guided]] + rng.integers(n_votes[slots[guided]])
+        topics[start + guided] = seed_topics[seeds[votes]]
 
 
 @kernel

@@ -44,6 +44,9 @@ class DenseCounts:
         counts = (self.values, self._doc_counts, totals)
         _sample(self._layout, self._topics, *counts, priors, stage, scores)
 
+    def anchor(self, row: int, topic: int, count: int) -> None:
+        self.values[row * self._stride + topic] += count
+
     def tidy(self) -> None:
         pass
 

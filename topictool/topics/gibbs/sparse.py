@@ -83,10 +83,13 @@ class SparseCounts:
         entries, no_topic = aligned_zeros(room[-1], np.uint16), padded(n_topics)
         entries[:] = no_topic
         self._lists = Lists(entries, self.values, room[:-1], room[:-1].copy(), no_topic)
-        _count(layout, topics, self._lists)
+        _count(layout.rows, topics, self._lists)
 
     def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
         _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
+
+    def anchor(self, row: int, topic: int, count: int) -> None:
+        _count(np.full(count, row, np.uint32), np.full(count, topic, np.uint16), self._lists)
 
     def tidy(self) -> None:
         _close_gaps(self._lists)
@@ -234,9 +237,9 @@ def _find(array: Array, start: int, stop: int, sought: int) -> int:
 
 
 @kernel
-def _count(layout: Layout, topics: Topics, lists: Lists) -> None:
+def _count(rows: Array, topics: Topics, lists: Lists) -> None:
     for token in range(len(topics)):
-        _insert(lists, layout.rows[token], topics[token])
+        _insert(lists, rows[token], topics[token])
 
 
 @kernel

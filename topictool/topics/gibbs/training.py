@@ -11,6 +11,7 @@ from topictool.topics.gibbs.chain import Chain, Counts
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.layout import EXACT, Schedule
 from topictool.topics.gibbs.sparse import SparseCounts
+from topictool.topics.seeds import anchors
 from topictool.topics.settings import Fit, OnStep, Settings, Step
 
 _MOST_DENSE_TOPICS = 256
@@ -65,6 +66,7 @@ class _Run:
             schedule=schedule_for(corpus.n_tokens, counts),
             counts=counts,
             seed=(settings.seed, trial),
+            anchors=anchors(corpus, settings),
         )
         self.curve: list[tuple[int, float]] = []
         self._sums, self._weight = np.zeros((n_words, n_topics), np.float32), 0.0

@@ -1,0 +1,81 @@
+"""The benchmark corpora, split into training and test documents, as files and as terms."""
+
+import json
+import lzma
+import re
+import tarfile
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.harness import ROOT, data_folder
+from topictool.corpus.bags import Bags
+from topictool.corpus.corpus import Corpus
+from topictool.corpus.documents import Reading
+from topictool.corpus.ingest import TermChoices, read_corpus, stream_shards
+
+WORK = ROOT / "build" / "bench"
+NEWSGROUPS, MEDQUAD, SENTENCES = "20 Newsgroups", "MedQuAD", "MedQuAD sentences"
+
+
+class Files(NamedTuple):
+    train: Path
+    test: Path
+    lines: bool  # a file with a document a line, or else a folder with a document a file
+
+
+class Prepared(NamedTuple):
+    corpus: Corpus  # with topictool's default terms, which every peer is given too
+    test: Bags
+    test_ids: list[str]
+
+    @property
+    def train(self):
+        return Bags.joined(list(self.corpus.bags()))
+
+    def spelled(self, bags):
+        """Each document as a list of terms."""
+        words = self.corpus.vocabulary.words
+        return [[words[word] for word in bags.between(d, d + 1).words] for d in range(len(bags))]
+
+
+@cache
+def files(name):
+    """Unpack a corpus under build/, once. Every eighth MedQuAD answer is held out."""
+    folder = WORK / name.lower().replace(" ", "-")
+    if name == NEWSGROUPS:
+        split = Files(folder / "20news-bydate-train", folder / "20news-bydate-test", lines=False)
+    else:
+        split = Files(folder / "train", folder / "test", lines=name == SENTENCES)
+    if not (folder / "whole").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        if name == NEWSGROUPS:
+            with tarfile.open(data_folder() / "texts/20news-bydate.tar.xz") as archive:
+                archive.extractall(folder, filter="data")
+        else:
+            _write_medquad(split)
+        (folder / "whole").touch()
+    return split
+
+
+@cache
+def prepared(name):
+    split = files(name)
+    reading = Reading(lines=split.lines)
+    corpus = read_corpus([split.train], reading, TermChoices())
+    shards = list(stream_shards([split.test], reading, corpus.analyzer))
+    test = Bags.joined([corpus.vocabulary.encode(shard) for shard in shards])
+    return Prepared(corpus, test, [name for shard in shards for name in shard.ids])
+
+
+def _write_medquad(split):
+    with lzma.open(data_folder() / "texts/medquad.jsonl.xz") as rows:
+        answers = [" ".join(json.loads(row)["text"].split()) for row in rows]
+    training = [answer for number, answer in enumerate(answers) if number % 8]
+    for path, texts in ((split.train, training), (split.test, answers[::8])):
+        if split.lines:
+            path.write_text(re.sub(r"(?<=[.?!]) ", "\n", "\n".join(texts)), encoding="utf-8")
+        else:
+            path.mkdir(exist_ok=True)
+            for number, text in enumerate(texts):
+                (path / f"{number:05}.txt").write_text(text, encoding="utf-8")

@@ -1,0 +1,48 @@
+"""One measure of quality for every tool, which shares no code with any of them."""
+
+import numba
+import numpy as np
+
+_ALPHA_MASS = 5.0
+_ROUNDS = 30
+
+
+def perplexity(word_topic_weights, test, doc_prior=None):
+    """Document completion: fit a mixture to every other token, and score the rest.
+
+    The weights have a row per word and any scale, and include the tool's smoothing. Without
+    `doc_prior`, every tool is given the same one.
+    """
+    weights = np.asarray(word_topic_weights, np.float64)
+    probabilities = np.ascontiguousarray(weights / weights.sum(axis=0), np.float32)
+    n_topics = weights.shape[1]
+    prior = np.full(n_topics, _ALPHA_MASS / n_topics) if doc_prior is None else doc_prior
+    return _complete(probabilities, np.array(prior, np.float32), test.words, test.offsets)
+
+
+def model_perplexity(model, test):
+    return perplexity(model.word_probabilities(), test, model.doc_prior)
+
+
+@numba.njit(cache=True, fastmath={"reassoc"})
+def _complete(probabilities, prior, words, offsets):
+    log_likelihood, scored = 0.0, 0
+    for doc in range(len(offsets) - 1):
+        tokens = words[offsets[doc] : offsets[doc + 1]]
+        seen = probabilities[tokens[::2]]
+        mixture = prior + np.float32(len(seen) / len(prior))
+        for _ in range(_ROUNDS):
+            pull = np.zeros_like(mixture)
+            for row in seen:
+                total = np.float32(0)
+                for topic in range(len(row)):
+                    total += row[topic] * mixture[topic]
+                scale = np.float32(1) / total
+                for topic in range(len(row)):
+                    pull[topic] += row[topic] * scale
+            mixture = prior + mixture * pull
+        mixture /= mixture.sum()
+        for word in tokens[1::2]:
+            log_likelihood += np.log((probabilities[word] * mixture).sum())
+            scored += 1
+    return np.exp(-log_likelihood / scored)
