@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import lzma
 import os
 import subprocess
 import sys
@@ -210,6 +211,12 @@ def test_bad_input_is_refused_with_its_cause(files, source, message):
     write(files)
     with pytest.raises(InputError, match=message):
         read(source)
+
+
+def test_a_swollen_file_is_refused_before_its_first_line_is_given():
+    Path("a.xz").write_bytes(lzma.compress(b"\n" * 25_000_000, preset=0))
+    with pytest.raises(InputError, match="500 times its size"):
+        next(read_documents([Path("a.xz")], Reading(lines=True)))
 
 
 def in_a_new_process(code):

@@ -98,6 +98,11 @@ def test_json_rows_may_nest_and_leave_out_keys(read):
     assert [(d.text, d.columns["ward"]) for d in documents] == [("a", ""), ("b", "3")]
 
 
+def test_the_first_json_row_may_lack_the_text_and_the_id(read):
+    content = json.dumps([{"ward": "North"}, {"ward": "South", "id": "n2", "complaint": LONG}])
+    assert pairs(read("t.json", content)) == [("t.json:1", ""), ("n2", LONG)]
+
+
 def test_an_array_on_one_long_line_is_read_in_pieces(read, monkeypatch):
     monkeypatch.setattr("topictool.core.text.TEXT_LIMIT", 1_000_000)
     rows = [{"text": f"é {{{n}}} " * 20, "more": {"n": n}} for n in range(10_000)]

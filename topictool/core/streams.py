@@ -95,20 +95,32 @@ def decompressed(
     expansion = within or Expansion(name)
     packed = stream if within else _Metered(stream, expansion.take)
     unpacked = import_module(str(found.lastgroup)).open(packed)
-    return io.BufferedReader(_Metered(unpacked, expansion.give), _BUFFER)
+    # Unless a pipe is waiting on us, unpack enough to refuse the file before work is spent on it.
+    ahead = EXPANSION_ALLOWED + 1 if within or stream.seekable() else 0
+    return io.BufferedReader(_Metered(unpacked, expansion.give, ahead), _BUFFER)
 
 
 class _Metered(io.RawIOBase):
     """Passes on bytes as soon as there are any, and reports how many."""
 
-    def __init__(self, source: io.BufferedIOBase, on_bytes: Callable[[int], None]) -> None:
+    def __init__(
+        self, source: io.BufferedIOBase, on_bytes: Callable[[int], None], ahead: int = 0
+    ) -> None:
         self._source, self._on_bytes = source, on_bytes
+        self._ahead = io.BytesIO()
+        while self._ahead.tell() < ahead and (data := self._next(_BUFFER)):
+            self._ahead.write(data)
+        self._ahead.seek(0)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._source.read1(len(buffer))
-        self._on_bytes(len(data))
+        data = self._ahead.read(len(buffer)) or self._next(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+    def _next(self, size: int) -> bytes:
+        data = self._source.read1(size)
+        self._on_bytes(len(data))
+        return data

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from pathlib import Path
 
 from topictool.core.errors import InputError, listed
 from topictool.core.tables import Record, Table, read_table
@@ -41,6 +42,8 @@ def tables_in(
 class TableSource:
     def __init__(self, file: File, reading: Reading, keep: Sequence[str], tally: Tally) -> None:
         self._file, self._reading, self._keep, self._tally = file, reading, keep, tally
+        # A pipe's second row may be long in coming, so its first is asked alone.
+        self._first_look = 1 if file.named and not Path(file.place).is_file() else _SAMPLE
 
     def documents(self, stream: io.BufferedReader, kind: str) -> Iterator[Document]:
         file, reading, before = self._file, self._reading, self._tally.documents
@@ -61,7 +64,7 @@ class TableSource:
 
     def _rows(self, file: File, columns: "_Columns", kind: str) -> Iterator[Document]:
         reading = self._reading
-        if not columns.sample(1) and naming.is_header(columns.names, []):
+        if not columns.sample(self._first_look) and naming.is_header(columns.names, []):
             return
         id_column = naming.obvious_id(columns.names)
         texts = self._text_columns(file, columns, id_column)
@@ -70,7 +73,7 @@ class TableSource:
         kept = {name: columns.require(name, "--keep", InputError) for name in self._keep}
         if not reading.text_columns or (id_column and not reading.id_column):
             ids = f"column {id_column}" if id_column else "row numbers"
-            self._tally.say_once(f"Taking text from column {listed(texts)} and ids from {ids}.")
+            self._tally.say_once(file.id, f"text from column {listed(texts)} and ids from {ids}.")
         # In a folder, a JSON file of one object is a document like any other file.
         alone = kind == "json" and not file.named and len(columns.sample(2)) == 1
         for number, (_, cells) in enumerate(columns.records(), 1):
@@ -86,15 +89,14 @@ class TableSource:
             return [columns.require(name, "--text-column", _NoTextColumnError) for name in given]
         if column := naming.find_column("text", columns.names):
             return [column]
-        candidates = [name for name in columns.names if name != id_column]
-        # A table met in a folder may well only describe the files around it.
-        if not file.named and not self._reading.input_format:
-            candidates = naming.named_like_text(candidates)
-        if not naming.is_header(columns.names, columns.sample(1)):
-            candidates = []
-        # A pipe's second row may be long in coming, so the first is asked alone.
-        for size in (1, _SAMPLE) if file.place == "stdin" else (_SAMPLE,):
-            if column := naming.obvious_text(candidates, columns.sample(size)):
+        for size in (self._first_look, _SAMPLE):
+            sample = columns.sample(size)
+            candidates = [name for name in columns.names if name != id_column]
+            # A table met in a folder may well only describe the files around it.
+            if not file.named and not self._reading.input_format:
+                candidates = naming.named_like_text(candidates)
+            column = naming.obvious_text(candidates, sample)
+            if column and naming.is_header(columns.names, sample):
                 return [column]
         raise _NoTextColumnError(
             f"{file.place}: name the text's column with --text-column; {columns.choices()}."
@@ -111,7 +113,9 @@ class _Columns:
 
     def sample(self, size: int) -> list[dict[str, str]]:
         self._read += islice(self._rest, max(0, size - len(self._read)))
-        return [record.cells for record in self._read[:size]]
+        rows = [record.cells for record in self._read[:size]]
+        self.names = list(dict.fromkeys(chain(self.names, *rows)))  # JSON rows may leave out keys
+        return rows
 
     def records(self) -> Iterator[Record]:
         return chain(self._read, self._rest)
@@ -120,10 +124,9 @@ class _Columns:
         return naming.choices(self.names, self.sample(1))
 
     def require(self, name: str, option: str, refusal: type[InputError]) -> str:
+        if not naming.find_column(name, self.names):
+            self.sample(_SAMPLE)
         column = naming.find_column(name, self.names)
-        if not column:  # JSON rows may leave out a key
-            later = dict.fromkeys(chain.from_iterable(self.sample(_SAMPLE)))
-            column = naming.find_column(name, list(later))
         if not column:
             raise refusal(f"{self._place} has no column {name} for {option}; {self.choices()}.")
         return column

@@ -52,10 +52,10 @@ class Tally:
                 hashes.add(fingerprint)
             yield document
 
-    def say_once(self, notice: str) -> None:
+    def say_once(self, place: str, notice: str) -> None:
         if notice not in self._said:
             self._said.add(notice)
-            _log.info(notice)
+            _log.info(f"{place}: {notice}")
 
     def skips(self) -> str:
         """A sentence, or nothing if no file was skipped."""
