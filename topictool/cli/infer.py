@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from topictool.cli.explain import print_explanations
 from topictool.cli.options import PATH, format_option, model_option, threads_option
 from topictool.cli.reading import reading_options
 from topictool.cli.rows import Row, RowWriter
@@ -23,12 +24,14 @@ _LEAST_SHOWN = 0.02
 
 @click.command()
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@click.option("--explain", is_flag=True, help="Show each word's topic, and how sure each share is.")
 @reading_options
 @model_option
 @threads_option
 @format_option
 def infer(
     inputs: tuple[Path, ...],
+    explain: bool,
     reading: "Reading",
     model_path: Path,
     threads: int | None,
@@ -39,12 +42,16 @@ def infer(
     \b
     Example:
       topictool infer corpora/triage/note.txt
+      topictool infer corpora/triage/note.txt --explain
     """
     from topictool.topics.inferring import infer_inputs
     from topictool.topics.model import topic_columns
     from topictool.topics.storage import load_model
 
     model = load_model(model_path)
+    if explain:
+        print_explanations(model, inputs or [Path("-")], reading, output_format)
+        return
     names = topic_columns(model.n_topics)
     if clashes := {"id", "tokens", "unknown", "best", "topics", *names} & set(reading.keep):
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")

@@ -9,10 +9,12 @@ import click
 
 from topictool.cli.bn import bn
 from topictool.cli.examples import examples
+from topictool.cli.export import export
 from topictool.cli.hmm import hmm
 from topictool.cli.infer import infer
 from topictool.cli.info import info
 from topictool.cli.ingest import ingest
+from topictool.cli.label import label
 from topictool.cli.terminal import Notices, printable
 from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
@@ -64,7 +66,7 @@ def topictool() -> None:
     """
 
 
-for command in (train, infer, topics, info, ingest, tokenize, examples, bn, hmm):
+for command in (train, infer, topics, label, export, info, ingest, tokenize, examples, bn, hmm):
     topictool.add_command(command)
 
 

@@ -1,0 +1,94 @@
+"""A model's results in the files that other tools read, as pieces of text to write in order."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+import numpy as np
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError
+from topictool.topics.inferring import Inferred
+from topictool.topics.model import TopicModel
+from topictool.topics.ranking import top_words
+
+_KEY_WORDS = 20  # as MALLET prints
+_CELLS_AT_ONCE = 1 << 18
+_BREAKS_A_FIELD = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
+
+
+def topic_words(model: TopicModel) -> Iterator[tuple[str, list[float]]]:
+    """Each word with its probability in each topic, or for LSA with its loadings."""
+    step = _CELLS_AT_ONCE // model.n_topics
+    for start in range(0, len(model.vocabulary), step):
+        part = slice(start, start + step)
+        table = model.word_probabilities(part) if model.probabilistic else model.weights[part]
+        yield from zip(model.vocabulary.words[part], table.tolist(), strict=True)
+
+
+def topic_keys(model: TopicModel) -> Iterator[str]:
+    """MALLET's --output-topic-keys: the topic, its alpha, and its top words."""
+    for topic, ranked in enumerate(top_words(model.weights, _KEY_WORDS)):
+        alpha = np.format_float_positional(model.doc_prior[topic], 5, trim="-")
+        used = ranked[model.weights[ranked, topic] > 0]
+        words = "".join(f"{_one_field(model.vocabulary.words[word])} " for word in used)
+        yield f"{topic}\t{alpha}\t{words}\n"
+
+
+def doc_topics(batches: Iterable[Inferred]) -> Iterator[str]:
+    """MALLET's --output-doc-topics: the document's number, its name, and its proportions."""
+    documents = (row for batch in batches for row in zip(batch.ids, batch.mixtures, strict=True))
+    for number, (name, mixture) in enumerate(documents):
+        yield f"{number}\t{_one_field(name)}\t" + _numbers(mixture, "\t") + "\n"
+
+
+def pyldavis_inputs(model: TopicModel, batches: Iterable[Inferred] | None) -> Iterator[str]:
+    """A JSON object of the arguments of `pyLDAvis.prepare`.
+
+    It uses documents only to size the topics, so without them one row stands for the corpus.
+    """
+    if model.n_topics < 2:
+        raise InputError("pyLDAvis cannot draw a single topic; train with -k 2 or more.")
+    lengths: list[int] = []
+
+    def mixtures() -> Iterator[Floats]:
+        if batches is None:
+            lengths.append(model.training.tokens)
+            yield model.shares
+        for batch in batches or ():
+            lengths.extend(batch.tokens.tolist())
+            yield from batch.mixtures
+
+    yield '{"doc_topic_dists": '
+    yield from _json_matrix(mixtures())
+    if not any(lengths):
+        raise InputError("The input has no word that the model knows; give other documents.")
+    yield ',\n"topic_term_dists": '
+    yield from _json_matrix(model.word_probabilities().T)
+    rest = {
+        "doc_lengths": lengths,
+        "vocab": list(model.vocabulary.words),
+        "term_frequency": model.vocabulary.term_counts.tolist(),
+        "sort_topics": False,  # these two keep our topic numbers
+        "start_index": 0,
+        "mds": "mmds",  # the default layout can give complex coordinates
+    }
+    yield from (f',\n"{name}": {json.dumps(value)}' for name, value in rest.items())
+    yield "}\n"
+
+
+def _json_matrix(rows: Iterable[Floats]) -> Iterator[str]:
+    yield "["
+    for index, row in enumerate(rows):
+        yield f"{',' if index else ''}\n[{_numbers(row, ',')}]"
+    yield "]"
+
+
+def _numbers(row: Floats, separator: str) -> str:
+    return separator.join(["%.9g"] * len(row)) % tuple(row.tolist())
+
+
+def _one_field(text: str) -> str:
+    """White space and control codes are percent-encoded, as in the names MALLET gives to files."""
+    return _BREAKS_A_FIELD.sub(lambda found: quote(found[0]), text)

@@ -1,0 +1,111 @@
+"""Naming topics."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from topictool.core.delimited import name_key
+from topictool.core.errors import InputError
+from topictool.core.streams import display_name, open_input
+from topictool.core.tables import read_table
+from topictool.core.text import read_lines
+from topictool.topics.model import TopicModel
+
+LONGEST_LABEL = 200
+
+_NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
+_TOPIC = re.compile(_NUMBER, re.IGNORECASE)
+_NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)\s*(.*?)[\s,;]*', re.IGNORECASE)
+_NAME_COLUMNS = ("name", "label")  # a column added to the rows of `topics` wins over theirs
+
+
+class Naming(NamedTuple):
+    topic: int | str  # a number, or the present label
+    name: str
+    place: str = ""  # in a file, for messages
+
+
+def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
+    """The model with new labels, all given at once, so that two topics can swap theirs."""
+    names: dict[int, str] = {}
+    for naming in namings:
+        try:
+            topic, name = find_topic(model, naming.topic), _checked(naming.name)
+            if names.setdefault(topic, name) != name:
+                raise InputError(f"Topic {topic} is given two names; keep one.")
+        except InputError as error:
+            raise InputError(f"{naming.place}: {error}".removeprefix(": ")) from error
+    labels = tuple(names.get(topic, label) for topic, label in enumerate(model.labels))
+    owners: dict[str, int] = {}
+    for topic, label in enumerate(labels):
+        if (first := owners.setdefault(label, topic)) != topic:
+            raise InputError(f"Topics {first} and {topic} would both be '{label}'; vary the names.")
+    renamed = dict(zip(model.labels, labels, strict=True))
+    seed_words = {renamed.get(name, name): words for name, words in model.seed_words.items()}
+    return replace(model, labels=labels, seed_words=seed_words)
+
+
+def find_topic(model: TopicModel, topic: int | str) -> int:
+    """The topic that is meant by 3, topic_3, or its label in any letter case."""
+    text = str(topic).strip()
+    if number := _TOPIC.fullmatch(text):
+        if int(number[1]) < model.n_topics:
+            return int(number[1])
+    elif text in model.labels:
+        return model.labels.index(text)
+    elif (folded := [label.casefold() for label in model.labels]).count(text.casefold()) == 1:
+        return folded.index(text.casefold())
+    raise InputError(
+        f"There is no topic '{text[:LONGEST_LABEL]}'; give a number from 0 to {model.n_topics - 1},"
+        " or a label as `topictool topics` shows it."
+    )
+
+
+def read_namings(source: Path) -> list[Naming]:
+    """Read lines such as `3: Allergy`, or a table with the columns topic and label.
+
+    A topic whose name is left empty keeps its label.
+    """
+    file = display_name(source)
+    with open_input(source) as stream:
+        lines = list(read_lines(stream, name=file))
+    filled = [(at, line.strip()) for at, line in enumerate(lines, 1) if line.strip(' ",;\t\r\n')]
+    filled = [(at, line) for at, line in filled if not line.startswith("#")]
+    has_header = not (filled and _NUMBERED_LINE.fullmatch(filled[0][1]))
+    namings = _from_table(lines, file) if has_header else _from_lines(filled, file)
+    if named := [naming for naming in namings if naming.name]:
+        return named
+    raise InputError(f"{file} names no topic; write lines such as `3: Allergy`.")
+
+
+def _from_lines(lines: list[tuple[int, str]], file: str) -> Iterator[Naming]:
+    for at, line in lines:
+        if not (found := _NUMBERED_LINE.fullmatch(line)):
+            raise InputError(f"{file}, line {at}: write a number and a name, as in `3: Allergy`.")
+        quoted = re.fullmatch(r'"((?:[^"]|"")*)"', found[2])
+        name = quoted[1].replace('""', '"') if quoted else found[2]
+        yield Naming(found[1], name, f"{file}, line {at}")
+
+
+def _from_table(lines: list[str], file: str) -> Iterator[Naming]:
+    table = read_table(lines, file, ["topic", *_NAME_COLUMNS])
+    columns = {name_key(column): column for column in table.columns}
+    names = [columns[key] for key in _NAME_COLUMNS if key in columns]
+    if table.columns and not (names and "topic" in columns):
+        raise InputError(
+            f"{file} needs the columns topic and label, or only lines such as `3: Allergy`."
+        )
+    for at, cells in table.records:
+        yield Naming(cells[columns["topic"]], cells[names[0]].strip(), f"{file}, line {at}")
+
+
+def _checked(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.strip())
+    if not 0 < len(name) <= LONGEST_LABEL:
+        raise InputError(f"A name must have from 1 to {LONGEST_LABEL} characters.")
+    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
+        raise InputError("A name cannot hold a tab, a line break or a control code; take it out.")
+    return name
