@@ -58,11 +58,13 @@ def tokenize(
         known = model.vocabulary.with_phrase_parts if model else None
         for document, spans in explain_documents(inputs, reading, analyzer):
             writer.write([_explanation(document, span, known) for span in spans])
+        writer.write([])
     elif _was_given("output_format"):
         writer = RowWriter(["id", *reading.keep, "terms"], output_format)
         for shard in stream_shards(inputs, reading, analyzer, threads=threads):
             kept = [shard.columns[name] for name in reading.keep]
             writer.write(list(zip(shard.ids, *kept, shard.documents(), strict=True)))
+        writer.write([])
     else:
         for shard in stream_shards(inputs, reading, analyzer, threads=threads):
             _write_lines(shard)

@@ -1,7 +1,7 @@
 """Stop lists and stemmers by language, and telling a corpus's languages from its function words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from topictool.core.errors import InputError
@@ -10,10 +10,24 @@ from topictool.corpus.words import fold
 
 ENGLISH = "english"
 
+# The library's lists have some words that a text may well be about.
+_NOT_FUNCTION_WORDS = """dos droite force essai mine mot nom parole pièce valeur sujet
+    personnes empleo estado estados trabajo lavoro gente caminho direita povo 人 小 自 打 用 比 距"""
+_CONTENT_WORDS = frozenset(_NOT_FUNCTION_WORDS.split())
+# And they lack some common function words. The Greek one is for the ancient language.
+_MISSING_WORDS = {
+    "french": "non cet celui celle celles puisque lorsque quelque quelques peuvent déjà toute",
+    "german": "wurde wurden worden falls beim mehr schon immer seit wäre hätte konnte sei",
+    "greek": """ο η το οι τα του της των τον την τη τους τις ένα ένας μια μία και ή αλλά αν να θα
+        δεν μη μην που πως ότι όταν για από σε με στο στη στην στον στα στους στις είναι ήταν έχει
+        αυτό αυτή αυτός αυτά ως κατά μετά προς""",
+}
+
 _LEAST_IN_DOCUMENT = 0.15  # function words, as a share of a document in their language
+_LEAST_IN_NOTES = 0.03
 _PLAINLY_ENGLISH = 0.3
+_END_OF_LATIN = "\u0370"
 _LEAST_IN_CORPUS = 0.1  # documents in a language, as a share of the words of all documents
-_LEAST_DISTINCT = 4
 
 
 def language_named(name: str) -> str:
@@ -32,7 +46,8 @@ def stop_words_of(language: str) -> frozenset[str]:
         return english.STOP_WORDS
     from stop_words import get_stop_words
 
-    return frozenset(fold(word.strip()) for word in get_stop_words(language))
+    listed = [*get_stop_words(language), *_MISSING_WORDS.get(language, "").split()]
+    return frozenset(fold(word.strip()) for word in listed) - _CONTENT_WORDS
 
 
 def stemmer(language: str) -> Callable[[str], str]:
@@ -46,40 +61,51 @@ def stemmer(language: str) -> Callable[[str], str]:
 
 def detect_languages(documents: Iterable[list[str]]) -> tuple[str, ...]:
     """The languages of a tenth or more of the text, the main one first."""
-    documents = list(filter(None, documents))
-    sizes: Counter[str | None] = Counter()
-    evidence: defaultdict[str | None, set[str]] = defaultdict(set)
-    for document in documents:
-        language = _language_of(document)
-        sizes[language] += len(document)
-        if language:
-            evidence[language] |= stop_words_of(language).intersection(document)
-    found = tuple(
-        language
-        for language, size in sizes.most_common()
-        if language
-        and size >= _LEAST_IN_CORPUS * sizes.total()
-        and (language == ENGLISH or len(evidence[language]) >= _LEAST_DISTINCT)
-    )
-    return found if found or sizes[None] else (ENGLISH,)
+    texts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for document in filter(None, documents):
+        counts = Counter(map(_as_listed, document))
+        texts[_likeliest(counts, _languages(), _LEAST_IN_DOCUMENT)] += counts
+    shown = [name for name in texts if name and _is_convincing(name, texts[name])]
+    doubtful = sum((texts[name] for name in texts if name not in shown), Counter[str]())
+    # Terse notes have few function words. Taken together they may side with a language that has
+    # shown itself; if not, and they are in its alphabet, they are English.
+    language = _likeliest(doubtful, [ENGLISH, *shown], _LEAST_IN_NOTES)
+    if not language and 2 * sum(map(str.isascii, doubtful.elements())) >= doubtful.total():
+        language = ENGLISH
+    sizes = Counter({name: texts[name].total() for name in shown})
+    least = _LEAST_IN_CORPUS * (sizes.total() + doubtful.total())
+    if language:
+        sizes[language] += doubtful.total()
+    return tuple(name for name, size in sizes.most_common() if size >= least)
 
 
-def _language_of(document: list[str]) -> str | None:
-    """Notes have few function words, so doubtful text in English's alphabet counts as English."""
-    counts = Counter(word for word in document if len(word) > 1 or not word.isascii())
-    if _score(counts, ENGLISH) > _PLAINLY_ENGLISH * len(document):
+def _as_listed(term: str) -> str:
+    """The Chinese list has single characters, not our pairs; and any kana is a sign of Japanese."""
+    return term[0] if "一" <= term[0] <= "鿿" else "の" if "ぁ" <= term[0] <= "ヺ" else term
+
+
+def _likeliest(counts: Counter[str], names: Iterable[str], least_share: float) -> str | None:
+    if _score(counts, ENGLISH) > _PLAINLY_ENGLISH * counts.total():  # spares loading other lists
         return ENGLISH
-    names = [ENGLISH, *sorted(set(_library_languages().values()) - {ENGLISH})]
     best = max(names, key=lambda name: _score(counts, name))
-    if _score(counts, best) >= max(2, _LEAST_IN_DOCUMENT * len(document)):
-        return best
-    return ENGLISH if 2 * sum(map(str.isascii, document)) >= len(document) else None
+    return best if _score(counts, best) >= max(2, least_share * counts.total()) else None
+
+
+def _is_convincing(language: str, counts: Counter[str]) -> bool:
+    """A few Latin words of two letters could all be abbreviations."""
+    found = stop_words_of(language).intersection(counts)
+    telling = [word for word in found if len(word) > 2 or not word.isascii()]
+    return (len(found) >= 4 and len(telling) >= 2) or max(found) > _END_OF_LATIN
 
 
 def _score(counts: Counter[str], language: str) -> int:
-    """Function words of the language. A Chinese one is only one in several overlapping pairs."""
-    weight = 5 if language == "chinese" else 1
-    return weight * sum(counts[word] for word in stop_words_of(language).intersection(counts))
+    found = stop_words_of(language).intersection(counts)
+    return sum(counts[word] for word in found if len(word) > 1 or not word.isascii())
+
+
+def _languages() -> Iterator[str]:
+    yield ENGLISH
+    yield from sorted(set(_library_languages().values()) - {ENGLISH})
 
 
 def _library_languages() -> dict[str, str]:

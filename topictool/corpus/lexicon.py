@@ -21,6 +21,7 @@ _LONGEST_REMEMBERED = 80
 _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
 _LINE_END = re.compile(r"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+[a-zß-ÿа-я])")
+_SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
 
 
@@ -46,9 +47,7 @@ class Lexicon(dict[str, bytes]):
         """The codes of all the texts, with a boundary after each, and where each text starts."""
         if len(self) + len(self.terms) > _MOST_CHUNKS:
             self._forget()
-        look_up = self.__getitem__
-        chunks = ((_LINE_END.sub(" . ", _unix(text)) + " .").split() for text in texts)
-        packed = [b"".join(map(look_up, text)) for text in chunks]
+        packed = list(map(self._packed_text, texts))
         lengths = np.fromiter(map(len, packed), np.int64) // 8
         return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
 
@@ -75,6 +74,10 @@ class Lexicon(dict[str, bytes]):
             self.terms.append(term)
         return number << NUMBER_SHIFT
 
+    def _packed_text(self, text: str) -> bytes:
+        slices = _SLICE.findall(_LINE_END.sub(" . ", _unix(text)) + " .")
+        return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
+
     def _forget(self) -> None:
         self.clear()
         self.terms = [""]
@@ -93,7 +96,7 @@ class Lexicon(dict[str, bytes]):
             return
         places = words.original_places(chunk)
         for text, kind, start, end in self._pieces(chunk):
-            kind_shown = STOP_WORD if text in self._stop_words and text[0].isalnum() else kind
+            kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
             end_place = places[min(end, len(places) - 1)]
             yield Located(at + places[start], at + end_place, kind_shown, self._code(text, kind))
 
@@ -107,13 +110,18 @@ class Lexicon(dict[str, bytes]):
         code = self._code
         return b"".join([code(p[0], p[1]).to_bytes(8, "little") for p in self._pieces(chunk)])
 
+    def _is_stop_word(self, text: str, kind: str) -> bool:
+        if kind == words.GRAM and all(character in self._stop_words for character in text):
+            return True
+        return text in self._stop_words and kind != words.PUNCTUATION
+
     def _code(self, text: str, kind: str) -> int:
         if kind == words.PUNCTUATION:
             return ord(roles.role_of_mark(text))
         if kind not in (words.WORD, words.GRAM):
             return ord(roles.QUANTITY)
         role = ord(roles.role_of_word(text))
-        if text in self._stop_words:
+        if self._is_stop_word(text, kind):
             return role
         return self.term_code(self._stem(text)) | role | (JOINABLE if kind == words.WORD else 0)
 

@@ -85,7 +85,7 @@ def _records(content: memoryview) -> Iterator[tuple[dict[str, Any], memoryview]]
         n_text, n_arrays, checksum = _RECORD.unpack_from(rest)
         end = _RECORD.size + n_text + n_arrays
         body, rest = rest[_RECORD.size : end], rest[end:]
-        if zlib.crc32(body) != checksum:
+        if len(body) != n_text + n_arrays or zlib.crc32(body) != checksum:
             raise ValueError("a record has changed")
         if head := json.loads(bytes(body[:n_text])):
             yield head, body[n_text:]

@@ -42,7 +42,8 @@ _WORDS = r"""
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Kana that follow a Japanese word are its ending or a particle; 的 and 了 are so in Chinese.
 _UNSPACED = r"""
-    (?P<particle> (?<=[\p{Han}\p{Katakana}ー]) \p{Hiragana}++ | (?<!目)的 | 了(?!解) )
+    (?P<particle> (?<=[\p{Han}\p{Katakana}ーa-z0-9」』)]) \p{Hiragana}++
+                | \p{Hiragana} (?!\p{Hiragana}) | (?<!目)的 | 了(?!解) )
   | (?P<katakana> \p{Katakana} [\p{Katakana}ー]*+ )
   | (?P<unspaced> (?:目的|了解|[\p{Han}--[的了]])++ | \p{Hiragana}++
                 | [[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++ )
@@ -55,7 +56,7 @@ _QUANTITY = re.compile(
     r"(?:/[a-z]+)?"
 )
 _DIGIT = re.compile(r"\d")
-_ODD_SYMBOLS = frozenset("#$%&*+<=>@[\\]^`{|}~")
+_ODD_SYMBOLS = b"#$%&*+<=>@[\\]^`{|}~"
 _ABBREVIATION = re.compile(r"[a-z](?:[/&.][a-z]\d?)+|[a-z]{2}[/&.][a-z]|[a-z]/[a-z]{2}|os/2")
 _ELISION = re.compile(r"(?:[cdjlmnst]|\w*qu|un|(?:d|n|qu)ell|(?:d?a|su)ll)'(?=\w\w|[aày]$)")
 _CLITIC = re.compile(r"'(?:s|d|ll|m|re|ve)$")
@@ -74,7 +75,7 @@ def fold(text: str) -> str:
 def pieces(chunk: str) -> list[Piece]:
     """Cut a folded chunk. Pieces of a script without spaces overlap; others never do."""
     is_ascii = chunk.isascii()
-    if is_ascii and chunk.isalpha():
+    if is_ascii and chunk.isalnum():
         return _word_pieces(chunk, 0)
     if len(chunk) >= SHORTEST_ENCODED and is_ascii and _looks_encoded(chunk):
         return [(chunk, ENCODED, 0, len(chunk))]
@@ -117,8 +118,8 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
 
 def _looks_encoded(chunk: str) -> bool:
     """Whether a long chunk is a line of uuencoding or the like, whose letters are no words."""
-    symbols = sum(map(_ODD_SYMBOLS.__contains__, chunk))
-    return symbols * 6 > len(chunk) and not re.search(r"[a-z]{7}", chunk)
+    symbols = len(chunk) - len(chunk.encode().translate(None, _ODD_SYMBOLS))
+    return symbols * 8 > len(chunk) and not re.search(r"[a-z]{7}|://", chunk)
 
 
 def _word_pieces(word: str, start: int) -> list[Piece]:

@@ -1,0 +1,151 @@
+import json
+import random
+import unicodedata
+
+import pytest
+from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchmarks.negation import outcomes, precision_and_recall
+from topictool.core.errors import InputError
+from topictool.corpus import lexicon
+from topictool.corpus.analyzer import Analyzer
+
+analyze = Analyzer()
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("L arm, hep B, O2 92%, c/o CP, covid-19", "l arm hep b o2 c/o cp covid-19"),
+        ("the back of the fire system", "back fire system"),
+        ("Hepatitis A is a virus", "hepatitis a virus"),
+        ("visit https://x.org/a?b=1, www.foo.de or example.com/page.", "visit"),
+        ("mail (bob.o'neil+x@mail.co.uk), <zoë@b.edu>", "mail"),
+        ("MRN123456 A1234567 3.5 1,000 120/80 2021-03-04 10mg 3rd ٣٤", ""),
+        ("B12 HbA1c x86 5-HT C++ R&D U.S.", "b12 hba1c x86 5-ht c++ r&d u.s"),
+        ("fever/chills end.Next one--two x-ray", "fever chills end next two x-ray"),
+        ("The patient’s arm doesn’t hurt; it's “fine”", "patient arm hurt fine"),
+        (
+            "ＣＯＶＩＤ－１９ ﬁne Straße İzmir hy\xadphen Acme™",
+            "covid-19 fine strasse izmir hyphen acme",
+        ),
+        ("l'homme qu’il dit-il", "homme il dit"),
+        ("हिन्दी भाषा। ΟΔΟΣ العربية 한국어", "हिन्दी भाषा οδος العربية 한국어"),
+        ("机器学习的目的", "机器 器学 学习 目的"),
+        ("東京でコンピューターを使う", "東京 コンピューター 使"),
+        ("ไข้สูง", "ไข้สู สูง"),
+        ("M4$%^@#9A(*&^B%$#@!C~}{|D<>?E=+F[]G`H$%^I@#J", ""),
+    ],
+)
+def test_text_becomes_terms(text, terms):
+    assert analyze(text) == terms.split()
+
+
+def test_an_accent_is_one_letter_however_it_was_typed():
+    assert analyze(unicodedata.normalize("NFD", "CAFÉ café")) == ["café", "café"]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("no chest pain, back pain", "no_chest no_pain back pain"),
+        ("Denies fevers", "no_fevers"),
+        ("negative for cough, chills or nausea", "negative no_cough no_chills no_nausea"),
+        ("no fever but has cough", "no_fever cough"),
+        ("No fever. Cough.", "no_fever cough"),
+        ("No fever\nCough", "no_fever cough"),
+        ("No fever\rCough", "no_fever cough"),
+        ("denies fever, chills,\r\nnausea or\r\nrash", "no_fever no_chills no_nausea no_rash"),
+        ("denies fever, reports cough", "no_fever reports cough"),
+        ("denies fever, cough for 3 days", "no_fever cough days"),
+        ("no fever and the cough is worse", "no_fever cough worse"),
+        ("denies shortness of breath", "no_shortness no_breath"),
+        ("does not have a fever", "no_fever"),
+        ("Fever: no. Cough: yes.", "no_fever cough"),
+        ("pneumonia not ruled out", "pneumonia ruled"),
+        ("no improvement in cough", "improvement cough"),
+        ("the cough is not normal", "cough normal"),
+        ("There is no doubt that rockets fly", "doubt rockets fly"),
+        ("Without water plants die", "water plants die"),
+        ("She denied the allegations", "denied allegations"),
+    ],
+)
+def test_a_denial_ends_where_a_reader_would_end_it(text, terms):
+    assert analyze(text) == terms.split()
+
+
+def test_negation_holds_up_on_sentences_it_was_not_tuned_to():
+    precision, recall = precision_and_recall(outcomes())
+    assert precision > 0.9
+    assert recall > 0.85
+
+
+def test_denials_do_not_depend_on_the_stop_list():
+    assert Analyzer(stop_words=())("no fever but cough") == ["no", "no_fever", "but", "cough"]
+    assert Analyzer(stop_words=("no", "or", "fever"))("no fever or cough") == ["no_cough"]
+
+
+def test_phrases_join_only_neighbours_and_the_first_listed_wins():
+    phrases = Analyzer(phrases=(("sore", "throat"), ("throat", "swab"), ("very", "sore")))
+    assert phrases("Sore throat swab, no sore throat") == ["sore_throat", "swab", "no_sore_throat"]
+    assert phrases("sore, throat; sore in throat; sore 2 throat") == ["sore", "throat"] * 3
+
+
+def test_each_span_has_its_term_or_a_reason():
+    text = "Denies sore  throat, the ﬁne cafe\u0301 MRN123456 a@b.org"
+    spans = Analyzer(phrases=(("sore", "throat"),)).explain(text)
+    assert [(text[span.start : span.end], span.term or span.reason) for span in spans] == [
+        ("Denies", "negation cue"),
+        ("sore  throat", "no_sore_throat"),
+        ("the", "stop word"),
+        ("ﬁne", "fine"),
+        ("cafe\u0301", "café"),
+        ("MRN123456", "record number"),
+        ("a@b.org", "e-mail address"),
+    ]
+
+
+def random_texts(count):
+    words = "no denies not or and sore throat fever hep a the 3 é ﬁ 机器 的 ไข้ İ x@y.org"
+    parts = [*words.split(), *",.:/'-_()\"\n\r\t\0\u0301\xad¨\ud800", *" " * 30]
+    rng = random.Random(0)
+    return ["".join(rng.choices(parts, k=rng.randrange(40))) for _ in range(count)]
+
+
+def test_a_text_gets_the_same_terms_alone_in_a_batch_and_explained(monkeypatch):
+    monkeypatch.setattr(lexicon, "_MOST_CHUNKS", 100)
+    analyzer, texts = Analyzer(phrases=(("sore", "throat"), ("hep", "a"))), random_texts(1500)
+    batch = analyzer.join_phrases(analyzer.analyse(texts)).documents()
+    for text, terms in zip(texts, batch, strict=True):
+        spans = analyzer.explain(text)
+        assert analyzer(text) == terms == [span.term for span in spans if span.term]
+        assert all(0 <= span.start <= span.end <= len(text) for span in spans)
+        assert " ".join(terms).split() == terms
+
+
+@pytest.mark.parametrize("unit", ["a.", "a@", "l'", "1-", "é_", "(", "www.", "no cough, ", "机"])
+def test_long_runs_do_not_overflow_the_stack_or_give_long_terms(unit):
+    assert all(len(term) <= 64 for term in analyze(unit * 20_000))
+
+
+def test_a_model_of_ready_made_terms_reads_ordinary_text():
+    plain = Analyzer.for_terms(["money", "bank", "the", "NASA", "Apple", "apple", "1984", "a.out"])
+    text = "Money, bank. No the nasa (1984) Apple apple a.out"
+    assert " ".join(plain(text)) == "money bank no the NASA 1984 Apple apple a.out"
+
+
+def test_an_analyzer_survives_json_and_refuses_another_version():
+    analyzer = Analyzer(languages=("french",), stem=True, phrases=(("a", "b"),))
+    stored = json.loads(json.dumps(analyzer.to_json()))
+    assert Analyzer.from_json(stored) == analyzer
+    with pytest.raises(InputError, match="another version"):
+        Analyzer.from_json(stored | {"version": 99})
+
+
+def test_scikit_learn_can_use_and_copy_an_analyzer():
+    stemming = Analyzer(stem=True)
+    assert stemming("coughing") == ["cough"]
+    vectorizer = clone(CountVectorizer(analyzer=stemming))
+    assert vectorizer.fit_transform(["coughs, coughing, no fevers"]).toarray().tolist() == [[2, 1]]
+    assert vectorizer.get_feature_names_out().tolist() == ["cough", "no_fever"]
