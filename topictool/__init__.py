@@ -1,1 +1,50 @@
-"""Topic models and Bayesian networks."""
+"""Topic models and Bayesian networks. Each name here is loaded when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from topictool.api import Answer, load, query, train
+    from topictool.core.errors import InputError
+    from topictool.corpus.choices import TermChoices
+    from topictool.corpus.documents import Reading
+    from topictool.estimator import TopicEstimator
+    from topictool.network.formats import read_network
+    from topictool.topics.model import TopicModel
+
+__all__ = [
+    "Answer",
+    "InputError",
+    "Reading",
+    "TermChoices",
+    "TopicEstimator",
+    "TopicModel",
+    "load",
+    "query",
+    "read_network",
+    "train",
+]
+
+_HOMES = {
+    "Answer": "api",
+    "InputError": "core.errors",
+    "Reading": "corpus.documents",
+    "TermChoices": "corpus.choices",
+    "TopicEstimator": "estimator",
+    "TopicModel": "topics.model",
+    "load": "api",
+    "query": "api",
+    "read_network": "network.formats",
+    "train": "api",
+}
+
+if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,8 +1,10 @@
 """A trained topic model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,11 @@ from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.errors import InputError
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from topictool.corpus.documents import Reading
+    from topictool.topics.given import Documents
+    from topictool.topics.inferring import Inferred
 
 
 class Training(NamedTuple):
@@ -68,6 +75,28 @@ class TopicModel:
         """P(word | topic), with a row per word."""
         smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
         return smoothed / self.smoothed_sizes
+
+    def infer(
+        self,
+        documents: "Documents",
+        *,
+        vocabulary: Iterable[str] | None = None,
+        reading: "Reading | None" = None,
+        threads: int | None = None,
+    ) -> "Inferred":
+        """The mixtures of a text, texts, lists of terms, paths, or a matrix of counts.
+
+        A document with no known word has a row of NaN.
+        """
+        from topictool.topics.given import infer_documents
+
+        return infer_documents(self, documents, vocabulary, reading, threads)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model atomically. A model already there is kept as NAME.previous."""
+        from topictool.topics.storage import save_model
+
+        save_model(self, Path(path))
 
 
 def topic_columns(n_topics: int) -> list[str]:

@@ -1,0 +1,130 @@
+"""The commands as Python functions. Nothing here prints: notices go to the `topictool` logger."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, listed
+from topictool.corpus.choices import TermChoices
+from topictool.corpus.documents import Reading
+from topictool.inference import engines
+from topictool.inference.findings import merge_findings, parse_likelihoods
+from topictool.inference.question import Effort, Evidence, Question
+from topictool.network.interventions import intervene
+from topictool.network.model import Network
+from topictool.network.names import find_state, find_variable
+from topictool.topics.given import Documents, corpus_of
+from topictool.topics.methods import METHODS
+from topictool.topics.model import TopicModel
+from topictool.topics.settings import Settings
+from topictool.topics.storage import load_model
+from topictool.topics.training import sensible_topic_count, train_model
+
+ByState = dict[str, dict[str, float]]
+
+
+def train(
+    documents: Documents,
+    n_topics: int | None = None,
+    *,
+    method: str = "gibbs",
+    iterations: int | None = None,
+    alpha: float | None = None,
+    beta: float | None = None,
+    fixed_priors: bool = False,
+    seed_words: Mapping[str, Sequence[str]] | None = None,
+    vocabulary: Iterable[str] | None = None,
+    reading: Reading | None = None,
+    choices: TermChoices | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> TopicModel:
+    """Learn topics from texts, lists of terms, paths, or a matrix of counts with its `vocabulary`.
+
+    A lone string is a path, since one text is too little to learn from. The other arguments are
+    those of `topictool train`; `reading` has its options about files, `choices` those about terms.
+    """
+    _check_method(method, METHODS)
+    documents = Path(documents) if isinstance(documents, str) else documents
+    seeds = {name: _several(words) for name, words in (seed_words or {}).items()}
+    corpus = corpus_of(
+        documents, vocabulary, reading or Reading(), choices or TermChoices(), threads
+    )
+    settings = Settings(
+        sensible_topic_count(corpus, len(seeds)) if n_topics is None else int(n_topics),
+        method=method,
+        iterations=None if iterations is None else int(iterations),
+        alpha=alpha,
+        beta=beta,
+        fixed_priors=fixed_priors,
+        seed=int(seed),
+        seed_words=seeds,
+    )
+    return train_model(corpus, settings, threads=threads)
+
+
+def load(path: str | PathLike[str]) -> TopicModel:
+    """Open a model that `topictool train` or `TopicModel.save` wrote."""
+    return load_model(Path(path))
+
+
+class Answer(ByState):
+    """answer[variable][state] is a probability. A sampler gives standard `errors` in that shape."""
+
+    def __init__(self, probabilities: ByState, method: str, errors: ByState | None) -> None:
+        super().__init__(probabilities)
+        self.method, self.errors = method, errors
+
+
+def query(
+    network: Network,
+    variables: str | Iterable[str] = (),
+    evidence: Mapping[str, object] | None = None,
+    *,
+    likelihoods: Mapping[str, Iterable[float]] | None = None,
+    do: Mapping[str, object] | None = None,
+    method: str = engines.AUTO,
+    samples: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Answer:
+    """The probability of each state of `variables` (by default of all), as in `topictool bn query`.
+
+    `evidence` and `do` give a state for each variable; `likelihoods` a weight for each state.
+    """
+    _check_method(method, engines.METHODS)
+    if isinstance(variables, Mapping):
+        raise InputError("`variables` takes only names; give findings as evidence={...}.")
+    findings, settings = _findings(network, evidence or {}), _findings(network, do or {})
+    merge_findings(network, [*findings.items(), *settings.items()])
+    soft = (f"{name}={','.join(map(str, row))}" for name, row in (likelihoods or {}).items())
+    known = Evidence(findings, parse_likelihoods(network, soft))
+    named = tuple(dict.fromkeys(find_variable(network, name) for name in _several(variables)))
+    targets = named or tuple(range(len(network.variables)))
+    question = Question(intervene(network, settings), known, targets)
+    found = engines.answer(question, method, Effort(seed, threads, samples))
+
+    def by_state(tables: Sequence[Floats]) -> ByState:
+        asked = (network.variables[target] for target in targets)
+        return {
+            variable.name: dict(zip(variable.states, table.tolist(), strict=True))
+            for variable, table in zip(asked, tables, strict=True)
+        }
+
+    errors = None if found.errors is None else by_state(found.errors)
+    return Answer(by_state(found.tables), found.method, errors)
+
+
+def _findings(network: Network, states: Mapping[str, object]) -> dict[int, int]:
+    named = ((find_variable(network, str(name)), str(state)) for name, state in states.items())
+    return merge_findings(network, ((v, find_state(network, v, state)) for v, state in named))
+
+
+def _several(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _check_method(method: str, methods: Iterable[str]) -> None:
+    if method not in methods:
+        raise InputError(f"There is no method '{method}'; choose from {listed(methods)}.")

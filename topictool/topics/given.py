@@ -1,0 +1,177 @@
+"""Documents as Python programs hold them: texts, lists of terms, paths, or a matrix of counts."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from topictool.core.errors import InputError
+from topictool.core.machine import memory_limit
+from topictool.corpus.analyzer import Analyzer
+from topictool.corpus.bags import Bags, offsets_of
+from topictool.corpus.batches import analyse_batches, in_batches
+from topictool.corpus.choices import TermChoices
+from topictool.corpus.corpus import Corpus
+from topictool.corpus.documents import Document, Reading
+from topictool.corpus.ingest import read_corpus, stream_shards
+from topictool.corpus.phrases import learn_phrases
+from topictool.corpus.pruning import Pruning, prune
+from topictool.corpus.shard import Shard
+from topictool.corpus.vocabulary import Vocabulary
+from topictool.topics.inferring import Inferred, infer_shards
+from topictool.topics.model import TopicModel
+
+
+class Matrix(Protocol):
+    """Counts with a row per document, sparse or dense."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+Given: TypeAlias = "str | Sequence[str] | os.PathLike[str]"
+Documents: TypeAlias = "Given | Iterable[Given] | Mapping[Any, Given] | Matrix"
+
+_TOKENS_PER_SHARD = 1_000_000
+_TOKEN_BYTES = 16
+
+
+def corpus_of(
+    documents: Documents,
+    vocabulary: Iterable[str] | None,
+    reading: Reading,
+    choices: TermChoices,
+    threads: int | None,
+) -> Corpus:
+    """Text is analysed and pruned as `topictool train` does it; terms and counts are kept whole."""
+    paths, texts, shards = _sorted_out(documents, vocabulary, reading)
+    if paths:
+        return read_corpus(paths, reading, choices, threads=threads)
+    if shards:
+        if choices != TermChoices():
+            raise InputError("Terms and counts are taken as they are; leave out `choices`.")
+        words = Vocabulary.of_shards(shards)
+        words = words.most_frequent() if shards[0].ordered else words
+        return Corpus(shards, Analyzer.for_terms(words.words), words)
+    analyzer = choices.analyzer([document.text for document in texts])
+    shards = list(analyse_batches(in_batches(texts), analyzer, threads))
+    if not any(len(shard.tokens) for shard in shards):
+        raise InputError("The documents have no terms; give some that have words in them.")
+    analyzer = replace(analyzer, phrases=() if choices.phrases is False else learn_phrases(shards))
+    pruning = Pruning(choices.min_documents, choices.max_share, choices.max_words)
+    words = Vocabulary.of_shards(map(analyzer.join_phrases, shards))
+    return Corpus(shards, analyzer, prune(words, len(texts), pruning))
+
+
+def infer_documents(
+    model: TopicModel,
+    documents: Documents,
+    vocabulary: Iterable[str] | None,
+    reading: Reading | None,
+    threads: int | None,
+) -> Inferred:
+    """All the documents at once. One with no known word has a row of NaN."""
+    reading, analyzer = reading or Reading(), model.analyzer
+    if vocabulary is None and _is_matrix(documents):
+        vocabulary = model.vocabulary.words
+    paths, texts, ready = _sorted_out(documents, vocabulary, reading)
+    shards: Iterable[Shard] = ready
+    if paths:
+        shards = stream_shards(paths, reading, analyzer, threads=threads)
+    elif texts:
+        shards = map(analyzer.join_phrases, analyse_batches(in_batches(texts), analyzer, threads))
+    parts = list(infer_shards(model, shards, threads=threads))
+    none = np.empty(0, np.int64)
+    inferred = Inferred(
+        [name for part in parts for name in part.ids],
+        {name: [cell for part in parts for cell in part.columns[name]] for name in reading.keep},
+        np.concatenate([none, *(part.tokens for part in parts)]),
+        np.concatenate([none, *(part.unknown for part in parts)]),
+        np.concatenate([np.empty((0, model.n_topics)), *(part.mixtures for part in parts)]),
+    )
+    inferred.mixtures[inferred.tokens == 0] = np.nan
+    return inferred
+
+
+def _is_matrix(documents: object) -> bool:
+    return getattr(documents, "ndim", None) == 2
+
+
+def _sorted_out(
+    documents: Any, vocabulary: Iterable[str] | None, reading: Reading
+) -> tuple[list[Path], list[Document], list[Shard]]:
+    """The documents as paths, or as texts, or as shards of ready-made terms."""
+    if _is_matrix(documents):
+        _refuse_reading(reading)
+        return [], [], list(_count_shards(documents, vocabulary))
+    if vocabulary is not None:
+        raise InputError("`vocabulary` names the columns of a matrix of counts; leave it out.")
+    if isinstance(documents, str | os.PathLike):
+        documents = [documents]
+    named = documents.items() if isinstance(documents, Mapping) else enumerate(documents)
+    pairs = [(str(name), item) for name, item in named]
+    if pairs and all(isinstance(item, os.PathLike) for _, item in pairs):
+        return [Path(item) for _, item in pairs], [], []
+    _refuse_reading(reading)
+    if not all(isinstance(item, str) for _, item in pairs):
+        is_text = isinstance(pairs[0][1], str)
+        terms = [_terms(name, item) for name, item in pairs if not (is_text and type(item) is str)]
+        if is_text:
+            raise InputError("Some documents are texts and some are lists of terms; give one kind.")
+        return [], [], [replace(Shard.of_terms(terms), ids=[name for name, _ in pairs])]
+    if pairs and all(os.path.isfile(item) for _, item in pairs):  # noqa: PTH113 (never raises)
+        raise InputError("A string is taken as text, but these name files; give pathlib.Path.")
+    return [], [Document(name, text) for name, text in pairs], []
+
+
+def _refuse_reading(reading: Reading) -> None:
+    if reading != Reading():
+        raise InputError("`reading` is for files; give pathlib.Path, or leave it out.")
+
+
+def _terms(name: str, item: Any) -> list[str]:
+    terms = list(item) if isinstance(item, Iterable) and not isinstance(item, str) else [None]
+    if not all(isinstance(term, str) for term in terms):
+        raise InputError(
+            f"Document {name} ({type(item).__name__}) cannot be read; give all texts, all lists"
+            ' of terms, or all paths, with "" or [] for a missing document.'
+        )
+    return list(filter(None, map(_as_term, terms)))
+
+
+def _as_term(word: Any) -> str:
+    return "_".join(str(word).split())
+
+
+def _count_shards(matrix: Any, vocabulary: Iterable[str] | None) -> Iterator[Shard]:
+    from scipy import sparse
+
+    matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+    if matrix.dtype.kind not in "biuf":
+        raise InputError("A matrix must hold counts; of a table of text, give just the one column.")
+    counts, n_words = sparse.csr_array(matrix, dtype=np.float64), matrix.shape[1]
+    words = list(map(_as_term, _column_names(vocabulary, n_words)))
+    if len(words) != n_words or "" in words:
+        raise InputError(
+            f"The matrix has {n_words:,} columns and the vocabulary {sum(map(bool, words)):,}"
+            " words; give a `vocabulary` with a word for each column."
+        )
+    if not np.all((counts.data >= 0) & (counts.data == counts.data.round())):
+        raise InputError("Counts must be whole numbers from 0 up, not weights such as TF-IDF.")
+    if counts.data.sum() * _TOKEN_BYTES > memory_limit():
+        raise InputError("The matrix counts more tokens than memory holds; give fewer rows.")
+    tokens = np.repeat(counts.indices.astype(np.int32), counts.data.astype(np.int64))
+    bags, first = Bags(tokens, offsets_of(counts.sum(axis=1).astype(np.int64))), 0
+    for part in bags.pieces(_TOKENS_PER_SHARD):
+        ids = list(map(str, range(first, first := first + len(part))))
+        yield Shard(ids, words, part.words, part.offsets, ordered=False)
+
+
+def _column_names(vocabulary: Iterable[str] | None, n_words: int) -> Iterable[str]:
+    if isinstance(vocabulary, Mapping):  # scikit-learn's vocabulary_ is not in column order
+        columns = {column: word for word, column in vocabulary.items()}
+        return [columns.get(column, "") for column in range(len(columns))]
+    return (f"x{column}" for column in range(n_words)) if vocabulary is None else vocabulary
