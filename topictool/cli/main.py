@@ -8,13 +8,16 @@ from typing import Any
 import click
 
 from topictool.cli.bn import bn
+from topictool.cli.evaluate import evaluate
 from topictool.cli.examples import examples
 from topictool.cli.export import export
+from topictool.cli.generate import generate
 from topictool.cli.hmm import hmm
 from topictool.cli.infer import infer
 from topictool.cli.info import info
 from topictool.cli.ingest import ingest
 from topictool.cli.label import label
+from topictool.cli.similar import similar
 from topictool.cli.terminal import Notices, printable
 from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
@@ -66,7 +69,22 @@ def topictool() -> None:
     """
 
 
-for command in (train, infer, topics, label, export, info, ingest, tokenize, examples, bn, hmm):
+for command in (
+    train,
+    infer,
+    topics,
+    evaluate,
+    similar,
+    generate,
+    label,
+    export,
+    info,
+    ingest,
+    tokenize,
+    examples,
+    bn,
+    hmm,
+):
     topictool.add_command(command)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -10,6 +10,7 @@ from topictool.cli.options import PATH, format_option, seed_option, threads_opti
 from topictool.cli.reading import reading_options
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
+from topictool.cli.topic_count import choose_topic_count
 from topictool.cli.topics import print_topics
 from topictool.core.errors import counted
 from topictool.core.files import check_destination, previous_version
@@ -23,6 +24,16 @@ if TYPE_CHECKING:
     from topictool.topics.settings import Settings, Step
 
 _PRIOR = click.FloatRange(1e-6, 1e6)
+
+
+def _checked_topic_count(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> int | str | None:
+    if text is None or text.lower() == "auto":
+        return text and "auto"
+    if not text.lstrip("+-").isdecimal():
+        raise click.BadParameter('give a whole number, or "auto".')
+    return int(click.IntRange(1, 10_000).convert(text, parameter, context))
 
 
 @click.command()
@@ -40,9 +51,10 @@ _PRIOR = click.FloatRange(1e-6, 1e6)
     "-k",
     "--topics",
     "n_topics",
-    type=click.IntRange(1, 10_000),
-    metavar="N",
-    help="Number of topics.  [default: by the size of the corpus]",
+    type=str,
+    callback=_checked_topic_count,
+    metavar="N|auto",
+    help="Number of topics; auto tries a range.  [default: by the size of the corpus]",
 )
 @click.option("--method", type=click.Choice(list(METHODS)), default="gibbs", show_default=True)
 @click.option(
@@ -78,7 +90,7 @@ _PRIOR = click.FloatRange(1e-6, 1e6)
 def train(
     inputs: tuple[Path, ...],
     model_path: Path,
-    n_topics: int | None,
+    n_topics: int | Literal["auto"] | None,
     seed_path: Path | None,
     reading: "Reading",
     choices: "TermChoices",
@@ -111,6 +123,9 @@ def train(
     if n_topics is None:
         n_topics = sensible_topic_count(corpus, len(settings["seed_words"]))
         say(f"Learning {n_topics} topics, to suit a corpus of this size; -k sets another number.")
+    elif n_topics == "auto":
+        least = max(2, len(settings["seed_words"]))
+        n_topics = choose_topic_count(corpus, Settings(least, **settings), threads)
     model = _train_with_progress(corpus, Settings(n_topics, **settings), threads)
     replaced = model_path.exists()
     save_model(model, model_path)

@@ -1,0 +1,161 @@
+"""`topictool generate`"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from topictool.cli.options import model_option, seed_option, threads_option
+from topictool.cli.rows import RowWriter
+from topictool.cli.terminal import printable
+from topictool.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from topictool.topics.generation import Generated, Process
+
+_LONGEST = 10_000_000
+_LENGTH_FROM_TABLE = 50
+
+
+def _checked_mixture(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        shares = [float(share) for share in text.split(",")]
+    except ValueError:
+        shares = []
+    if not any(shares) or not all(0 <= share < 1e300 for share in shares):
+        raise click.BadParameter("give a share for each topic, such as 0.8,0.2.")
+    return [share / sum(shares) for share in shares]
+
+
+def _checked_alpha(_: click.Context, __: click.Parameter, alpha: float | None) -> float | None:
+    if alpha is not None and not 1e-6 <= alpha <= 1e6:
+        raise click.BadParameter("give a number from 1e-6 to 1e6.")
+    return alpha
+
+
+@click.command()
+@click.option(
+    "-n",
+    "--documents",
+    "count",
+    type=click.IntRange(0, 10**15),
+    default=10,
+    metavar="N",
+    help="Number of documents.  [default: 10]",
+)
+@click.option(
+    "--length",
+    type=click.IntRange(1, _LONGEST),
+    metavar="L",
+    help=f"Terms a document.  [default: the training mean; from a table, {_LENGTH_FROM_TABLE}]",
+)
+@click.option(
+    "--alpha",
+    type=float,
+    callback=_checked_alpha,
+    metavar="A",
+    help="Prior weight of each topic: the lower, the purer the documents."
+    "  [default: the model's; from a table, 1 / topics]",
+)
+@click.option(
+    "--mixture",
+    callback=_checked_mixture,
+    metavar="SHARES",
+    help="Give every document this mixture, such as 0.8,0.2.",
+)
+@click.option("--explain", is_flag=True, help="Show each token's topic, as word/topic.")
+@model_option
+@seed_option
+@threads_option
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "tsv", "csv", "jsonl"]),
+    help="Give rows, with each document's true mixture.  [default: a line of terms a document]",
+)
+def generate(
+    count: int,
+    length: int | None,
+    alpha: float | None,
+    mixture: list[float] | None,
+    explain: bool,
+    model_path: Path,
+    seed: int,
+    threads: int | None,
+    output_format: str | None,
+) -> None:
+    """Draw documents at random from a model's topics.
+
+    In place of a model, -m takes a table with a column called word and a column per topic.
+
+    \b
+    Example:
+      topictool generate -m corpora/bank/topics.tsv -n 3 --length 12 --explain
+    """
+    from topictool.topics.model import topic_columns
+
+    if alpha and mixture:
+        raise click.UsageError("--mixture leaves nothing for --alpha to do; give one of them.")
+    process, usual_length = _load(model_path)
+    process = _with_mixing(process, alpha, mixture)
+    batches = process.generate(count, length or usual_length, seed=seed, threads=threads)
+    spelled = _spelled(process, batches, explain)
+    if not output_format:
+        sys.stdout.writelines("\n".join(texts) + "\n" for texts, _ in spelled)
+        return
+    spread = {"topics": topic_columns(len(process.doc_prior))}
+    writer, done = RowWriter(["id", "topics", "text"], output_format, spread=spread), 0
+    for texts, batch in spelled:
+        ids = map(str, range(done + 1, done + len(texts) + 1))
+        writer.write(list(zip(ids, batch.mixtures.tolist(), texts, strict=True)))
+        done += len(texts)
+    writer.write([])
+
+
+def _load(path: Path) -> tuple["Process", int]:
+    """The process that a model or a table describes, and a length that suits it."""
+    import numpy as np
+
+    from topictool.core.tensors import is_of_format
+    from topictool.topics.generation import Process
+    from topictool.topics.storage import MODEL, load_model
+    from topictool.topics.typed_topics import read_topics
+
+    if path.suffix == ".topics" or (path.is_file() and is_of_format(path, MODEL)):
+        model = load_model(path)
+        mean_length = round(model.training.tokens / max(model.training.documents, 1))
+        return Process.of_model(model), min(max(mean_length, 1), _LONGEST)
+    words, chances = read_topics(path)
+    n_topics = chances.shape[1]
+    return Process.of_weights(words, chances, np.full(n_topics, 1 / n_topics)), _LENGTH_FROM_TABLE
+
+
+def _with_mixing(process: "Process", alpha: float | None, mixture: list[float] | None) -> "Process":
+    import numpy as np
+
+    n_topics = len(process.doc_prior)
+    if mixture is None:
+        return replace(process, doc_prior=np.full(n_topics, alpha)) if alpha else process
+    if len(mixture) != n_topics:
+        raise InputError(
+            f"--mixture has {counted(len(mixture), 'share')} for {counted(n_topics, 'topic')};"
+            " give one for each."
+        )
+    return replace(process, mixture=np.array(mixture))
+
+
+def _spelled(
+    process: "Process", batches: Iterator["Generated"], explain: bool
+) -> Iterator[tuple[list[str], "Generated"]]:
+    import numpy as np
+
+    words = np.array(list(map(printable, process.words)), dtype=object)
+    marks = np.array([f"/{topic}" for topic in range(len(process.doc_prior))], dtype=object)
+    for batch in batches:
+        terms = words[batch.words] + marks[batch.topics] if explain else words[batch.words]
+        yield list(map(" ".join, terms.tolist())), batch

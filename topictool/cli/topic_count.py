@@ -1,0 +1,36 @@
+"""`topictool train -k auto`"""
+
+from typing import TYPE_CHECKING
+
+from topictool.cli.terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from topictool.corpus.corpus import Corpus
+    from topictool.topics.settings import Settings
+
+
+def choose_topic_count(corpus: "Corpus", settings: "Settings", threads: int | None) -> int:
+    """Try numbers from `settings.n_topics` up. The evidence goes to stderr, as it is no result."""
+    from topictool.topics.selection import PRICE, best_trial, try_topic_counts
+
+    with progress_bar("Choosing a number of topics", "tried") as advance:
+        trials = try_topic_counts(
+            corpus,
+            settings,
+            threads=threads,
+            on_trial=lambda trial: advance(1, f"{trial.n_topics} topics"),
+        )
+    best = best_trial(trials)
+    say("topics  perplexity       score    npmi  stability")
+    for trial in trials:
+        say(
+            f"{trial.n_topics:6}  {trial.perplexity:10.2f}  {trial.score:10.2f}  {trial.npmi:6.3f}"
+            f"  {trial.stability:9.3f}{'  chosen' * (trial is best)}"
+        )
+    say(
+        f"Chose {best.n_topics} topics by the lowest score: held-out perplexity,"
+        f" plus {PRICE:.1%} for each topic."
+    )
+    if best is trials[-1]:
+        say("That is the most that was tried, and more may fit better; -k sets any number.")
+    return best.n_topics

@@ -1,0 +1,80 @@
+"""The documents nearest to a query in topic space."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints
+from topictool.core.machine import Workers
+from topictool.corpus.bags import Bags
+from topictool.corpus.shard import Shard
+from topictool.topics.fold_in import FoldIn
+from topictool.topics.model import TopicModel
+
+_CELLS_PER_BATCH = 1 << 19
+
+
+class Neighbour(NamedTuple):
+    distance: float
+    id: str
+    shared_words: int  # distinct known terms that the query has too; no part of the distance
+    best: int  # its largest topic
+    columns: Mapping[str, str]
+
+
+class Search:
+    """Is shown shard after shard, and keeps only the nearest. Ties go to the earlier document."""
+
+    def __init__(self, model: TopicModel, query: Ints, count: int, workers: Workers) -> None:
+        """`query` holds positions in the model's vocabulary."""
+        self._model, self._query, self._count = model, query, count
+        self._fold_in = FoldIn(model, workers)
+        self._target = self._fold_in.mixtures(Bags(query, np.array([0, len(query)])))[0]
+        self._found: list[Neighbour] = []
+        self._farthest = np.inf  # that can still get in
+        self.unread = 0  # documents with no known word, which have no place in topic space
+
+    def add(self, shard: Shard) -> None:
+        bags, step = self._model.vocabulary.encode(shard), _CELLS_PER_BATCH // self._model.n_topics
+        self.unread += int((bags.lengths == 0).sum())
+        for start in range(0, len(bags), step):
+            self._consider(shard, start, bags.between(start, start + step))
+            if len(self._found) >= 2 * self._count:
+                self._found = self.nearest()
+                self._farthest = self._found[-1].distance
+
+    def nearest(self) -> list[Neighbour]:
+        return sorted(self._found, key=lambda neighbour: neighbour.distance)[: self._count]
+
+    def _consider(self, shard: Shard, start: int, bags: Bags) -> None:
+        mixtures = self._fold_in.mixtures(bags)
+        apart = distances(self._model, self._target, mixtures)
+        candidates = np.flatnonzero((apart < self._farthest) & (bags.lengths > 0))
+        for doc in candidates[np.argsort(apart[candidates], kind="stable")[: self._count]].tolist():
+            self._found.append(
+                Neighbour(
+                    float(apart[doc]),
+                    shard.ids[start + doc],
+                    len(np.intersect1d(self._query, bags.between(doc, doc + 1).words)),
+                    int(np.abs(mixtures[doc]).argmax()),
+                    {name: cells[start + doc] for name, cells in shard.columns.items()},
+                )
+            )
+
+
+def directions(model: TopicModel, mixtures: Floats) -> Floats:
+    """Vectors of length 1, whose products are greater the nearer the documents are."""
+    if model.probabilistic:
+        return np.sqrt(mixtures)
+    lengths: Floats = np.linalg.norm(mixtures, axis=-1, keepdims=True)
+    return mixtures / np.where(lengths > 0, lengths, 1)
+
+
+def distances(model: TopicModel, target: Floats, mixtures: Floats) -> Floats:
+    """Hellinger distances, from 0 to 1; for LSA, cosine distances, from 0 to 2."""
+    ours, theirs = directions(model, target), directions(model, mixtures)
+    apart: Floats = ((theirs - ours) ** 2).sum(axis=1) / 2
+    if model.probabilistic:
+        return np.sqrt(apart)
+    return np.where(theirs.any(axis=1) & ours.any(), apart, 1)  # no direction: unrelated
