@@ -30,6 +30,7 @@ analyze = Analyzer()
             "ＣＯＶＩＤ－１９ ﬁne Straße İzmir hy\xadphen Acme™",
             "covid-19 fine strasse izmir hyphen acme",
         ),
+        ("\x1b[1;32mgreen\x1b[0m text", "green text"),
         ("l'homme qu’il dit-il", "homme il dit"),
         ("हिन्दी भाषा। ΟΔΟΣ العربية 한국어", "हिन्दी भाषा οδος العربية 한국어"),
         ("机器学习的目的", "机器 器学 学习 目的"),
@@ -133,6 +134,7 @@ def test_a_model_of_ready_made_terms_reads_ordinary_text():
     plain = Analyzer.for_terms(["money", "bank", "the", "NASA", "Apple", "apple", "1984", "a.out"])
     text = "Money, bank. No the nasa (1984) Apple apple a.out"
     assert " ".join(plain(text)) == "money bank no the NASA 1984 Apple apple a.out"
+    assert Analyzer.for_terms([".", "bank"])("Bank\nBank") == ["bank", "bank"]
 
 
 def test_an_analyzer_survives_json_and_refuses_another_version():

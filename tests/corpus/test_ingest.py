@@ -106,7 +106,7 @@ def test_collocations_are_learned_but_not_shared_topics_or_copied_passages(corpu
         (f"{FRENCH}\n{GERMAN}", {"french", "german"}, "chat hund", "les der"),
         (CHINESE, {"chinese"}, "学习 问题", "我们 但是"),
         ("pt po od mi\nla de ed er pe ca\ncp sob", {"english"}, "pt la de", ""),
-        ("ไข้สูง\nปวดหัว", set(), "สูง", ""),
+        ("ไข้สูง\nปวดหัว\nเจ็บคอมาก no cough", set(), "สูง no_cough", "no cough"),
     ],
 )
 def test_the_language_is_found_without_flags(corpus_of, text, languages, kept, dropped):

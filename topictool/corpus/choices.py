@@ -47,7 +47,9 @@ class TermChoices:
     def analyzer(self, sample: Sequence[str]) -> Analyzer:
         """The analyzer for texts like these, as yet without phrases."""
         names = tuple(map(languages.language_named, self.languages)) or _languages_of(sample)
-        lists = [] if self.stop_words else list(map(languages.stop_words_of, names))
+        # Beside other alphabets, English's list and rules can only ever meet stray English.
+        latin = list(filter(languages.is_written_in_latin, names)) or [languages.ENGLISH]
+        lists = [] if self.stop_words else list(map(languages.stop_words_of, {*names, *latin}))
         stop_words = set[str]().union(*lists, *map(_read_stop_words, self.files))
         if self.stem and not names:
             raise InputError("The text's language is unclear; give --language, or no --stem.")
@@ -57,7 +59,7 @@ class TermChoices:
             languages=names,
             stop_words=tuple(sorted(stop_words)),
             stem=self.stem,
-            negation=self.negation and names[:1] == (languages.ENGLISH,),
+            negation=self.negation and latin[0] == languages.ENGLISH,
         )
 
 

@@ -11,8 +11,9 @@ from topictool.corpus.words import fold
 ENGLISH = "english"
 
 # The library's lists have some words that a text may well be about.
-_NOT_FUNCTION_WORDS = """dos droite force essai mine mot nom parole pièce valeur sujet
-    personnes empleo estado estados trabajo lavoro gente caminho direita povo 人 小 自 打 用 比 距"""
+_NOT_FUNCTION_WORDS = """dos droite force essai mine mot nom parole pièce valeur sujet personnes
+    empleo estado estados trabajo lavoro gente caminho direita povo
+    人 小 自 打 用 比 距"""
 _CONTENT_WORDS = frozenset(_NOT_FUNCTION_WORDS.split())
 # And they lack some common function words. The Greek one is for the ancient language.
 _MISSING_WORDS = {
@@ -48,6 +49,11 @@ def stop_words_of(language: str) -> frozenset[str]:
 
     listed = [*get_stop_words(language), *_MISSING_WORDS.get(language, "").split()]
     return frozenset(fold(word.strip()) for word in listed) - _CONTENT_WORDS
+
+
+def is_written_in_latin(language: str) -> bool:
+    words = stop_words_of(language)
+    return 2 * sum(word < _END_OF_LATIN for word in words) > len(words)
 
 
 def stemmer(language: str) -> Callable[[str], str]:

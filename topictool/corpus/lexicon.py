@@ -20,6 +20,7 @@ _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
 _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
+_BREAK = " \0 "  # not a full stop, which a ready-made vocabulary may have as a term
 _LINE_END = re.compile(r"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+[a-zß-ÿа-я])")
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
@@ -53,8 +54,8 @@ class Lexicon(dict[str, bytes]):
 
     def locate(self, text: str) -> Iterator[Located]:
         """The codes that `encode` gives for one text, each with its place."""
-        for match in _CHUNK.finditer(_unix(text) + " ."):
-            yield from self._located(match[0].strip() or ".", match.start())
+        for match in _CHUNK.finditer(_unix(text) + _BREAK):
+            yield from self._located(match[0].strip() or _BREAK.strip(), match.start())
 
     def __missing__(self, chunk: str) -> bytes:
         if len(chunk) > _LONGEST_REMEMBERED:
@@ -75,7 +76,7 @@ class Lexicon(dict[str, bytes]):
         return number << NUMBER_SHIFT
 
     def _packed_text(self, text: str) -> bytes:
-        slices = _SLICE.findall(_LINE_END.sub(" . ", _unix(text)) + " .")
+        slices = _SLICE.findall(_LINE_END.sub(_BREAK, _unix(text)) + _BREAK)
         return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
 
     def _forget(self) -> None:

@@ -19,7 +19,7 @@ _SAMPLE_TOKENS = 4_000_000
 _LEAST_SHARE = 1 / 50_000  # of the tokens
 _LEAST_ASSOCIATION = 0.5  # normalised pointwise mutual information (Bouma 2009)
 _LEAST_ORDER = 3.0  # standard deviations by which "a b" outnumbers "b a"
-_LEAST_CONTEXTS = 4
+_LEAST_CONTEXTS = 3
 
 
 class Phrases:

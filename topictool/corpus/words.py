@@ -35,9 +35,10 @@ _ADDRESSES = r"""
   | (?P<email> (?<![_.+%!'a-z0-9-]) [_.+%!'-]*+ LETTER++ (?:[_.+%!'-]++LETTER*+){0,12}+
                @ LETTER++ (?:[._-]LETTER++)*+ )
 """
+# A terminal's colour code is one mark.
 _WORDS = r"""
     (?P<word> c\+\+ | [cf]\#(?![a-z0-9]) | LETTER++ (?:(?:[-'_/&.]|(?<=\d)[,:](?=\d)) LETTER++)*+ )
-  | (?P<punctuation> [,:/] | [^,:/a-z0-9] )
+  | (?P<punctuation> \x1b\[[0-9;]*+m | [^a-z0-9] )
 """
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Kana that follow a Japanese word are its ending or a particle; 的 and 了 are so in Chinese.
