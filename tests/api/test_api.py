@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import topictool
+from tests.known_model import bank_model
+from topictool import InputError, Reading, TermChoices
+
+NOTES, BANK = Path("corpora/triage/notes.txt"), Path("corpora/bank/documents.txt")
+BRIEFLY = {"iterations": 5, "threads": 1}
+
+
+def assert_same(model, path):
+    other = topictool.load(path)
+    assert (model.vocabulary.words, model.analyzer) == (other.vocabulary.words, other.analyzer)
+    assert np.array_equal(model.weights, other.weights)
+
+
+def test_texts_and_paths_train_the_commands_model_in_silence(run, capsys):
+    run(f"train {NOTES} --lines --iterations 5 --seed 3 --min-documents 3")
+    options = {"seed": 3, "choices": TermChoices(min_documents=3), **BRIEFLY}
+    assert_same(topictool.train(iter(NOTES.read_text().splitlines()), **options), "model.topics")
+    assert_same(topictool.train(str(NOTES), reading=Reading(lines=True), **options), "model.topics")
+    assert capsys.readouterr() == ("", "")
+
+
+def test_terms_and_counts_train_the_commands_model(run):
+    from scipy.io import mmread
+
+    run(f"train {BANK} --input-format terms -k 2 --iterations 5")
+    terms = map(str.split, BANK.read_text().splitlines())
+    assert_same(topictool.train(terms, 2, **BRIEFLY), "model.topics")
+    run(f"export mm {BANK} --lines -o bank.mm")
+    run("train bank.mm -k 2 --iterations 5")
+    words = Path("bank.mm.vocab").read_text().split()
+    assert_same(topictool.train(mmread("bank.mm"), 2, vocabulary=words, **BRIEFLY), "model.topics")
+
+
+def test_seed_words_name_topics(workdir):
+    seeds = {"Money": "loan", "River": ["stream"]}
+    model = topictool.train(BANK.read_text().splitlines(), 2, seed_words=seeds, threads=1)
+    assert model.labels[model.infer("money money").mixtures.argmax()] == "Money"
+
+
+def test_every_form_of_a_document_gets_the_commands_mixture(run):
+    model, text = bank_model(), "bank river zebra river"
+    model.save("model.topics")
+    Path("note.txt").write_text(text)
+    expected = json.loads(run("infer note.txt --format jsonl").stdout)["topics"]
+    row = [[Counter(text.split())[word] for word in model.vocabulary.words]]
+    forms = [text, np.array([text]), {"a": text}, [text.split()], Path("note.txt"), np.array(row)]
+    found = [model.infer(form) for form in [*forms, sparse.csc_matrix(row)]]
+    found.append(model.infer(np.array([[2, 1, 1]]), vocabulary={"bank": 1, "river": 0, "zebra": 2}))
+    for inferred in found:
+        assert (inferred.tokens.tolist(), inferred.mixtures.tolist()) == ([3], [expected])
+
+
+def test_documents_without_known_words_keep_their_place_and_are_marked():
+    inferred = bank_model().infer({"a": "", "b": "river", "c": "zebra"})
+    assert (inferred.ids, inferred.unknown.tolist()) == (["a", "b", "c"], [0, 0, 1])
+    assert np.isnan(inferred.mixtures).all(axis=1).tolist() == [True, False, True]
+    assert bank_model().infer([]).mixtures.shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("documents", "options", "cause"),
+    [
+        (["river", float("nan")], {}, r"Document 1 \(float\)"),
+        (["river", ["bank"]], {}, "one kind"),
+        ([[(0, 2)], [(1, 1)]], {}, r"Document 0 \(list\)"),
+        ([str(NOTES), str(BANK)], {}, "pathlib.Path"),
+        (np.array([[0.5, 1], [1, 1]]), {}, "whole numbers"),
+        (np.array([["a", "b"]]), {}, "one column"),
+        (np.eye(2), {"vocabulary": ["a"]}, "2 columns"),
+        (np.eye(2), {"choices": TermChoices(stem=True)}, "as they are"),
+        (["river", "bank"], {"reading": Reading(lines=True)}, "for files"),
+        (["river", "bank"], {"method": "lda"}, "choose from gibbs"),
+        (["the", ""], {}, "no terms"),
+        ([], {}, "no terms"),
+        ("missing", {}, "does not exist"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(workdir, documents, options, cause):
+    with pytest.raises(InputError, match=cause):
+        topictool.train(documents, **options)
+
+
+def test_query_gives_the_lectures_answers(corpora):
+    student = topictool.read_network(corpora / "networks/student.bif")
+    assert topictool.query(student)["Letter"]["l1"] == pytest.approx(0.502336)
+    for given in ({"evidence": {"grade": "G3"}}, {"likelihoods": {"Grade": np.array([0, 0, 0.5])}}):
+        answer = topictool.query(student, "Intelligence", **given)
+        assert answer == {"Intelligence": pytest.approx({"i0": 0.9210526, "i1": 0.0789474})}
+        assert (answer.method, answer.errors) == ("junction-tree", None)
+    forced = topictool.query(student, ["Intelligence", "Letter"], do={"Grade": "g3"})
+    assert (forced["Intelligence"]["i1"], forced["Letter"]["l1"]) == pytest.approx((0.3, 0.01))
+
+
+def test_a_sampled_answer_says_so_and_impossible_evidence_is_an_error(corpora):
+    asia = topictool.read_network(corpora / "networks/asia.bif")
+    answer = topictool.query(asia, "lung", {"xray": "yes"}, method="likelihood-weighting")
+    assert answer.method == "likelihood-weighting"
+    assert answer["lung"]["yes"] == pytest.approx(0.4887, abs=4 * answer.errors["lung"]["yes"])
+    with pytest.raises(InputError, match="impossible"):
+        topictool.query(asia, "smoke", {"either": "yes", "lung": "no", "tub": "no"})
+
+
+def test_names_load_only_what_they_need(workdir):
+    bank_model().save("model.topics")
+    script = """import sys, topictool
+assert "numpy" not in sys.modules
+topictool.load("model.topics").infer("river")
+assert not {"numba", "sklearn", "scipy", "click"} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert all(getattr(topictool, name).__name__ == name for name in topictool.__all__)
