@@ -17,11 +17,13 @@ from topictool.cli.infer import infer
 from topictool.cli.info import info
 from topictool.cli.ingest import ingest
 from topictool.cli.label import label
+from topictool.cli.report import report
 from topictool.cli.similar import similar
 from topictool.cli.terminal import Notices, printable
 from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
 from topictool.cli.train import train
+from topictool.cli.trends import trends
 from topictool.core.errors import InputError
 
 
@@ -77,6 +79,8 @@ for command in (
     similar,
     generate,
     label,
+    trends,
+    report,
     export,
     info,
     ingest,

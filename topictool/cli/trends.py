@@ -1,0 +1,143 @@
+"""`topictool trends`"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from topictool.cli.options import PATH, format_option, model_option, threads_option
+from topictool.cli.reading import Command, reading_options
+from topictool.cli.rows import Row, write_rows
+from topictool.cli.terminal import say
+from topictool.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from topictool.corpus.documents import Reading
+    from topictool.topics.trends import Trends
+
+_SHOWN_TOPICS = 5
+_CHARTED_TOPICS = 12
+_COLUMNS = ("documents", "topics", "topic", "label", "low", "high", "share")
+
+
+def grouping_options(command: Command) -> Command:
+    """What goes with --by."""
+    options = [
+        click.option(
+            "--per",
+            type=click.Choice(["day", "month", "quarter", "year", "decade", "value"]),
+            help="Group dates by this period, or take cells as they are.  [default: what fits]",
+        ),
+        click.option(
+            "--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%y."
+        ),
+        click.option(
+            "--weight",
+            type=click.Choice(["documents", "tokens"]),
+            default="documents",
+            show_default=True,
+            help="Count each document equally, or by its length.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.option("--by", required=True, metavar="COLUMN", help="Groups or dates; for files, `folder`.")
+@grouping_options
+@click.option("--chart", type=PATH, metavar="FILE.svg", help="Also draw the shares.")
+@click.option(
+    "--topic",
+    "chosen",
+    multiple=True,
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Show only this topic; can be repeated.",
+)
+@reading_options
+@model_option
+@threads_option
+@format_option
+def trends(
+    inputs: tuple[Path, ...],
+    by: str,
+    per: str | None,
+    date_format: str | None,
+    weight: str,
+    chart: Path | None,
+    chosen: tuple[int, ...],
+    reading: "Reading",
+    model_path: Path,
+    threads: int | None,
+    output_format: str,
+) -> None:
+    """Give topic shares by group or date, with 95% intervals.
+
+    \b
+    Example:
+      topictool trends corpora/triage/visits.csv --by date --per quarter --chart trends.svg
+    """
+    from topictool.core.files import atomic_write
+    from topictool.report.files import check_output
+    from topictool.topics.grouping import Grouping
+    from topictool.topics.storage import load_model
+    from topictool.topics.trends import find_trends
+
+    model, shown = load_model(model_path), list(dict.fromkeys(chosen))
+    if max(shown, default=0) >= model.n_topics:
+        raise InputError(f"{model_path} has no topic {max(shown)}; give 0 to {model.n_topics - 1}.")
+    if chart:
+        reading = check_output(chart, (".svg",), [model_path, *inputs], reading)
+    grouping = Grouping(by, per, date_format)
+    found = find_trends(model, inputs, reading, grouping, weight, threads=threads)
+    say(found.method)
+    if chart:
+        from topictool.report.chart import draw_trends
+
+        drawing = draw_trends(found, model.labels, shown or found.most_varied(_CHARTED_TOPICS))
+        with atomic_write(chart) as file:
+            file.write(drawing.encode())
+    leading = ["group" if by in _COLUMNS or by.startswith("topic_") else by, "documents"]
+    if output_format == "table":
+        columns = [*leading, "topic", "label", "low", "high", "share"]
+        write_rows(columns, _main_topics(found, model.labels, shown), "table", bars=["share"])
+    else:
+        _write_in_full(found, leading, shown or range(model.n_topics), output_format)
+
+
+def _write_in_full(
+    found: "Trends", leading: list[str], topics: Sequence[int], output_format: str
+) -> None:
+    prefixes = {"topics": "topic", "low": "low", "high": "high"}
+    spread = {name: [f"{prefix}_{k}" for k in topics] for name, prefix in prefixes.items()}
+    tables = (found.shares, found.low, found.high)
+    rows = (
+        (name, size, *(table[group, topics].tolist() if size else None for table in tables))
+        for group, (name, size) in _groups(found)
+    )
+    write_rows([*leading, *prefixes], rows, output_format, spread=spread)
+
+
+def _main_topics(found: "Trends", labels: Sequence[str], chosen: list[int]) -> Iterator[Row]:
+    """For people: a line for each of a group's larger topics, and one for all the rest."""
+    for group, (name, size) in _groups(found):
+        start: Row = (name or "(none)", size)
+        if not size:
+            yield (*start, None, "(no known words)", None, None, None)
+            continue
+        low, high, shares = found.low[group], found.high[group], found.shares[group]
+        shown = chosen or (-shares).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
+        for topic in shown:
+            yield (*start, topic, labels[topic], low[topic], high[topic], shares[topic])
+            start = (None, None)
+        if not chosen and (rest := len(labels) - len(shown)):
+            others = f"({counted(rest, 'other')})"
+            yield (*start, None, others, None, None, 1 - shares[shown].sum())
+
+
+def _groups(found: "Trends") -> Iterator[tuple[int, tuple[str | None, int]]]:
+    return enumerate(zip(found.groups.names, found.documents.tolist(), strict=True))

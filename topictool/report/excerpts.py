@@ -1,0 +1,89 @@
+"""Each topic's most typical passages, kept as the documents stream by."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.corpus.documents import Document
+from topictool.corpus.sources.passages import passages
+from topictool.topics.explaining import explain
+from topictool.topics.inferring import infer_shards
+from topictool.topics.model import TopicModel
+
+_PER_TOPIC = 3
+_SHORTLIST = 20
+_SHOWN_CHARACTERS = 420
+_HALF_CREDIT = 10  # distinct terms: a short or repetitive passage is pure, but shows little
+
+
+class Excerpt(NamedTuple):
+    id: str
+    share: float
+    pieces: list[str]  # the text, of which every second piece is a word of the topic
+
+
+class _Candidate(NamedTuple):
+    score: float
+    passage: Document
+
+
+class Excerpts:
+    def __init__(self, model: TopicModel, threads: int | None) -> None:
+        self._model, self._threads = model, threads
+        self._best: list[list[_Candidate]] = [[] for _ in range(model.n_topics)]
+
+    def add(self, documents: Sequence[Document]) -> None:
+        model, cut = self._model, list(passages(documents, "paragraphs"))
+        shard = model.analyzer.join_phrases(model.analyzer.analyse([part.text for part in cut]))
+        distinct = np.diff(model.vocabulary.encode(shard).counts().offsets)
+        credit, start = distinct / (distinct + _HALF_CREDIT), 0
+        for batch in infer_shards(model, [shard], threads=self._threads):
+            scores = batch.mixtures.T * credit[start : start + len(batch.ids)]
+            leaders = np.argsort(-scores, kind="stable")[:, :_SHORTLIST].tolist()
+            for topic, rows in enumerate(leaders):
+                rivals = [_Candidate(scores[topic, row], cut[start + row]) for row in rows]
+                self._best[topic] = _best_unlike(self._best[topic] + rivals)
+            start += len(batch.ids)
+
+    def of_topic(self, topic: int) -> list[Excerpt]:
+        excerpts = (self._excerpt(candidate.passage, topic) for candidate in self._best[topic])
+        return list(filter(None, excerpts))
+
+    def _excerpt(self, passage: Document, topic: int) -> Excerpt | None:
+        """The stretch that has the most words of the topic, as `infer --explain` assigns them."""
+        text = passage.text
+        explained = explain(self._model, passage, self._model.analyzer.explain(text))
+        marks = [(word.start, word.end) for word in explained.words if word.topic == topic]
+        if not marks:
+            return None
+        starts = np.array([start for start, _ in marks])
+        within = np.searchsorted(starts, starts + 0.8 * _SHOWN_CHARACTERS) - np.arange(len(marks))
+        start = min(starts[within.argmax()] - 30, len(text) - _SHOWN_CHARACTERS)
+        start, stop = _at_space(text, start), _at_space(text, max(start, 0) + _SHOWN_CHARACTERS)
+        edges = [edge for mark in marks if start <= mark[0] and mark[1] <= stop for edge in mark]
+        pieces = [text[left:right] for left, right in pairwise([start, *edges, stop])]
+        pieces[0] = "…" * (start > 0) + pieces[0]
+        pieces[-1] += " …" * (stop < len(text))
+        return Excerpt(passage.source or "", round(float(explained.mixture[topic]), 3), pieces)
+
+
+def _best_unlike(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The best few that neither come from one document nor start with the same text."""
+    chosen: list[_Candidate] = []
+    seen: set[str | None] = set()
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        signs = {candidate.passage.source, candidate.passage.text[:100]}
+        if candidate.score and len(chosen) < _PER_TOPIC and seen.isdisjoint(signs):
+            chosen.append(candidate)
+            seen |= signs
+    return chosen
+
+
+def _at_space(text: str, position: int) -> int:
+    """A place near the position that does not cut a word, in scripts that have spaces."""
+    if not 0 < position < len(text):
+        return 0 if position <= 0 else len(text)
+    space = text.find(" ", position, position + 25)
+    return int(position) if space < 0 else space

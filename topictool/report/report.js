@@ -1,0 +1,324 @@
+"use strict";
+// Text reaches the page only as text nodes and attribute values, never as markup.
+
+const byId = (id) => document.getElementById(id);
+const { topics, named, vocabulary, curve, trends } = JSON.parse(byId("data").textContent);
+
+const GROUPS_SHOWN = 12;
+const SUGGESTIONS = 6;
+const MAP_SIDE = byId("map").viewBox.baseVal.width;
+
+let selected = 0;
+
+// Building blocks
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS(byId("map").namespaceURI, tag), attributes, children);
+
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const count = (number) => Math.round(number).toLocaleString("en");
+const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+const smallest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
+const spelled = (term) => term.replaceAll("_", " ");
+const describe = (number) => `${number}: ${topics[number].label} (${percent(topics[number].share)})`;
+
+function stretch(kind, from, to) {
+  const element = html("span", { class: kind });
+  element.style.left = `${100 * from}%`;
+  element.style.width = `${100 * (to - from)}%`;
+  return element;
+}
+
+function barRow(name, bars, figure, title) {
+  const track = html("span", { class: "track", role: "img", "aria-label": title }, ...bars);
+  return html("li", { title }, name, track, html("span", { class: "figure" }, figure));
+}
+
+/** Round numbers that span the range. */
+function ticks(low, high) {
+  const rough = (high - low || Math.abs(high) || 1) / 4;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].map((first) => first * power).find((size) => size >= rough);
+  const first = Math.floor(low / step);
+  const length = Math.max(Math.ceil(high / step) - first, 1) + 1;
+  return Array.from({ length }, (_, index) => Number(((first + index) * step).toPrecision(12)));
+}
+
+function scale(domain, from, to) {
+  const [low, high] = [domain[0], domain.at(-1)];
+  return (value) => from + ((to - from) * (value - low)) / (high - low);
+}
+
+/** A line, perhaps in a band. `points` have x, y, name and title, and perhaps low and high. */
+function plotLine(canvas, points, yTicks, format) {
+  const [left, width, height] = [48, canvas.clientWidth, 190];
+  const x = scale(points.map((point) => point.x), left + 4, width - 22);
+  const y = scale(yTicks, height - 24, 8);
+  const path = (key) => points.map((point) => `${x(point.x)},${y(point[key])}`);
+  const marks = yTicks.flatMap((tick) => [
+    svg("path", { class: "grid", d: `M${left},${y(tick)}H${width}` }),
+    svg("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
+  ]);
+  if ("low" in points[0]) {
+    marks.push(svg("polygon", { class: "band", points: [...path("high"), ...path("low").reverse()] }));
+  }
+  marks.push(svg("polyline", { class: "line", points: path("y") }));
+  let free = 0;
+  for (const point of points) {
+    const dot = { class: "point", cx: x(point.x), cy: y(point.y), r: points.length > 40 ? 1 : 3 };
+    marks.push(svg("circle", dot, svg("title", {}, point.title)));
+    if (dot.cx < free) continue;
+    marks.push(svg("text", { x: dot.cx, y: height - 6, "text-anchor": "middle" }, point.name));
+    free = dot.cx + 7 * point.name.length + 28;
+  }
+  canvas.setAttribute("height", height);
+  canvas.replaceChildren(...marks);
+}
+
+// The selected topic
+
+function select(number) {
+  selected = number;
+  const topic = topics[number];
+  const { radio, row } = list[number];
+  const box = byId("topics");
+  radio.checked = true;
+  const above = row.getBoundingClientRect().top - box.getBoundingClientRect().top;
+  box.scrollTop += Math.min(above, 0) + Math.max(above + row.offsetHeight - box.clientHeight, 0);
+  byId("number").textContent = number;
+  byId("label").textContent = topic.label;
+  byId("figures").textContent = figures(topic);
+  byId("cautions").replaceChildren(...topic.warnings.map((text) => html("li", {}, text)));
+  const neighbours = topic.neighbours.map((other) =>
+    html("button", { click: () => visit(other) }, html("b", {}, other), ` ${topics[other].label}`),
+  );
+  byId("neighbours").replaceChildren(neighbours.length ? "Most alike:" : "", ...neighbours);
+  showWords();
+  markMap();
+  if (trends) showTrend();
+  if (topic.excerpts) showExcerpts(topic.excerpts);
+  if (topic.coherence !== null) plotCoherence();
+}
+
+/** Select a topic from elsewhere on the page, and go to it. */
+function visit(number) {
+  select(number);
+  byId("summary").focus();
+}
+
+function figures({ share, coherence }) {
+  const size = `${percent(share)} of the corpus's words`;
+  if (coherence === null) return size;
+  const rank = 1 + topics.filter((other) => other.coherence > coherence).length;
+  return `${size} · coherence ${coherence.toFixed(2)}, ranked ${rank} of ${topics.length}`;
+}
+
+function showWords() {
+  const { value, max } = byId("relevance");
+  const { words, rankings } = topics[selected];
+  const shown = rankings[value].map((index) => words[index]).filter(([, inside]) => inside > 0);
+  // A word that is mostly used elsewhere may run off the scale, so that the others stay legible.
+  const [longest, longestInside] = [2, 1].map((field) => largest(shown.map((word) => word[field])));
+  const full = Math.min(longest, 1.5 * longestInside);
+  const rows = shown.map(([word, inside, overall]) =>
+    barRow(
+      html("button", { class: "name", click: () => searchFor(word) }, spelled(word)),
+      [stretch("bar rest", 0, Math.min(overall / full, 1)), stretch("bar", 0, inside / full)],
+      count(inside),
+      `${count(inside)} of the ${count(overall)} uses of “${spelled(word)}” are in this topic`,
+    ),
+  );
+  byId("words").replaceChildren(...rows);
+  byId("lambda").textContent = `λ = ${(value / max).toFixed(1)}`;
+}
+
+function showTrend() {
+  const groups = trends.names.map((name, group) => {
+    const [y, low, high] = ["shares", "low", "high"].map((key) => trends[key][selected][group]);
+    const interval = `${percent(low)} to ${percent(high)}`;
+    const title = `${name}: ${percent(y)} (${interval}), n = ${count(trends.documents[group])}`;
+    return { name, title, x: trends.times?.[group], y, low, high };
+  });
+  const top = largest(groups.map((group) => group.high));
+  if (trends.times) {
+    const format = (share) => `${Number((100 * share).toPrecision(3))}%`;
+    plotLine(byId("timeline"), groups.slice(0, trends.times.length), ticks(0, top), format);
+  } else {
+    byId("timeline").setAttribute("hidden", "");
+    groups.sort((a, b) => b.y - a.y);
+  }
+  const rows = groups.map(({ name, title, y, low, high }) =>
+    barRow(
+      html("bdi", { class: "name" }, name),
+      [stretch("bar pale", 0, y / top), stretch("whisker", low / top, high / top)],
+      percent(y),
+      title,
+    ),
+  );
+  byId("groups").replaceChildren(...rows.splice(0, trends.times ? 0 : GROUPS_SHOWN));
+  const [summary, rest] = byId("more").children;
+  byId("more").hidden = !rows.length;
+  summary.textContent = trends.times ? "The figures" : `${count(rows.length)} more`;
+  rest.replaceChildren(...rows);
+}
+
+function showExcerpts(excerpts) {
+  const quotes = excerpts.map(([id, share, pieces]) => {
+    const text = pieces.map((piece, index) => (index % 2 ? html("mark", {}, piece) : piece));
+    const source = html("figcaption", {}, html("bdi", {}, id), ` · ${percent(share)} this topic`);
+    return html("figure", {}, html("blockquote", { dir: "auto" }, ...text), source);
+  });
+  const none = html("p", { class: "note" }, "No passage was found for this topic.");
+  byId("excerpts").replaceChildren(...(quotes.length ? quotes : [none]));
+}
+
+// All the topics
+
+const list = [];
+for (const row of byId("topics").children) {
+  const radio = row.querySelector("input");
+  const [bar, figure] = [".bar", ".figure"].map((kind) => row.querySelector(kind));
+  list[radio.value] = { row, radio, bar, figure };
+}
+
+const circles = topics.map(({ circle: [cx, cy, r] }, number) => {
+  const text = svg("text", { class: "inside", x: cx, y: cy }, r >= 7 ? number : "");
+  text.style.fontSize = `${Math.min(16, (2.6 * r) / (String(number).length + 1))}px`;
+  const parts = [svg("title", {}, describe(number)), svg("circle", { cx, cy, r }), text];
+  return svg("g", { click: () => select(number) }, ...parts);
+});
+
+/** Text under a topic's circle, moved in if it would leave the map. */
+function caption(number, text, kind = "word") {
+  const [x, y, radius] = topics[number].circle;
+  const half = 4 * text.length;
+  const place = { x: Math.min(Math.max(x, half), MAP_SIDE - half), y: y + radius + 9 };
+  return svg("text", { class: kind, ...place }, text);
+}
+
+function shortened(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+}
+
+function markMap() {
+  const centre = (number) => topics[number].circle.slice(0, 2);
+  const links = topics[selected].neighbours.map((other) => `M${centre(selected)}L${centre(other)}`);
+  const captions = named
+    ? topics.map(({ label }, number) => caption(number, shortened(label.split(", ")[0], 12)))
+    : [caption(selected, shortened(topics[selected].label, 36), "word caption")];
+  circles.forEach((circle, number) => circle.classList.toggle("selected", number === selected));
+  const lines = svg("path", { class: "links", d: links.join("") });
+  byId("map").replaceChildren(lines, ...circles, ...captions);
+}
+
+/** List the topics in order of `sizes`, a map from topic numbers to shares. */
+function showList(title, sizes, format) {
+  const full = largest([...sizes.values()]);
+  const ordered = [...sizes].sort((a, b) => b[1] - a[1]).map(([number, size]) => {
+    list[number].bar.style.width = `${(100 * size) / full}%`;
+    list[number].figure.textContent = format(size);
+    return list[number].row;
+  });
+  byId("list-title").textContent = title;
+  byId("topics").replaceChildren(...ordered);
+}
+
+function plotCoherence() {
+  const canvas = byId("coherence");
+  const values = topics.map((topic) => topic.coherence);
+  const xTicks = ticks(Math.min(0, smallest(values)), largest(values));
+  const x = scale(xTicks, 14, canvas.clientWidth - 14);
+  const axis = xTicks.flatMap((tick) => [
+    svg("path", { class: "grid", d: `M${x(tick)},0V62` }),
+    svg("text", { x: x(tick), y: 76, "text-anchor": "middle" }, tick),
+  ]);
+  const dots = values.map((value, number) => {
+    const kind = number === selected ? "dot selected" : "dot";
+    const place = { cx: x(value), cy: 8 + 46 * ((number * 0.618) % 1), r: named ? 6 : 4 };
+    const title = svg("title", {}, describe(number));
+    return svg("circle", { class: kind, ...place, click: () => visit(number) }, title);
+  });
+  canvas.setAttribute("height", 84);
+  canvas.replaceChildren(...axis, ...dots, ...dots.splice(selected, 1));
+}
+
+function plotCurve() {
+  if (curve.length < 2) return byId("curve").setAttribute("hidden", "");
+  const values = curve.map(([, perplexity]) => perplexity);
+  const points = curve.map(([x, y]) => ({ x, y, name: count(x), title: `${x}: ${count(y)}` }));
+  const format = (perplexity) => perplexity.toLocaleString("en");
+  plotLine(byId("curve"), points, ticks(smallest(values), largest(values)), format);
+}
+
+// Search
+
+const searchKey = (text) => spelled(text).normalize("NFKC").toLowerCase().trim();
+let keys;
+
+/** The word itself; then words that start with it, hold it, or are its stem. Commonest first. */
+function matches(query) {
+  keys ??= vocabulary.map(([word]) => searchKey(word));
+  const tests = [
+    (key) => key === query,
+    (key) => key.startsWith(query),
+    (key) => key.includes(query),
+    (key) => key.length > 3 && query.length - key.length < 4 && query.startsWith(key),
+  ];
+  return [...new Set(tests.flatMap((test) => vocabulary.filter((_, index) => test(keys[index]))))];
+}
+
+function search() {
+  const query = searchKey(byId("search").value);
+  const [best, ...others] = query ? matches(query) : [];
+  const [word, uses, ...pairs] = best ?? [];
+  const parts = new Map();
+  for (let index = 0; index < pairs.length; index += 2) parts.set(pairs[index], pairs[index + 1]);
+  circles.forEach((circle, number) => circle.classList.toggle("found", parts.has(number)));
+  if (best) {
+    showList(`Where “${spelled(word)}” goes (n = ${count(uses)})`, parts, (part) => `${part}%`);
+    if (parts.size && !parts.has(selected)) select(pairs[0]);
+  } else {
+    showList("Topics by size", new Map(topics.map(({ share }, number) => [number, share])), percent);
+  }
+  list[selected].radio.checked = true;
+  const suggestions = others.slice(0, SUGGESTIONS).map(([other]) =>
+    html("button", { click: () => searchFor(other) }, spelled(other)),
+  );
+  const note = best
+    ? html("p", { class: "chips" }, html("button", { click: () => searchFor("") }, "✕ All topics"), ...suggestions)
+    : html("p", { class: "note" }, "The model has no such word. It may be too rare or too common.");
+  byId("found").replaceChildren(query ? note : "");
+}
+
+function searchFor(word) {
+  byId("search").value = spelled(word);
+  search();
+  (byId("topics").querySelector(":checked") ?? byId("search")).focus();
+}
+
+byId("search").addEventListener("input", search);
+byId("relevance").addEventListener("input", showWords);
+byId("topics").addEventListener("change", (event) => select(Number(event.target.value)));
+for (const button of document.querySelectorAll("[data-topic]")) {
+  button.addEventListener("click", () => visit(Number(button.dataset.topic)));
+}
+addEventListener("resize", () => {
+  plotCurve();
+  select(selected);
+});
+
+search();
+select(Number(byId("topics").querySelector("input").value));
+plotCurve();

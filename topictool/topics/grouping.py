@@ -1,0 +1,171 @@
+"""Which group each cell of a column belongs to: its own value, or the period of its date."""
+
+import logging
+import re
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from topictool.core.errors import InputError
+from topictool.core.streams import STDIN
+from topictool.corpus.documents import Reading
+from topictool.corpus.sources.kinds import TABLES, kind_of
+from topictool.topics import dates
+from topictool.topics.dates import PERIODS, Written
+
+GROUP_LIMIT = 100_000
+
+_NO_DATE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "unknown", "n.d."}
+_MOST_PERIODS = 40  # when the period is left to us
+_LONGEST_QUOTE = 40
+_YEAR = re.compile(r"(1[0-9]|2[01])[0-9]{2}")
+_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
+
+
+class Grouping(NamedTuple):
+    column: str
+    per: str | None = None  # a period, or "value" to take cells as they are
+    date_format: str | None = None
+
+    def reading(self, reading: Reading, inputs: tuple[Path, ...]) -> Reading:
+        """How to read the inputs so that they have the column. Files have one called folder."""
+        tables = any(str(path) == STDIN or kind_of(path.name) in TABLES for path in inputs)
+        if self.column.casefold() == "folder" and not (tables or reading.metadata):
+            reading = replace(reading, path_pattern=reading.path_pattern or "{folder}/*")
+        return replace(reading, keep=(self.column,))
+
+
+class Groups(NamedTuple):
+    """Groups in order. Documents with no value come last, in a group named None."""
+
+    title: str
+    names: list[str | None]
+    times: list[int] | None  # for dates and years: each named group's place on a time axis
+    of_slot: list[int]
+
+
+class Slots:
+    """Numbers cells as they come. What a date means may be settled only by a later one."""
+
+    def __init__(self, grouping: Grouping) -> None:
+        self._column, self._per, self._format = grouping
+        self._dated = self._per in PERIODS if self._per else bool(self._format) or None
+        self._slots: dict[str | Written | None, int] = {}
+        self._examples: dict[Written, str] = {}  # where each was first met
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def number(self, cell: str, document: str) -> int:
+        slot = self._slots.setdefault(self._key(cell.strip(), document), len(self._slots))
+        if slot >= GROUP_LIMIT:
+            raise InputError(
+                f"Column {self._column} has over {GROUP_LIMIT:,} different values, which is the"
+                " limit; choose a column whose values repeat."
+            )
+        return slot
+
+    def groups(self) -> Groups:
+        return self._periods() if self._examples else self._values()
+
+    def _key(self, cell: str, document: str) -> str | Written | None:
+        missing = cell.casefold() in _NO_DATE
+        if self._dated is None and not missing:
+            self._dated = dates.looks_like_date(cell)
+        if not self._dated:
+            return cell or None
+        if missing:
+            return None
+        written = dates.read_date(cell, self._format)
+        if written is None:
+            raise self._unreadable(self._place(cell, document))
+        if written not in self._examples:
+            self._examples[written] = self._place(cell, document)
+        return written
+
+    def _place(self, cell: str, document: str) -> str:
+        value = f'"{cell}"' if len(cell) <= _LONGEST_QUOTE else "the value"
+        return f"{value} (column {self._column} of {document})"
+
+    def _unreadable(self, place: str) -> InputError:
+        if self._format:
+            return InputError(f"Cannot read {place} as {self._format}; mend it or --date-format.")
+        return InputError(
+            f"Cannot read {place} as a date with a four-digit year; mend it, give a --date-format"
+            " such as %m/%d/%y, or group by the cells as they are with --per value."
+        )
+
+    def _values(self) -> Groups:
+        values = [key for key in self._slots if isinstance(key, str)]
+        numeric = all(map(_NUMBER.fullmatch, values))
+        values.sort(key=(lambda value: (float(value), value)) if numeric else _natural)
+        years = all(map(_YEAR.fullmatch, values))
+        names: list[str | None] = [*values, *[None] * (None in self._slots)]
+        positions: dict[object, int] = {name: index for index, name in enumerate(names)}
+        times = list(map(int, values)) if years else None
+        return Groups(self._column, names, times, [positions[key] for key in self._slots])
+
+    def _periods(self) -> Groups:
+        readings = self._possible_readings()
+        period = self._period(readings)
+        numbers = {}
+        for written, place in self._examples.items():
+            numbers[written], *others = {
+                dates.period_number(days[written], period) for days in readings
+            }
+            if others:
+                raise InputError(
+                    f"Cannot tell the day from the month in {place}, and no other date settles it;"
+                    " give --date-format %d/%m/%Y or %m/%d/%Y, or use --per year."
+                )
+        times = sorted(set(numbers.values()))
+        positions = {number: index for index, number in enumerate(times)}
+        of_slot = [
+            positions[numbers[key]] if isinstance(key, Written) else len(times)
+            for key in self._slots
+        ]
+        names: list[str | None] = [dates.period_name(number, period) for number in times]
+        return Groups(period, names + [None] * (len(times) in of_slot), times, of_slot)
+
+    def _possible_readings(self) -> list[dict[Written, date]]:
+        """Day first and month first, less an order that some date of the column rules out."""
+        readings, against = [], []
+        for order in ("day_first", "month_first"):
+            days = {written: getattr(written, order) for written in self._examples}
+            impossible = [self._examples[written] for written, day in days.items() if not day]
+            against += impossible[:1]
+            readings += [] if impossible else [days]
+        if not readings:
+            raise InputError(
+                f"The month comes first in {against[0]} but the day in {against[1]};"
+                " write all the dates one way."
+            )
+        return readings
+
+    def _period(self, readings: list[dict[Written, date]]) -> str:
+        """The one asked for, else the finest that the dates allow and that makes few groups."""
+        vaguest = max(self._examples, key=lambda written: PERIODS.index(written.precision))
+        allowed = PERIODS[PERIODS.index(vaguest.precision) :]
+        if self._per and self._per not in allowed:
+            raise InputError(
+                f"There is no {self._per} in {self._examples[vaguest]}; complete it,"
+                f" or use --per {vaguest.precision}."
+            )
+        if self._per:
+            return self._per
+        days = [day for reading in readings for day in reading.values()]
+        for period in allowed:
+            first, last = (dates.period_number(end(days), period) for end in (min, max))
+            if last - first < _MOST_PERIODS:
+                break
+        logging.getLogger(__name__).info(
+            "Grouping the dates of column %s by %s; --per chooses otherwise.", self._column, period
+        )
+        return period
+
+
+def _natural(value: str) -> tuple[list[str], str]:
+    """An order in which ward 9 comes before Ward 10."""
+    pieces = re.split(r"(\d+)", value.casefold())
+    return [piece.zfill(20) if piece.isdecimal() else piece for piece in pieces], value

@@ -1,0 +1,187 @@
+"""Topic shares by group, with intervals over source documents, from running sums."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Longs
+from topictool.core.errors import InputError, counted, in_bytes
+from topictool.core.machine import memory_limit
+from topictool.corpus.documents import Reading
+from topictool.corpus.stored import is_stored_corpus
+from topictool.topics.grouping import Grouping, Groups, Slots
+from topictool.topics.inferring import Inferred, infer_inputs
+from topictool.topics.model import TopicModel
+
+LEVEL = 0.95
+WEIGHTINGS = {
+    "documents": "Each document counts equally",
+    "tokens": "Each document counts by its number of terms",
+}
+
+# A slot's running sums, where a document has the weight w and the topic shares y. These four are
+# followed by the sums of w * y, w * w * y and w * w * y * y.
+_UNREAD, _DOCUMENTS, _WEIGHT, _SQUARED_WEIGHT, _TOTALS = range(5)
+
+
+class Trends(NamedTuple):
+    """Arrays have a row per group, which is NaN if no document of the group has a known word."""
+
+    groups: Groups
+    documents: Longs
+    shares: Floats
+    low: Floats
+    high: Floats
+    weighting: str
+
+    @property
+    def method(self) -> str:
+        documents = counted(int(self.documents.sum()), "source document")
+        return f"{WEIGHTINGS[self.weighting]}; intervals are {LEVEL:.0%}, over {documents}."
+
+    def most_varied(self, count: int) -> list[int]:
+        """The topics whose shares differ most between the groups, in order of number."""
+        weights, shares = self.documents / self.documents.sum(), np.nan_to_num(self.shares)
+        variances = weights @ (shares - weights @ shares) ** 2
+        return sorted(np.argsort(-variances, kind="stable")[:count].tolist())
+
+
+def find_trends(
+    model: TopicModel,
+    inputs: tuple[Path, ...],
+    reading: Reading,
+    grouping: Grouping,
+    weighting: str = "documents",
+    *,
+    threads: int | None = None,
+) -> Trends:
+    model.require_probabilities("trends")
+    tally = TrendTally(model.n_topics, grouping, weighting, may_have_passages(inputs, reading))
+    with column_faults(grouping):
+        reading = grouping.reading(reading, inputs)
+        return tally.trends(infer_inputs(model, inputs, reading, threads=threads))
+
+
+def may_have_passages(inputs: Iterable[Path], reading: Reading) -> bool:
+    return bool(reading.split) or any(map(is_stored_corpus, inputs))
+
+
+@contextmanager
+def column_faults(grouping: Grouping | None) -> Iterator[None]:
+    """Readers take the column for one to --keep; name the option that the user gave."""
+    try:
+        yield
+    except InputError as error:
+        if not grouping or f"has no column {grouping.column} for --keep" not in str(error):
+            raise
+        hint = f" For dates, give --by COLUMN --per {grouping.column}."
+        message = str(error).replace(" for --keep", " for --by")
+        raise InputError(message + hint * (grouping.column in ("year", "decade"))) from error
+
+
+class TrendTally:
+    """Takes batches of documents or passages in order. Its memory grows only with the groups."""
+
+    def __init__(self, n_topics: int, grouping: Grouping, weighting: str, passages: bool) -> None:
+        self._column, self._weighting, self._passages = grouping.column, weighting, passages
+        self._slots = Slots(grouping)
+        self._sums = np.zeros((0, _TOTALS + 3 * n_topics))
+        # The last document is held back, since the next batch may bring more of its passages.
+        self._last_id = ""
+        self._open_slot = np.zeros(0, np.int64)
+        self._open_tokens = np.zeros((0, n_topics))
+
+    def trends(self, batches: Iterable[Inferred]) -> Trends:
+        for batch in batches:
+            self._add(batch)
+        self._count(self._open_slot, self._open_tokens)
+        if not self._sums[:, _DOCUMENTS].any():
+            raise InputError("No document has a word that the model knows; check INPUT and -m.")
+        groups = self._slots.groups()
+        sums = np.zeros((len(groups.names), self._sums.shape[1]))
+        np.add.at(sums, groups.of_slot, self._sums[: len(self._slots)])
+        self._log_gaps(groups, sums)
+        return Trends(
+            groups, sums[:, _DOCUMENTS].astype(np.int64), *_estimates(sums), self._weighting
+        )
+
+    def _add(self, batch: Inferred) -> None:
+        numbered = map(self._slots.number, batch.columns[self._column], batch.ids)
+        slots = np.concatenate([self._open_slot, np.fromiter(numbered, np.int64)])
+        tokens = np.concatenate([self._open_tokens, batch.mixtures * batch.tokens[:, None]])
+        if self._passages:
+            begins = [True] * len(self._open_slot) + self._beginnings(batch.ids)
+            starts = np.flatnonzero(np.array(begins) | (np.diff(slots, prepend=-1) != 0))
+            slots, tokens = slots[starts], np.add.reduceat(tokens, starts)
+        self._count(slots[:-1], tokens[:-1])
+        self._open_slot, self._open_tokens = slots[-1:], tokens[-1:]
+
+    def _beginnings(self, ids: Sequence[str]) -> list[bool]:
+        """Whether each starts a document, and is not passage ID#n coming after ID#(n - 1)."""
+        begins = []
+        for name in ids:
+            source, mark, number = self._last_id.rpartition("#")
+            numbered = mark and number.isdecimal() and len(number) < 10
+            begins.append(not (numbered and name == f"{source}#{int(number) + 1}"))
+            self._last_id = name
+        return begins
+
+    def _count(self, slots: Longs, tokens: Floats) -> None:
+        """Add whole documents, given as their expected tokens of each topic."""
+        self._make_room()
+        lengths = tokens.sum(axis=1, keepdims=True)
+        read, shares = lengths > 0, tokens / np.maximum(lengths, 0.5)
+        weights = lengths if self._weighting == "tokens" else read.astype(float)
+        weighted = weights * shares
+        terms = np.hstack(
+            [~read, read, weights, weights**2, weighted, weights * weighted, weighted**2]
+        )
+        order = np.argsort(slots, kind="stable")
+        present, starts = np.unique(slots[order], return_index=True)
+        self._sums[present] += np.add.reduceat(terms[order], starts)
+
+    def _make_room(self) -> None:
+        if len(self._slots) <= len(self._sums):
+            return
+        if (needed := 4 * len(self._slots) * self._sums.shape[1] * 8) > memory_limit():
+            raise InputError(
+                f"Column {self._column} has so many values that they need {in_bytes(needed)};"
+                " choose a column with fewer."
+            )
+        self._sums = np.pad(self._sums, ((0, len(self._slots)), (0, 0)))
+
+    def _log_gaps(self, groups: Groups, sums: Floats) -> None:
+        log = logging.getLogger(__name__)
+        if unread := int(sums[:, _UNREAD].sum()):
+            log.info("Left out %s with no word that the model knows.", counted(unread, "document"))
+        if groups.names[-1] is None:
+            blank = counted(int(sums[-1, _UNREAD] + sums[-1, _DOCUMENTS]), "document")
+            log.info("The last group holds %s with no value for %s.", blank, self._column)
+
+
+def _estimates(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each mean share, and the ends of its interval.
+
+    Shares are skewed, and most documents have none of a topic, so mean ± t × error covers too
+    seldom. This is the Bayesian bootstrap with half a document added at 0 and half at 1, as the
+    beta distribution of the same mean and variance. For shares of only 0 and 1 it is Jeffreys'.
+    """
+    from scipy.special import betaincinv
+
+    sums = np.where(sums[:, [_DOCUMENTS]] > 0, sums, np.nan)
+    weight, squared_weight = sums[:, [_WEIGHT]], sums[:, [_SQUARED_WEIGHT]]
+    weighted, cross, squares = np.hsplit(sums[:, _TOTALS:], 3)
+    shares, size = weighted / weight, weight**2 / squared_weight  # Kish's effective sample size
+    spread = np.maximum((squares - 2 * shares * cross) / squared_weight + shares**2, 0)
+    mean = (size * shares + 0.5) / (size + 1)
+    variance = ((size * (spread + shares**2) + 0.5) / (size + 1) - mean**2) / (size + 2)
+    strength = np.maximum(mean * (1 - mean) / variance - 1, 1)
+    low, high = (
+        betaincinv(mean * strength, (1 - mean) * strength, (1 + side * LEVEL) / 2)
+        for side in (-1, 1)
+    )
+    return shares, np.minimum(low, shares), np.maximum(high, shares)
