@@ -1,7 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= startup gibbs headline ingestion methods judging guided networks approximate hmm
 
-.PHONY: test clean
+.PHONY: demo test bench clean
+
+demo: export TOPICTOOL_MODEL := build/demo.topics
+demo: .venv/installed
+	@mkdir -p build
+	$(BIN)/topictool train corpora/triage/notes.txt --lines --seed-words corpora/triage/seeds.txt
+	@echo
+	$(BIN)/topictool infer corpora/triage/note.txt --explain
+	@echo
+	$(BIN)/topictool bn query corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE -e BP=LOW -e CVP=HIGH
 
 test: .venv/with-test
 	$(BIN)/ruff check .
@@ -9,6 +19,9 @@ test: .venv/with-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+bench: .venv/with-bench build/mallet
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 clean:
 	rm -rf .venv build dist
@@ -21,3 +34,8 @@ clean:
 .venv/with-%: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
+
+# MALLET is not on PyPI. It runs on the system's Java.
+build/mallet:
+	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge --no-deps mallet \
+		|| echo "MALLET is left out: installing it takes micromamba."

@@ -68,6 +68,15 @@ def prepared(name):
     return Prepared(corpus, test, [name for shard in shards for name in shard.ids])
 
 
+@cache
+def terms_file(name):
+    """The training documents as lines of terms, for peers to read."""
+    data, path = prepared(name), files(name).train.with_name("terms.txt")
+    lines = (" ".join(terms) + "\n" for terms in data.spelled(data.train) if terms)
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
 def _write_medquad(split):
     with lzma.open(data_folder() / "texts/medquad.jsonl.xz") as rows:
         answers = [" ".join(json.loads(row)["text"].split()) for row in rows]

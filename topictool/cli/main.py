@@ -1,5 +1,6 @@
 """The `topictool` command: its subcommands, and the one place where errors become messages."""
 
+import io
 import logging
 import os
 import sys
@@ -97,4 +98,6 @@ def main() -> None:
     # sums in one order. It also starts faster. NumPy reads these when it is first imported.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # rows are UTF-8 whatever the locale
     topictool(prog_name="topictool")

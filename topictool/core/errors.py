@@ -21,8 +21,8 @@ def listed(names: Iterable[str], most: int = 10) -> str:
 
 def in_bytes(size: float) -> str:
     """Word a size: "1.5 GB"."""
-    for unit in ("bytes", "kB", "MB", "GB"):
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
         if size < 999.5:
             return f"{size:.3g} {unit}"
         size /= 1000
-    return f"{size:.3g} TB"
+    return f"{size:.3g} PB"

@@ -15,6 +15,7 @@ from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.draws import Priors, Stage, Topics
 from topictool.topics.gibbs.layout import Layout, Schedule, arrange
 from topictool.topics.gibbs.sparse import SparseCounts
+from topictool.topics.merging import merge_plan
 from topictool.topics.priors import fit_doc_prior, fit_word_prior
 from topictool.topics.seeds import NO_ANCHORS, Anchors
 
@@ -37,25 +38,40 @@ class Chain:
         *,
         schedule: Schedule,
         counts: Counts,
-        seed: tuple[int, ...],
+        seed: int,
         anchors: Anchors = NO_ANCHORS,
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
         self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
-        self._seed, self._anchors, n_topics = seed, anchors, len(doc_prior)
-        anchor_rows = np.argsort(self.row_words)[anchors.words]
+        self._seed, self._kind, self._anchors = seed, counts, anchors
+        self._anchor_rows = np.argsort(self.row_words)[anchors.words]
+        self._row_sizes = corpus.vocabulary.term_counts[self.row_words]
+        np.add.at(self._row_sizes, self._anchor_rows, anchors.counts)
         rng = np.random.default_rng(seed)
-        self.topics = rng.integers(n_topics, size=corpus.n_tokens, dtype=np.uint16)
-        if len(anchor_rows):
-            _start_on_seeds(self.layout, self.topics, anchor_rows, anchors.topics, rng)
-        row_sizes = corpus.vocabulary.term_counts[self.row_words]
-        np.add.at(row_sizes, anchor_rows, anchors.counts)
-        self._counts = counts(self.layout, self.topics, row_sizes, n_topics)
+        self.topics = rng.integers(len(doc_prior), size=corpus.n_tokens, dtype=np.uint16)
+        if len(anchors.words):
+            _start_on_seeds(self.layout, self.topics, self._anchor_rows, anchors.topics, rng)
+        self._recount()
+
+    def _recount(self) -> None:
+        n_topics = len(self.doc_prior)
+        self._counts = self._kind(self.layout, self.topics, self._row_sizes, n_topics)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
-        for row, topic, count in np.column_stack([anchor_rows, *anchors[1:]]).tolist():
+        for row, topic, count in np.column_stack([self._anchor_rows, *self._anchors[1:]]).tolist():
             self._counts.anchor(row, topic, count)
             self.totals[topic] += count
+
+    def merge_topics(self, n_topics: int, workers: Workers) -> None:
+        weights = np.zeros((len(self.row_words), len(self.doc_prior)), np.float32)
+        self.add_counts_to(weights, 1.0, workers)
+        del self._counts
+        homes = merge_plan(weights, n_topics).astype(np.uint16)
+        del weights
+        for part in np.array_split(self.topics, len(self.topics) // 65_536 + 1):
+            part[:] = homes[part]
+        self.doc_prior = self.doc_prior[:n_topics]
+        self._recount()
 
     def sweep(self, workers: Workers, scored: bool = False) -> float:
         """Redraw every token's topic.
@@ -64,7 +80,7 @@ class Chain:
         """
         self.sweeps += 1
         key = int(
-            np.random.SeedSequence([*self._seed, self.sweeps]).generate_state(1, np.uint64)[0] >> 1
+            np.random.SeedSequence([self._seed, self.sweeps]).generate_state(1, np.uint64)[0] >> 1
         )
         n_topics, groups = len(self.doc_prior), self.layout.groups
         doc_prior = aligned_zeros(padded(n_topics), np.float32)

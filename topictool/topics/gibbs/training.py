@@ -18,10 +18,10 @@ _MOST_DENSE_TOPICS = 256
 _MOST_EXACT_TOKENS = 50_000
 _MOST_TOKENS = 2**31 - 1  # totals are 32-bit
 
-_COOLING_SWEEPS = 50
-_COOLING = 50.0  # beta falls by this factor
-_TRIAL_SWEEPS = 150
-_MOST_TRIALS = 16
+_CHEAP_WORK = 100_000_000  # tokens times sweeps
+_COOLING = 50.0  # the factor by which beta falls in the warm-up
+_SPARE_TOPICS = 0.3  # in the warm-up, as a part of those asked for
+_LEAST_SPARE = 10
 _CHECK_EVERY = 10  # sweeps
 _AVERAGE_EVERY = 5
 _RECENCY = 3  # a sweep weighs its number to this power in the average
@@ -32,7 +32,7 @@ _MOST_SWEEPS = 2000
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
     if corpus.n_tokens > _MOST_TOKENS:
         raise InputError(f"Gibbs sampling takes {_MOST_TOKENS:,} tokens; use --method variational.")
-    run = _best_start(corpus, settings, workers)
+    run = _Run(corpus, settings)
     while not (reason := run.reason_to_stop()):
         on_step(run.advance(workers))
     return run.result(reason)
@@ -47,25 +47,33 @@ def schedule_for(n_tokens: int, counts: Counts) -> Schedule:
 
 
 class _Run:
-    """A chain, its training curve and the running average of its counts."""
+    """A chain, its training curve and the running average of its counts.
 
-    def __init__(self, corpus: Corpus, settings: Settings, trial: int) -> None:
-        self._settings, self._n_tokens = settings, corpus.n_tokens
+    The warm-up starts with strong smoothing, under which words move freely, and with spare topics
+    that are merged at its end. Both lead to better topics in fewer sweeps.
+    """
+
+    def __init__(self, corpus: Corpus, settings: Settings) -> None:
+        self._settings = settings
         n_words, n_topics = len(corpus.vocabulary), settings.n_topics
-        # Strong smoothing at first lets words move freely, so better topics form, and sooner.
-        cools = settings.beta is None and not settings.fixed_priors
-        self._cooling_sweeps = (
-            min(_COOLING_SWEEPS, (settings.iterations or _MOST_SWEEPS) // 2) * cools
+        # A small corpus has a noisy curve and needs a long average, which costs it little.
+        self._least_sweeps = min(max(_CHEAP_WORK // corpus.n_tokens, 200), 1000)
+        self._warm_up = min(
+            self._least_sweeps // 4, 100, (settings.iterations or _MOST_SWEEPS) // 2
         )
-        hot = min(1.0, 0.5 * corpus.n_tokens / (n_words * n_topics))
+        self._cools = self._warm_up and settings.beta is None and not settings.fixed_priors
         counts = DenseCounts if n_topics <= _MOST_DENSE_TOPICS else SparseCounts
+        at_first = n_topics
+        if self._warm_up >= _CHECK_EVERY and counts is DenseCounts and not settings.seed_words:
+            at_first += max(_LEAST_SPARE, round(_SPARE_TOPICS * n_topics))
+        hot_beta = min(1.0, 0.5 * corpus.n_tokens / (n_words * at_first))
         self.chain = Chain(
             corpus,
-            np.full(n_topics, settings.alpha or min(0.1, 10 / n_topics)),
-            hot if self._cooling_sweeps else settings.beta or 0.01,
+            np.full(at_first, settings.alpha or min(0.1, 10 / n_topics)),
+            hot_beta if self._cools else settings.beta or 0.01,
             schedule=schedule_for(corpus.n_tokens, counts),
             counts=counts,
-            seed=(settings.seed, trial),
+            seed=settings.seed,
             anchors=anchors(corpus, settings),
         )
         self.curve: list[tuple[int, float]] = []
@@ -76,29 +84,26 @@ class _Run:
         last = number == self._settings.iterations
         checked = last or number % _CHECK_EVERY == 0
         perplexity = math.exp(-chain.sweep(workers, scored=checked))
-        if last or (number > self._cooling_sweeps and number % _AVERAGE_EVERY == 0):
+        if last or (number > self._warm_up and number % _AVERAGE_EVERY == 0):
             weight = (number / 1000) ** _RECENCY
             chain.add_counts_to(self._sums, weight, workers)
             self._weight += weight
-        if number <= self._cooling_sweeps:
-            chain.word_prior /= _COOLING ** (1 / self._cooling_sweeps)
-        elif checked and not self._settings.fixed_priors:
+        if number <= self._warm_up and self._cools:
+            chain.word_prior /= _COOLING ** (1 / self._warm_up)
+        if number == self._warm_up and len(chain.doc_prior) > self._settings.n_topics:
+            chain.merge_topics(self._settings.n_topics, workers)
+        if number > self._warm_up and checked and not self._settings.fixed_priors:
             chain.learn_priors()
         if not checked:
             return Step(number)
         self.curve.append((number, perplexity))
         return Step(number, perplexity)
 
-    def recent_perplexity(self, checks: int) -> float:
-        return float(np.mean([perplexity for _, perplexity in self.curve[-checks:]]))
-
     def reason_to_stop(self) -> str:
         sweeps = self.chain.sweeps
         if self._settings.iterations:
             return "as asked" if sweeps == self._settings.iterations else ""
-        # A small corpus has a noisy curve and needs a long average, which costs it little.
-        least = max(4 * _COOLING_SWEEPS, min(1000, 20_000_000 // self._n_tokens))
-        if sweeps < least or sweeps % (2 * _CHECK_EVERY):
+        if sweeps < self._least_sweeps or sweeps % (2 * _CHECK_EVERY):
             return ""
         values = [perplexity for _, perplexity in self.curve]
         half, window = len(values) // 2, len(values) // 8
@@ -111,19 +116,3 @@ class _Run:
         chain = self.chain
         self._sums /= self._weight
         return Fit(self._sums, chain.doc_prior, chain.word_prior, chain.sweeps, reason, self.curve)
-
-
-def _best_start(corpus: Corpus, settings: Settings, workers: Workers) -> _Run:
-    """A chain on a small corpus often sticks with two topics merged, so try several."""
-    n_trials = min(_MOST_TRIALS, 2_000_000 // (corpus.n_tokens * max(10, settings.n_topics)))
-    if n_trials < 2:
-        return _Run(corpus, settings, trial=0)
-
-    def try_out(trial: int) -> _Run:
-        run = _Run(corpus, settings, trial)
-        with Workers(1) as alone:
-            for _ in range(min(_TRIAL_SWEEPS, settings.iterations or _TRIAL_SWEEPS)):
-                run.advance(alone)
-        return run
-
-    return min(workers.map(try_out, range(n_trials)), key=lambda run: run.recent_perplexity(5))

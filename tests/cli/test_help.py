@@ -1,0 +1,47 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from topictool.cli.main import topictool
+
+
+def commands(group=topictool, path=("topictool",)):
+    yield " ".join(path), group
+    for name, command in getattr(group, "commands", {}).items():
+        yield from commands(command, (*path, name))
+
+
+def shell(script, folder):
+    script = f'set -eo pipefail; PATH="{Path(sys.executable).parent}:$PATH"\n{script}'
+    done = subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    """A folder as it is after the first example."""
+    folder = tmp_path_factory.mktemp("started")
+    shell("topictool examples corpora; topictool train corpora/triage/notes.txt --lines", folder)
+    return folder
+
+
+@pytest.mark.parametrize(("name", "command"), dict(commands()).items(), ids=dict(commands()))
+def test_every_help_has_an_example_that_runs_as_printed(name, command, started, tmp_path):
+    text = command.get_help(click.Context(command))
+    example = text.partition("Example:\n")[2].partition("\n\n")[0]
+    assert name in example
+    if ".svg" in example and "bn draw" in example and not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    shell(example, shutil.copytree(started, tmp_path / "copy"))
+
+
+def test_examples_never_overwrite_a_changed_file(run, refused, workdir):
+    run("examples mine")
+    run("examples mine")
+    (workdir / "mine/triage/note.txt").write_text("my own note")
+    assert "note.txt differs" in refused("examples mine")
+    assert (workdir / "mine/triage/note.txt").read_text() == "my own note"

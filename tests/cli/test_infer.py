@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+INFER = [sys.executable, "-m", "topictool", "infer"]
+
+
+@pytest.fixture
+def bank(run):
+    """The number of the topic about money."""
+    lines = run("train corpora/bank/documents.txt --lines --format jsonl").stdout.splitlines()
+    return next(row["topic"] for row in map(json.loads, lines) if "money" in row["words"][:3])
+
+
+def inferred(run, arguments, stdin=None):
+    lines = run(f"infer {arguments} --format jsonl", stdin).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def test_every_line_gets_a_row_and_those_without_known_words_are_marked(run, bank):
+    text = "money loan zebra\n\nquokka wombat\nriver\n"
+    rows = inferred(run, "--lines", text)
+    assert [list(row) for row in rows] == [["id", "tokens", "unknown", "best", "topics"]] * 4
+    assert [(row["tokens"], row["unknown"]) for row in rows] == [(2, 1), (0, 0), (0, 2), (1, 0)]
+    assert [(row["best"], row["topics"]) for row in rows[1:3]] == [(None, None)] * 2
+    assert rows[0]["topics"][bank] > 0.5 > rows[3]["topics"][bank]
+
+    result = run("infer --lines", text)
+    header, *lines = (line.split("\t") for line in result.stdout.splitlines())
+    assert header == ["id", "tokens", "unknown", "best", "topic_0", "topic_1"]
+    assert lines[1][3:] == ["", "", ""]
+    np.testing.assert_allclose(np.array(lines[0][4:], float), rows[0]["topics"], rtol=1e-7)
+    assert "2 documents had no word" in result.stderr
+
+
+def test_the_lectures_two_bank_documents_lean_opposite_ways(run, bank):
+    first, second, *_ = inferred(run, "corpora/bank/documents.txt --lines")
+    assert first["topics"][bank] > 0.6
+    assert second["topics"][bank] < 0.4
+
+
+def test_an_empty_stream_is_no_error(run, bank):
+    assert inferred(run, "--lines", "") == []
+
+
+def test_a_note_has_the_same_numbers_whatever_surrounds_it(run, corpora):
+    run("train corpora/triage/notes.txt --lines -k 100 --iterations 50")
+    note = " ".join((corpora / "triage/note.txt").read_text().split()) + "\n"
+    others = (corpora / "triage/notes.txt").read_text()
+    (alone,) = inferred(run, "", note)
+    among = inferred(run, "--lines", note + others * 2 + note)
+    for row in (among[0], among[-1]):
+        np.testing.assert_allclose(row["topics"], alone["topics"], atol=1e-9)
+    assert sum(alone["topics"]) == pytest.approx(1)
+    assert "others)" in run("infer --format table", note).stdout
+
+
+def test_a_row_appears_while_stdin_is_open_and_a_closed_pipe_ends_quietly(bank):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*INFER, "--lines", "--format", "jsonl"], text=True, **pipes) as process:
+        print("money loan", file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["tokens"] == 2
+        process.stdout.close()
+        print("river", file=process.stdin, flush=True)
+        assert process.wait(timeout=60) == 0
+        assert process.stderr.read() == ""
+
+
+def test_one_note_loads_no_heavy_library(bank):
+    command = [sys.executable, "-X", "importtime", *INFER[1:], "corpora/bank/documents.txt"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"sklearn", "numba", "scipy"}
