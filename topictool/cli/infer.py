@@ -56,8 +56,11 @@ def infer(
     if clashes := {"id", "tokens", "unknown", "best", "topics", *names} & set(reading.keep):
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")
     leading = ["id", "tokens", "unknown"]
+    measure = "share" if model.probabilistic else "coordinate"
+    if not model.probabilistic:
+        say("An LSA model gives coordinates from -1 to 1, not probabilities.")
     if output_format == "table":
-        columns = [*leading, *reading.keep, "topic", "label", "share"]
+        columns = [*leading, *reading.keep, "topic", "label", measure]
         writer, rows_of = RowWriter(columns, output_format, bars=["share"]), _main_topics
     else:
         columns = [*leading, "best", "topics", *reading.keep]
@@ -72,7 +75,7 @@ def infer(
 
 
 def _full_rows(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:
-    mixtures, best = batch.mixtures.tolist(), batch.mixtures.argmax(axis=1).tolist()
+    mixtures, best = batch.mixtures.tolist(), abs(batch.mixtures).argmax(axis=1).tolist()
     for index, (start, kept) in enumerate(_documents(batch, keep)):
         answer = (model.labels[best[index]], mixtures[index]) if start[1] else (None, None)
         yield (*start, *answer, *kept)
@@ -84,11 +87,12 @@ def _main_topics(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) 
         if not start[1]:
             yield (*start, *kept, None, "(no known words)", None)
             continue
-        largest, *others = (-mixture).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
-        shown = [largest, *(topic for topic in others if mixture[topic] >= _LEAST_SHOWN)]
+        largest, *others = (-abs(mixture)).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
+        shown = [largest, *(topic for topic in others if abs(mixture[topic]) >= _LEAST_SHOWN)]
         lines: list[Row] = [(topic, model.labels[topic], float(mixture[topic])) for topic in shown]
         if rest := model.n_topics - len(shown):
-            lines.append((None, f"({counted(rest, 'other')})", float(1 - mixture[shown].sum())))
+            remainder = float(1 - mixture[shown].sum()) if model.probabilistic else None
+            lines.append((None, f"({counted(rest, 'other')})", remainder))
         yield (*start, *kept, *lines[0])
         yield from ((*[None] * (len(start) + len(kept)), *line) for line in lines[1:])
 

@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from topictool.cli.options import format_option, model_option
 from topictool.cli.rows import Cell, write_rows
 from topictool.topics.methods import METHODS
+
+if TYPE_CHECKING:
+    from topictool.core.arrays import Floats
+    from topictool.topics.model import TopicModel
 
 
 @click.command()
@@ -34,16 +39,25 @@ def info(model_path: Path, output_format: str) -> None:
         "seed": training.seed,
         "iterations": training.iterations,
         "stopped": training.stop_reason,
-        "priors": "fixed" if training.fixed_priors else "learned",
-        "alpha": model.doc_prior.tolist(),
-        "beta": model.word_prior,
+        **_parameters(model, brief=output_format == "table"),
         **model.analyzer.describe(),
     }
     if output_format == "jsonl":
         click.echo(json.dumps(facts))
         return
     if output_format == "table":
-        facts["alpha"] = f"{model.doc_prior.min():.3g} to {model.doc_prior.max():.3g}"
-        facts["beta"] = f"{model.word_prior:.3g}"
         facts = {name: f"{v:,}" if isinstance(v, int) else v for name, v in facts.items()}
     write_rows(["property", "value"], facts.items(), output_format)
+
+
+def _parameters(model: "TopicModel", *, brief: bool) -> dict[str, Cell]:
+    def per_topic(values: "Floats") -> Cell:
+        return f"{values.min():.3g} to {values.max():.3g}" if brief else list(map(float, values))
+
+    if model.weighting:
+        return {"weighting": model.weighting.name, "singular_values": per_topic(model.sizes**0.5)}
+    return {
+        "priors": "fixed" if model.training.fixed_priors else "learned",
+        "alpha": per_topic(model.doc_prior),
+        "beta": f"{model.word_prior:.3g}" if brief else model.word_prior,
+    }

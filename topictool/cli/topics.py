@@ -7,9 +7,13 @@ import click
 
 from topictool.cli.options import format_option, model_option
 from topictool.cli.rows import write_rows
+from topictool.cli.terminal import say
 
 if TYPE_CHECKING:
+    from topictool.core.arrays import Singles
     from topictool.topics.model import TopicModel
+
+_LEAST_LOADING = 1e-6  # below it, a word's side of an LSA axis is rounding error
 
 
 @click.command()
@@ -44,12 +48,24 @@ def topics(top: int, rank: str, model_path: Path, output_format: str) -> None:
 def print_topics(
     model: "TopicModel", output_format: str, top: int = 10, rank: str = "probability"
 ) -> None:
+    columns = ["topic", "label", "share", "words"]
+    words = [_ranked_words(model, model.weights, top, rank)]
+    if not model.probabilistic:
+        say("LSA gives axes from `opposite` to `words`, not probabilities; share is of variance.")
+        columns.append("opposite")
+        words.append(_ranked_words(model, -model.weights, top, rank))
+    rows = zip(range(model.n_topics), model.labels, model.shares.tolist(), *words, strict=True)
+    write_rows(columns, rows, output_format, bars=["share"])
+
+
+def _ranked_words(model: "TopicModel", weights: "Singles", top: int, rank: str) -> list[list[str]]:
     from topictool.topics.ranking import distinctive_words, top_words
 
     if rank == "probability":
-        ranked = top_words(model.weights, top)
+        ranked = top_words(weights, top)
     else:
-        ranked = distinctive_words(model.weights, model.vocabulary, top)
-    words = ([model.vocabulary.words[word] for word in row] for row in ranked)
-    rows = zip(range(model.n_topics), model.labels, model.shares.tolist(), words, strict=True)
-    write_rows(["topic", "label", "share", "words"], rows, output_format, bars=["share"])
+        ranked = distinctive_words(weights, model.vocabulary, top)
+    rows = list(ranked)
+    if not model.probabilistic:
+        rows = [row[weights[row, topic] > _LEAST_LOADING] for topic, row in enumerate(rows)]
+    return [[model.vocabulary.words[word] for word in row] for row in rows]

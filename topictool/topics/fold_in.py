@@ -27,19 +27,35 @@ class FoldIn:
         self._scales = 1 / model.smoothed_sizes
 
     def mixtures(self, bags: Bags) -> Floats:
-        """A row of proportions per document. One with no words gets the prior's."""
+        """A row of proportions per document. One with no words gets the prior's.
+
+        An LSA model gives coordinates instead, and zeros where there are no words.
+        """
         self._tokens_seen += len(bags.words) if len(bags) > 1 else len(np.unique(bags.words))
-        settle = compiled(_settle) if self._tokens_seen > _TOKENS_WORTH_COMPILING else _settle
-        model = self._model
+        model, settle, project = self._model, _settle, _project
+        if self._tokens_seen > _TOKENS_WORTH_COMPILING:
+            settle, project = compiled(_settle), compiled(_project)
 
         def fold_in(piece: Bags) -> Floats:
-            mixtures = np.empty((len(piece), model.n_topics))
-            topics = (model.weights, model.word_prior, self._scales, model.doc_prior)
-            settle(*topics, *piece.counts(), mixtures)
+            counts, mixtures = piece.counts(), np.zeros((len(piece), model.n_topics))
+            if model.weighting:
+                values = model.weighting.values(counts)
+                project(model.weights, counts.words, values, counts.offsets, mixtures)
+            else:
+                topics = (model.weights, model.word_prior, self._scales, model.doc_prior)
+                settle(*topics, *counts, mixtures)
             return mixtures
 
         parts = self._workers.map(fold_in, bags.pieces(_TOKENS_PER_JOB))
         return np.concatenate([np.empty((0, model.n_topics)), *parts])
+
+
+def _project(axes: Singles, words: Ints, values: Floats, offsets: Longs, places: Floats) -> None:
+    """Add each document's coordinates to `places`. Runs as plain Python or compiled."""
+    for doc in range(len(places)):
+        for entry in range(offsets[doc], offsets[doc + 1]):
+            for k in columns(axes.shape[1]):
+                places[doc, k] += values[entry] * axes[words[entry], k]
 
 
 def _settle(

@@ -8,10 +8,34 @@ class Method(NamedTuple):
     title: str
     step: str  # what one iteration is called
     steps: str
+    takes: tuple[str, ...]  # of the settings that only some methods have
 
+
+_LDA = ("alpha", "beta", "fixed_priors", "seed_words")
 
 METHODS = {
     "gibbs": Method(
-        "topictool.topics.gibbs.training", "LDA by collapsed Gibbs sampling", "sweep", "sweeps"
+        "topictool.topics.gibbs.training",
+        "LDA by collapsed Gibbs sampling",
+        "sweep",
+        "sweeps",
+        _LDA,
+    ),
+    "variational": Method(
+        "topictool.topics.variational.training",
+        "LDA by variational inference",
+        "pass",
+        "passes",
+        (*_LDA, "updates"),
+    ),
+    "plsa": Method(
+        "topictool.topics.plsa", "pLSA by expectation maximisation", "pass", "passes", _LDA
+    ),
+    "lsa": Method(
+        "topictool.topics.lsa",
+        "LSA by truncated SVD: coordinates, not probabilities",
+        "pass",
+        "passes",
+        ("weighting",),
     ),
 }

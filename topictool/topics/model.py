@@ -12,6 +12,7 @@ from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.errors import InputError
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.topics.weighting import Weighting
 
 if TYPE_CHECKING:
     from topictool.corpus.documents import Reading
@@ -33,7 +34,11 @@ class Training(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TopicModel:
-    """`weights[w, k]` is the expected number of tokens of word w in topic k, without the prior."""
+    """`weights[w, k]` is the expected number of tokens of word w in topic k, without the prior.
+
+    In LSA each column is a singular vector, `sizes` are the squared singular values, and the priors
+    mean nothing.
+    """
 
     method: str
     analyzer: Analyzer
@@ -45,6 +50,7 @@ class TopicModel:
     labels: tuple[str, ...]
     training: Training
     seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    weighting: Weighting | None = None  # LSA only
 
     @property
     def n_topics(self) -> int:
@@ -64,7 +70,7 @@ class TopicModel:
 
     @property
     def shares(self) -> Floats:
-        """Each topic's part of the training tokens."""
+        """Each topic's part of the training tokens; in LSA, of the variance that is kept."""
         return self.sizes / self.sizes.sum()
 
     @property
@@ -73,6 +79,7 @@ class TopicModel:
 
     def word_probabilities(self, words: slice | Ints | Longs = slice(None)) -> Floats:
         """P(word | topic), with a row per word."""
+        self.require_probabilities("P(word | topic)")
         smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
         return smoothed / self.smoothed_sizes
 

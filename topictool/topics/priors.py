@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from topictool.core.arrays import Floats, Ints, Longs
+from topictool.core.arrays import Floats, Ints, Longs, Singles
 
 _STEPS = 20
 
@@ -26,6 +26,30 @@ def fit_word_prior(prior: float, histogram: Ints, totals: Ints, n_words: int) ->
         loss = n_words * (digamma(totals + n_words * prior) - digamma(n_words * prior)).sum()
         prior = float(_step(np.array(prior), gain, loss))
     return prior
+
+
+def step_doc_prior(prior: Floats, doc_topics: Singles) -> Floats:
+    """One step for alpha, given some documents' expected tokens in each topic."""
+    lengths = doc_topics.sum(axis=1, dtype=np.float64)
+    loss = (digamma(lengths + prior.sum()) - digamma(prior.sum())).sum()
+    return _step(prior, _expected_gains(prior, doc_topics).sum(axis=0), loss)
+
+
+def step_word_prior(prior: float, word_topics: Singles, n_words: int) -> float:
+    """One step for beta, given the expected tokens in each topic of a sample of the words."""
+    scale = n_words / len(word_topics)
+    totals = scale * word_topics.sum(axis=0, dtype=np.float64)
+    gain = scale * _expected_gains(prior, word_topics).sum()
+    loss = n_words * (digamma(totals + n_words * prior) - digamma(n_words * prior)).sum()
+    return float(_step(np.array(prior), gain, loss))
+
+
+def _expected_gains(prior: Floats | float, means: Singles) -> Floats:
+    """Counts are taken as Poisson, with zero treated apart (Teh, Kurihara and Welling 2008)."""
+    counts = means.astype(np.float64) + 1e-30
+    present = -np.expm1(-counts)
+    gains: Floats = present * (digamma(counts / present + prior) - digamma(prior))
+    return gains
 
 
 def _step(prior: Floats, gains: Floats, loss: float) -> Floats:

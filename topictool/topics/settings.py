@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from topictool.core.arrays import Floats, Singles
-from topictool.core.errors import InputError
+from topictool.core.errors import InputError, listed
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
+from topictool.topics.methods import METHODS
+from topictool.topics.weighting import WEIGHTINGS, Weighting
 
 MOST_TOPICS = 10_000
 PRIOR_RANGE = (1e-6, 1e6)  # beyond it, products of weights leave the range of float32
@@ -36,6 +38,20 @@ class Settings:
         for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
             if prior is not None and not (math.isfinite(prior) and least <= prior <= most):
                 raise InputError(f"{name} must be from {least:g} to {most:g}, not {prior:g}.")
+        self._check_choices()
+
+    def _check_choices(self) -> None:
+        choices = {"method": METHODS, "updates": ("batch", "online"), "weighting": WEIGHTINGS}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(f"{name} must be one of {listed(list(allowed))}.")
+        for other, method in METHODS.items():
+            for name in method.takes:
+                if getattr(self, name) and name not in METHODS[self.method].takes:
+                    raise InputError(
+                        f"--{name.replace('_', '-')} does not apply to --method {self.method}; "
+                        f"leave it out, or give --method {other}."
+                    )
 
 
 class Step(NamedTuple):
@@ -52,6 +68,8 @@ class Fit(NamedTuple):
     iterations: int
     stop_reason: str
     curve: list[tuple[int, float]]  # the steps that have a perplexity
+    sizes: Floats | None = None  # unless they are the sums of the weights
+    weighting: Weighting | None = None
 
 
 OnStep = Callable[[Step], object]

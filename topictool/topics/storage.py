@@ -11,7 +11,9 @@ from topictool.core.files import check_destination, previous_version
 from topictool.core.tensors import Format, damaged, is_of_format, read_tensors, write_tensors
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
+from topictool.topics.weighting import WEIGHTINGS, Weighting
 
 MODEL = Format("model", version=1, cure="make one with `topictool train`")
 
@@ -43,6 +45,8 @@ def save_model(model: TopicModel, path: Path) -> None:
         "sizes": model.sizes,
         "doc_prior": model.doc_prior,
     }
+    if model.weighting:
+        description["weighting"], arrays["word_weights"] = model.weighting
     write_tensors(path, MODEL, description, arrays, keep_previous=True)
 
 
@@ -50,8 +54,9 @@ def load_model(path: Path) -> TopicModel:
     stored, arrays = read_tensors(path, MODEL)
     try:
         words = arrays["words"].tobytes().decode().split("\n")
+        weighting = stored.get("weighting")
         model = TopicModel(
-            method=stored["method"],
+            method=str(stored["method"]),
             analyzer=Analyzer.from_json(stored["analyzer"]),
             vocabulary=Vocabulary(words, arrays["term_counts"], arrays["document_counts"]),
             weights=arrays["weights"],
@@ -61,6 +66,7 @@ def load_model(path: Path) -> TopicModel:
             labels=tuple(map(str, stored["labels"])),
             training=Training(**stored["training"]),
             seed_words=dict(stored["seed_words"]),
+            weighting=Weighting(weighting, arrays["word_weights"]) if weighting else None,
         )
     except InputError:
         raise
@@ -85,4 +91,15 @@ def _is_sound(model: TopicModel) -> bool:
         and model.sizes.min() >= 0
         and model.doc_prior.min() > 0
         and 0 < model.word_prior < np.inf
+        and model.method in METHODS
+        and (model.probabilistic or _can_weigh(model.weighting, n_words))
+    )
+
+
+def _can_weigh(weighting: Weighting | None, n_words: int) -> bool:
+    return bool(
+        weighting
+        and weighting.name in WEIGHTINGS
+        and weighting.word_weights.shape == (n_words,)
+        and weighting.word_weights.min() > 0
     )

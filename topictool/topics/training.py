@@ -30,7 +30,7 @@ def train_model(
     trainer: Trainer = import_module(METHODS[settings.method].module).fit
     with Workers(threads) as workers:
         fit = trainer(corpus, settings, workers, on_step)
-    sizes = fit.weights.sum(axis=0, dtype=np.float64)
+    sizes = fit.weights.sum(axis=0, dtype=np.float64) if fit.sizes is None else fit.sizes
     order = np.argsort(-sizes, kind="stable")
     _reorder_columns(fit.weights, order)
     labels = automatic_labels(fit.weights, corpus.vocabulary)
@@ -44,11 +44,12 @@ def train_model(
         word_prior=fit.word_prior,
         labels=seeded_labels(labels, order, settings.seed_words),
         seed_words=settings.seed_words,
+        weighting=fit.weighting,
         training=Training(
             documents=corpus.n_documents,
             tokens=corpus.n_tokens,
             seed=settings.seed,
-            fixed_priors=settings.fixed_priors,
+            fixed_priors=settings.fixed_priors or settings.method == "plsa",
             iterations=fit.iterations,
             stop_reason=fit.stop_reason,
             curve=fit.curve,

@@ -1,0 +1,1 @@
+"""Variational LDA, and the E-step that it shares with pLSA."""

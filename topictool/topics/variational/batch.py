@@ -1,0 +1,102 @@
+"""Batch training: a step after every pass. Each one can only raise its objective."""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln
+
+from topictool.core.arrays import Floats, Singles
+from topictool.core.machine import Workers
+from topictool.topics.variational.expectation import Expected, Rule, expect
+from topictool.topics.variational.minibatches import Minibatch
+from topictool.topics.variational.online import Online
+
+_ROUNDS, _FIRST_ROUNDS = 2, 10
+
+
+class Batch:
+    """Takes over the topics and priors of an online start, and keeps every document's topics.
+
+    Under Rule.BAYES the objective is the evidence lower bound of LDA. Under Rule.EM it is the
+    likelihood of pLSA, with the priors as pseudo-counts.
+    """
+
+    def __init__(self, start: Online, rule: Rule) -> None:
+        self.doc_prior, self.word_prior = start.doc_prior, start.word_prior
+        self._table, self._batches, self._n_tokens = start.table, start.batches, start.n_tokens
+        self._doc_topics, self._rule = start.doc_topics, rule
+        self.objective = -math.inf
+
+    def advance(self, workers: Workers) -> float:
+        """Make one pass, and return the objective as a perplexity."""
+        table, bayes = self._table, self._rule is Rule.BAYES
+        table.refresh_rows(self.word_prior, workers, bayes=bayes)
+        objective, totals = 0.0, np.zeros(table.n_topics)
+        for index, batch in enumerate(self._batches):
+            expected = self._expect(index, batch, workers)
+            table.gather(workers, kept=float(index > 0))
+            totals += expected.doc_topics[:, : table.n_topics].sum(axis=0, dtype=np.float64)
+            objective += expected.log_normalisers + self._document_terms(expected, batch)
+        table.move_toward(table.sums, totals, workers, share=1.0, rate=1.0)
+        self.objective = objective + (self._bound_terms if bayes else self._penalty)(workers)
+        return math.exp(-self.objective / (self._n_tokens + self._pseudo_tokens()))
+
+    def weights(self) -> Singles:
+        return self._table.sums[:, : self._table.n_topics].copy()
+
+    def _expect(self, index: int, batch: Minibatch, workers: Workers) -> Expected:
+        table, start = self._table, self._doc_topics.get(index)
+        rounds = _FIRST_ROUNDS if start is None else _ROUNDS
+        fixed = (table.rows, self.doc_prior, self._rule, rounds, workers)
+        expected = expect(batch.counts, *fixed, start=start, out=table.latest)
+        self._doc_topics[index] = expected.doc_topics
+        return expected
+
+    def _document_terms(self, expected: Expected, batch: Minibatch) -> float:
+        prior, n_topics = self.doc_prior, len(self.doc_prior)
+        logs = np.log(expected.affinities[:, :n_topics])
+        if self._rule is Rule.EM:
+            masses = batch.lengths + prior.sum()
+            log_masses = np.log(expected.affinities[:, :n_topics].sum(axis=1, dtype=np.float64))
+            return float(
+                (logs.sum(axis=0, dtype=np.float64) * prior).sum() - (masses * log_masses).sum()
+            )
+        tokens = expected.doc_topics[:, :n_topics].astype(np.float64)
+        per_document = _log_rising(prior.sum(), tokens.sum(axis=1))
+        return _log_rising(prior, tokens) - per_document - float((tokens * logs).sum())
+
+    def _bound_terms(self, workers: Workers) -> float:
+        """The topics' part of the bound, with their posterior at its optimum."""
+        table, topics = self._table, slice(self._table.n_topics)
+
+        def of_words(at: slice) -> float:
+            logs = np.log(table.rows[at, topics], dtype=np.float64)
+            counts = table.counts[at, topics].astype(np.float64)
+            return _log_rising(self.word_prior, counts) - float(
+                (table.sums[at, topics] * logs).sum()
+            )
+
+        totals = table.counts[:, topics].sum(axis=0, dtype=np.float64)
+        per_topic = _log_rising(len(table.counts) * self.word_prior, totals)
+        return table.by_rows(of_words, workers) - per_topic
+
+    def _penalty(self, workers: Workers) -> float:
+        """The log probability of the topics' pseudo-counts."""
+        table, anchors = self._table, self._table.anchors
+        rows = table.rows[:, : table.n_topics]
+        logs = table.by_rows(lambda at: np.log(rows[at]).sum(dtype=np.float64), workers)
+        anchored = anchors.counts * np.log(rows[anchors.words, anchors.topics])
+        return self.word_prior * logs + float(anchored.sum())
+
+    def _pseudo_tokens(self) -> float:
+        """What the objective scores beside the corpus's own tokens."""
+        anchored = float(self._table.anchors.counts.sum())
+        if self._rule is Rule.BAYES:
+            return anchored
+        n_documents = sum(map(len, self._doc_topics.values()))
+        n_cells = len(self._table.counts) * self._table.n_topics
+        return anchored + n_documents * float(self.doc_prior.sum()) + n_cells * self.word_prior
+
+
+def _log_rising(priors: Floats | float, counts: Floats) -> float:
+    return float((gammaln(priors + counts) - gammaln(priors)).sum())

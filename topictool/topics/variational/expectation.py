@@ -1,0 +1,163 @@
+"""The E-step: which topics a run of documents' tokens belong to, with the topics held fixed.
+
+A token's responsibilities are its word's row times its document's affinities, normalised. They are
+never stored. One sweep settles each document; a second adds up each word's counts in document
+order, so no job needs a table of its own and the result does not depend on the threads.
+"""
+
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Singles
+from topictool.core.jit import helper, kernel
+from topictool.core.machine import Workers
+from topictool.core.vectors import LANES, aligned_zeros, load, splat, store
+from topictool.corpus.bags import Counts
+from topictool.topics.variational.lanes import exp_digamma, larger, sum_lanes
+
+_CELLS_PER_JOB = 1 << 20
+
+
+class Rule(IntEnum):
+    """How a document's affinity for a topic follows from alpha and its n tokens there."""
+
+    EM = 0  # alpha + n
+    BAYES = 1  # exp(digamma(alpha + n)); Blei, Ng and Jordan 2003
+    COLLAPSED = 2  # alpha + n less a typical token's own part, after Asuncion et al. 2009
+
+
+class Expected(NamedTuple):
+    """Rows are padded to whole vectors. Runs merge by adding up their `word_topics`."""
+
+    word_topics: Singles  # tokens of each word in each topic
+    doc_topics: Singles  # tokens of each document in each topic
+    affinities: Singles  # the document weights that gave those counts
+    log_normalisers: float  # summed over tokens
+
+
+def expect(
+    counts: Counts,
+    rows: Singles,
+    doc_prior: Floats,
+    rule: Rule,
+    rounds: int,
+    workers: Workers,
+    *,
+    start: Singles | None = None,
+    out: Singles | None = None,
+) -> Expected:
+    """`rows[w]` is word w's weight in each topic, padded with zeros to whole vectors.
+
+    Documents begin at `start`, the `doc_topics` of an earlier step, which is then overwritten,
+    or else evenly spread. `out` is a table to reuse for `word_topics`.
+    """
+    shape = (len(counts.offsets) - 1, rows.shape[1])
+    prior = aligned_zeros(shape[1], np.float32)
+    prior[: len(doc_prior)] = doc_prior
+    doc_topics = aligned_zeros(shape, np.float32) if start is None else start
+    affinities, ratios = aligned_zeros(shape, np.float32), np.empty_like(counts.counts)
+    word_topics = aligned_zeros(rows.shape, np.float32) if out is None else out
+    spread = 1 / len(doc_prior) if start is None else 0.0
+    settling = (counts, rows, prior, int(rule), rounds, spread, doc_topics, affinities, ratios)
+    n_jobs = 1 + len(ratios) * shape[1] // _CELLS_PER_JOB
+    doc_cuts = np.searchsorted(counts.offsets, np.arange(n_jobs) * len(ratios) // n_jobs)
+    workers.run(lambda docs: _settle(*settling, *docs), pairwise([*doc_cuts.tolist(), shape[0]]))
+    workers.run(
+        lambda words: _collect(counts, rows, affinities, ratios, word_topics, *words),
+        pairwise([0, *_word_cuts(counts.words, min(n_jobs, workers.threads)), len(rows)]),
+    )
+    logs = counts.counts * np.log(counts.counts / ratios)
+    return Expected(word_topics, doc_topics, affinities, float(logs.sum(dtype=np.float64)))
+
+
+def _word_cuts(words: Ints, n_parts: int) -> list[int]:
+    """Where to cut the vocabulary so that the parts occur about equally often."""
+    sample = np.sort(words[:: 1 + len(words) // 1000])
+    return [int(sample[len(sample) * part // n_parts]) for part in range(1, n_parts)]
+
+
+@kernel
+def _settle(
+    counts: Counts,
+    rows: Singles,
+    prior: Singles,
+    rule: int,
+    rounds: int,
+    spread: float,
+    doc_topics: Singles,
+    affinities: Singles,
+    ratios: Singles,
+    first_doc: int,
+    stop_doc: int,
+) -> None:
+    """Update some documents' topics and affinities, and each of their counts over its normaliser.
+
+    If `spread` is not zero, they begin with that part of their distinct words in every topic.
+    """
+    words, amounts, offsets = counts
+    width = len(prior)
+    own_parts = np.zeros(width, np.float32)
+    for doc in range(first_doc, stop_doc):
+        first, stop, here = np.uintp(offsets[doc]), np.uintp(offsets[doc + 1]), doc * width
+        for topic in range(0, width, LANES):
+            store(own_parts, topic, splat(0))
+            if spread:
+                store(doc_topics, here + topic, splat(spread * (stop - first)))
+        for _ in range(rounds):
+            for topic in range(0, width, LANES):
+                others = load(doc_topics, here + topic) - load(own_parts, topic)
+                weights = larger(others, splat(0)) + load(prior, topic)
+                if rule == Rule.BAYES.value:
+                    weights = exp_digamma(weights)
+                store(affinities, here + topic, weights)
+            for entry in range(first, stop):
+                ratios[entry] = _inverse_dot(rows, words[entry] * width, affinities, here, width)
+            for topic in range(0, width, LANES):
+                weights, sums, squares = load(affinities, here + topic), splat(0), splat(0)
+                for entry in range(first, stop):
+                    shares = load(rows, words[entry] * width + topic) * splat(ratios[entry])
+                    tokens = shares * splat(amounts[entry])
+                    sums += tokens
+                    if rule == Rule.COLLAPSED.value:
+                        squares += tokens * shares
+                store(doc_topics, here + topic, sums * weights)
+                store(own_parts, topic, squares * weights / larger(sums, splat(1e-30)))
+        for entry in range(first, stop):
+            ratios[entry] *= amounts[entry]
+
+
+@helper
+def _inverse_dot(rows: Singles, row: int, affinities: Singles, here: int, width: int) -> float:
+    sums = load(rows, row) * load(affinities, here)
+    for topic in range(LANES, width, LANES):
+        sums += load(rows, row + topic) * load(affinities, here + topic)
+    return np.float32(1) / sum_lanes(sums)  # type: ignore[return-value]
+
+
+@kernel
+def _collect(
+    counts: Counts,
+    rows: Singles,
+    affinities: Singles,
+    ratios: Singles,
+    word_topics: Singles,
+    first_word: int,
+    stop_word: int,
+) -> None:
+    """Fill in some words' rows of `word_topics`."""
+    words, _, offsets = counts
+    width = rows.shape[1]
+    for cell in range(first_word * width, stop_word * width, LANES):
+        store(word_topics, cell, splat(0))
+    for doc in range(len(affinities)):
+        for entry in range(np.uintp(offsets[doc]), np.uintp(offsets[doc + 1])):
+            if first_word <= words[entry] < stop_word:
+                row, ratio = words[entry] * width, splat(ratios[entry])
+                for topic in range(0, width, LANES):
+                    added = ratio * load(affinities, doc * width + topic)
+                    store(word_topics, row + topic, load(word_topics, row + topic) + added)
+    for cell in range(first_word * width, stop_word * width, LANES):
+        store(word_topics, cell, load(word_topics, cell) * load(rows, cell))

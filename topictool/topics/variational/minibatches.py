@@ -1,0 +1,73 @@
+"""A corpus as shuffled minibatches, the same on every pass, with a bounded number in memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Longs
+from topictool.core.machine import Workers
+from topictool.corpus.bags import Bags, Counts, offsets_of
+from topictool.corpus.corpus import Corpus
+
+_WINDOW_TOKENS = 1 << 22  # shuffled together; a corpus no larger is counted once and kept
+_LEAST_TOKENS = 20_000
+_MOST_TOKENS = 250_000
+_TOKENS_PER_WORD = 5  # so that the M-step, which visits every word, does not dominate
+_PER_PASS = 6
+
+
+class Minibatch(NamedTuple):
+    counts: Counts
+    lengths: Longs  # no document is empty
+    share: float  # of the corpus's tokens
+
+
+class Minibatches:
+    def __init__(self, corpus: Corpus, seed: int, workers: Workers) -> None:
+        self._corpus, self._seed, self._workers = corpus, seed, workers
+        self._n_tokens = corpus.n_tokens
+        most = max(_MOST_TOKENS, _TOKENS_PER_WORD * len(corpus.vocabulary))
+        self._size = min(max(_LEAST_TOKENS, self._n_tokens / _PER_PASS), most)
+        self.per_pass = self._count_in(self._n_tokens)  # roughly, unless they are kept
+        self.kept = list(self._read()) if self._n_tokens <= _WINDOW_TOKENS else None
+
+    def __iter__(self) -> Iterator[Minibatch]:
+        return iter(self.kept or self._read())
+
+    def _count_in(self, n_tokens: int) -> int:
+        return max(1, round(n_tokens / self._size))
+
+    def _read(self) -> Iterator[Minibatch]:
+        rng = np.random.default_rng(self._seed)
+        for window in self._windows(rng):
+            yield from self._workers.map(self._minibatch, self._dealt(window, rng))
+
+    def _windows(self, rng: np.random.Generator) -> Iterator[Bags]:
+        """Shards in random order, since files often come sorted by subject."""
+        shards, unread = self._corpus.shards, self._n_tokens
+        held: list[Bags] = []
+        for index in rng.permutation(len(shards)).tolist():
+            held += replace(self._corpus, shards=[shards[index]]).bags()
+            n_tokens = sum(len(bags.words) for bags in held)
+            if n_tokens >= _WINDOW_TOKENS and unread - n_tokens >= self._size:
+                yield Bags.joined(held)
+                held, unread = [], unread - n_tokens
+        yield Bags.joined(held)
+
+    def _dealt(self, window: Bags, rng: np.random.Generator) -> Iterator[tuple[Bags, Longs]]:
+        """Deal the documents, longest first, so that the minibatches weigh about the same."""
+        lengths = window.lengths
+        docs = rng.permutation(np.flatnonzero(lengths))
+        docs = docs[np.argsort(-lengths[docs], kind="stable")]
+        hands = min(len(docs), self._count_in(len(window.words)))
+        return ((window, docs[hand::hands]) for hand in range(hands))
+
+    def _minibatch(self, job: tuple[Bags, Longs]) -> Minibatch:
+        window, docs = job
+        lengths = window.offsets[docs + 1] - window.offsets[docs]
+        offsets = offsets_of(lengths)
+        tokens = np.repeat(window.offsets[docs] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        counts = Bags(window.words[tokens], offsets).counts()
+        return Minibatch(counts, lengths, len(tokens) / self._n_tokens)
