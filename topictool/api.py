@@ -1,8 +1,10 @@
 """The commands as Python functions. Nothing here prints: notices go to the `topictool` logger."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, listed
@@ -19,20 +21,22 @@ from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
-from topictool.topics.training import sensible_topic_count, train_model
+from topictool.topics.training import check_trainable, sensible_topic_count, train_model
 
 ByState = dict[str, dict[str, float]]
 
 
 def train(
     documents: Documents,
-    n_topics: int | None = None,
+    n_topics: int | Literal["auto"] | None = None,
     *,
     method: str = "gibbs",
     iterations: int | None = None,
     alpha: float | None = None,
     beta: float | None = None,
     fixed_priors: bool = False,
+    updates: Literal["batch", "online"] | None = None,
+    weighting: Literal["log-entropy", "tf-idf"] | None = None,
     seed_words: Mapping[str, Sequence[str]] | None = None,
     vocabulary: Iterable[str] | None = None,
     reading: Reading | None = None,
@@ -48,19 +52,28 @@ def train(
     _check_method(method, METHODS)
     documents = Path(documents) if isinstance(documents, str) else documents
     seeds = {name: _several(words) for name, words in (seed_words or {}).items()}
-    corpus = corpus_of(
-        documents, vocabulary, reading or Reading(), choices or TermChoices(), threads
-    )
     settings = Settings(
-        sensible_topic_count(corpus, len(seeds)) if n_topics is None else int(n_topics),
+        max(2, len(seeds)) if n_topics is None or n_topics == "auto" else int(n_topics),
         method=method,
         iterations=None if iterations is None else int(iterations),
         alpha=alpha,
         beta=beta,
         fixed_priors=fixed_priors,
         seed=int(seed),
+        updates=updates,
+        weighting=weighting,
         seed_words=seeds,
     )
+    reading, choices = reading or Reading(), choices or TermChoices()
+    corpus = corpus_of(documents, vocabulary, reading, choices, threads)
+    check_trainable(corpus)
+    if n_topics is None:
+        settings = replace(settings, n_topics=sensible_topic_count(corpus, len(seeds)))
+    elif n_topics == "auto":
+        from topictool.topics.selection import select_topic_count
+
+        best = select_topic_count(corpus, settings, threads=threads).best
+        settings = replace(settings, n_topics=best.n_topics)
     return train_model(corpus, settings, threads=threads)
 
 

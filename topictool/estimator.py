@@ -20,7 +20,9 @@ from sklearn.utils.validation import (
 from topictool.api import train
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
-from topictool.topics.given import Matrix
+from topictool.core.machine import Workers
+from topictool.topics.given import Matrix, count_shards
+from topictool.topics.heldout import Completion
 
 
 class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -78,7 +80,19 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def transform(self, X: Matrix) -> Floats:  # noqa: N803
         """An empty document gets the prior's mixture, as later steps seldom take NaN."""
         check_is_fitted(self)
-        return self._mixtures(self._counts(X, fitting=False))
+        inferred = self.model_.infer(self._counts(X, fitting=False), threads=self._threads)
+        inferred.mixtures[inferred.tokens == 0] = (
+            self.doc_topic_prior_ / self.doc_topic_prior_.sum()
+        )
+        return inferred.mixtures
+
+    def score(self, X: Matrix, y: object = None) -> float:  # noqa: N803
+        """The log probability of half of each document's tokens, given the other half."""
+        return self._completion(X).log_probability
+
+    def perplexity(self, X: Matrix) -> float:  # noqa: N803
+        """As `topictool evaluate` gives it; NaN if no document has two tokens."""
+        return self._completion(X).perplexity or np.nan
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -104,7 +118,11 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return counts.ceil()
 
-    def _mixtures(self, counts: Any) -> Floats:
-        inferred, prior = self.model_.infer(counts, threads=self._threads), self.doc_topic_prior_
-        inferred.mixtures[inferred.tokens == 0] = prior / prior.sum()
-        return inferred.mixtures
+    def _completion(self, matrix: Matrix) -> Completion:
+        check_is_fitted(self)
+        counts, vocabulary = self._counts(matrix, fitting=False), self.model_.vocabulary
+        with Workers(self._threads) as workers:
+            completion = Completion(self.model_, workers)
+            for shard in count_shards(counts, vocabulary.words):
+                completion.add(vocabulary.encode(shard), ordered=False)
+        return completion

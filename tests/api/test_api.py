@@ -1,3 +1,4 @@
+import doctest
 import json
 import subprocess
 import sys
@@ -119,3 +120,31 @@ topictool.load("model.topics").infer("river")
 assert not {"numba", "sklearn", "scipy", "click"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
     assert all(getattr(topictool, name).__name__ == name for name in topictool.__all__)
+
+
+def test_auto_finds_the_two_topics_of_the_bank(workdir):
+    assert topictool.train(BANK.read_text().splitlines(), "auto", threads=1).n_topics == 2
+
+
+def test_a_lone_name_stands_for_a_tuple_of_one(workdir):
+    Path("notes.csv").write_text("body,ward\nriver,east\n")
+    reading = Reading(text_columns="body", keep="ward")
+    assert bank_model().infer(Path("notes.csv"), reading=reading).columns == {"ward": ["east"]}
+
+
+def test_the_examples_in_the_manual_run_as_printed(workdir, corpora):
+    page = (corpora.parent / "docs/python.md").read_text().replace("```\n", "\n")
+    examples = doctest.DocTestParser().get_doctest(page, {}, "python.md", None, 0)
+    failed, tried = doctest.DocTestRunner().run(examples)
+    assert tried and not failed
+
+
+def test_an_lsa_model_exports_loadings_and_is_refused_where_probabilities_are_needed(run, refused):
+    model = topictool.train(BANK.read_text().splitlines(), 2, method="lsa")
+    model.save("model.topics")
+    result = run("export topic-words -o -")
+    table = np.loadtxt(result.stdout.splitlines(), skiprows=1, usecols=[1, 2])
+    assert table == pytest.approx(model.weights)
+    assert "loadings" in result.stderr
+    for command in ("export topic-keys -o out", "export pyldavis -o out", "infer --explain"):
+        assert "needs probabilities" in refused(command, "money")

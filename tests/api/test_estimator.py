@@ -3,6 +3,7 @@ import pytest
 from sklearn.exceptions import DataConversionWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -37,3 +38,10 @@ def test_weights_are_rounded_up_with_a_warning_and_the_input_is_left_alone():
         fitted = TopicEstimator(1, max_iter=1).fit(weights)
     assert fitted.model_.vocabulary.term_counts.tolist() == [1, 2]
     assert weights[0, 0] == 0.2
+
+
+def test_a_grid_search_by_its_score_prefers_two_topics_to_one(texts):
+    counts = CountVectorizer().fit_transform(texts)
+    search = GridSearchCV(TopicEstimator(max_iter=50, n_jobs=1), {"n_components": [1, 2]}, cv=2)
+    assert search.fit(counts).best_params_ == {"n_components": 2}
+    assert 3 < search.best_estimator_.perplexity(counts) < 5  # a topic has 3 of the 5 words

@@ -31,9 +31,10 @@ def print_explanations(
     model: "TopicModel", inputs: Sequence[Path], reading: "Reading", output_format: str
 ) -> None:
     from topictool.topics.explaining import explain_inputs
+    from topictool.topics.model import topic_columns
 
     explanations = explain_inputs(model, inputs, reading)
-    if clashes := {*_FIELDS, "words"} & set(reading.keep):
+    if clashes := {*_FIELDS, "words", *topic_columns(model.n_topics)} & set(reading.keep):
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")
     source = click.get_current_context().get_parameter_source("output_format")
     write: Callable[[Explanation], None]

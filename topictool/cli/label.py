@@ -27,7 +27,7 @@ def label(topic: str | None, name: str | None, names_path: Path | None, model_pa
 
     \b
     Example:
-      topictool label 0 "Chest pain"
+      topictool label 0 "Commonest complaint"
     """
     from topictool.topics.labels import Naming, read_namings, relabelled
     from topictool.topics.storage import load_model, save_model

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Matrix(Protocol):
 
 Given: TypeAlias = "str | Sequence[str] | os.PathLike[str]"
 Documents: TypeAlias = "Given | Iterable[Given] | Mapping[Any, Given] | Matrix"
+Options = TypeVar("Options", Reading, TermChoices)
 
 _TOKENS_PER_SHARD = 1_000_000
 _TOKEN_BYTES = 16
@@ -47,6 +48,7 @@ def corpus_of(
     threads: int | None,
 ) -> Corpus:
     """Text is analysed and pruned as `topictool train` does it; terms and counts are kept whole."""
+    reading, choices = _as_meant(reading), _as_meant(choices)
     paths, texts, shards = _sorted_out(documents, vocabulary, reading)
     if paths:
         return read_corpus(paths, reading, choices, threads=threads)
@@ -74,7 +76,7 @@ def infer_documents(
     threads: int | None,
 ) -> Inferred:
     """All the documents at once. One with no known word has a row of NaN."""
-    reading, analyzer = reading or Reading(), model.analyzer
+    reading, analyzer = _as_meant(reading or Reading()), model.analyzer
     if vocabulary is None and _is_matrix(documents):
         vocabulary = model.vocabulary.words
     paths, texts, ready = _sorted_out(documents, vocabulary, reading)
@@ -96,6 +98,16 @@ def infer_documents(
     return inferred
 
 
+def _as_meant(options: Options) -> Options:
+    """A string in the place of a tuple is one name, not its letters."""
+    lone: dict[str, Any] = {
+        field.name: (given,)
+        for field in fields(options)
+        if field.default == () and isinstance(given := getattr(options, field.name), str)
+    }
+    return replace(options, **lone)
+
+
 def _is_matrix(documents: object) -> bool:
     return getattr(documents, "ndim", None) == 2
 
@@ -106,7 +118,7 @@ def _sorted_out(
     """The documents as paths, or as texts, or as shards of ready-made terms."""
     if _is_matrix(documents):
         _refuse_reading(reading)
-        return [], [], list(_count_shards(documents, vocabulary))
+        return [], [], list(count_shards(documents, vocabulary))
     if vocabulary is not None:
         raise InputError("`vocabulary` names the columns of a matrix of counts; leave it out.")
     if isinstance(documents, str | os.PathLike):
@@ -117,9 +129,8 @@ def _sorted_out(
         return [Path(item) for _, item in pairs], [], []
     _refuse_reading(reading)
     if not all(isinstance(item, str) for _, item in pairs):
-        is_text = isinstance(pairs[0][1], str)
-        terms = [_terms(name, item) for name, item in pairs if not (is_text and type(item) is str)]
-        if is_text:
+        terms = [_terms(name, item) for name, item in pairs if not isinstance(item, str)]
+        if len(terms) < len(pairs):
             raise InputError("Some documents are texts and some are lists of terms; give one kind.")
         return [], [], [replace(Shard.of_terms(terms), ids=[name for name, _ in pairs])]
     if pairs and all(os.path.isfile(item) for _, item in pairs):  # noqa: PTH113 (never raises)
@@ -133,7 +144,7 @@ def _refuse_reading(reading: Reading) -> None:
 
 
 def _terms(name: str, item: Any) -> list[str]:
-    terms = list(item) if isinstance(item, Iterable) and not isinstance(item, str) else [None]
+    terms = list(item) if isinstance(item, Iterable) else [None]
     if not all(isinstance(term, str) for term in terms):
         raise InputError(
             f"Document {name} ({type(item).__name__}) cannot be read; give all texts, all lists"
@@ -146,7 +157,8 @@ def _as_term(word: Any) -> str:
     return "_".join(str(word).split())
 
 
-def _count_shards(matrix: Any, vocabulary: Iterable[str] | None) -> Iterator[Shard]:
+def count_shards(matrix: Any, vocabulary: Iterable[str] | None) -> Iterator[Shard]:
+    """The rows of a matrix of counts as documents, whose ids are their positions."""
     from scipy import sparse
 
     matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)

@@ -18,7 +18,7 @@ LONGEST_LABEL = 200
 
 _NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
 _TOPIC = re.compile(_NUMBER, re.IGNORECASE)
-_NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)\s*(.*?)[\s,;]*', re.IGNORECASE)
+_NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)(.*)', re.IGNORECASE)
 _NAME_COLUMNS = ("name", "label")  # a column added to the rows of `topics` wins over theirs
 
 
@@ -85,8 +85,9 @@ def _from_lines(lines: list[tuple[int, str]], file: str) -> Iterator[Naming]:
     for at, line in lines:
         if not (found := _NUMBERED_LINE.fullmatch(line)):
             raise InputError(f"{file}, line {at}: write a number and a name, as in `3: Allergy`.")
-        quoted = re.fullmatch(r'"((?:[^"]|"")*)"', found[2])
-        name = quoted[1].replace('""', '"') if quoted else found[2]
+        name = found[2].rstrip(",; \t").strip()
+        if quoted := re.fullmatch(r'"((?:[^"]|"")*+)"', name):
+            name = quoted[1].replace('""', '"')
         yield Naming(found[1], name, f"{file}, line {at}")
 
 
@@ -108,4 +109,4 @@ def _checked(name: str) -> str:
         raise InputError(f"A name must have from 1 to {LONGEST_LABEL} characters.")
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
         raise InputError("A name cannot hold a tab, a line break or a control code; take it out.")
-    return name
+    return " ".join(name.split())
