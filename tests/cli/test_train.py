@@ -31,11 +31,9 @@ def test_the_bank_example_gives_the_lectures_two_topics(run):
 
 
 def test_the_triage_notes_give_a_topic_for_each_complaint(run):
-    telling = (
-        "cxr runny_nose itchy sore_throat cellulitis troponin abdomen uti fell insulin".split()
-    )
+    telling = "cxr runny_nose itchy sore_throat cellulitis troponin abdomen uti fell insulin"
     topics = [set(row["words"].split()) for row in rows_of(run(TRIAGE))]
-    assert sorted(len(topic.intersection(telling)) for topic in topics) == [1] * 10
+    assert sorted(len(topic.intersection(telling.split())) for topic in topics) == [1] * 10
 
 
 def test_a_folder_of_two_documents_is_enough(run, workdir):

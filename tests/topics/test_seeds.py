@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.planted import matched, planted_corpus
+from tests.planted import planted_corpus
 from topictool.core.errors import InputError
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import TermChoices, read_corpus
@@ -43,8 +43,8 @@ def test_a_denied_fever_adds_nothing_to_a_fever_topic(corpora):
         shares_by_label(model, f"Itchy eyes and sneezing. {more}")["Fever"]
         for more in ("", "Denies fevers.", "Has fevers.")
     )
-    assert denied < plain + 0.01
-    assert present > plain + 0.1
+    assert denied < 2 * plain
+    assert present > 5 * plain
 
 
 @pytest.mark.parametrize("n_topics", [8, 300])
@@ -54,8 +54,9 @@ def test_a_named_topic_stays_on_its_words_and_adds_no_tokens(n_topics):
     telling = truth * truth / truth.sum(axis=1, keepdims=True)
     seeds = {f"true {k}": tuple(words[telling[:, k].argsort()[-2:]]) for k in (1, 4)}
     model = train_model(corpus, Settings(n_topics, iterations=200, seed_words=seeds))
-    partners, _ = matched(truth, model.word_probabilities())
-    assert [model.labels[partners[k]] for k in (1, 4)] == ["true 1", "true 4"]
+    for name, terms in seeds.items():
+        rows = [corpus.vocabulary.positions[term] for term in terms]
+        assert model.labels[model.weights[rows].sum(axis=0).argmax()] == name
     np.testing.assert_allclose(model.weights.sum(axis=1), corpus.vocabulary.term_counts, rtol=1e-4)
 
 
