@@ -62,13 +62,12 @@ def similar(
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")
     model = load_model(model_path)
     with Workers(threads) as workers, progress_bar("Searching", "documents") as advance:
-        search = Search(model, _read_query(query, reading, model), top, workers)
+        search = Search(model, _read_query(query, reading, model), top, reading.keep, workers)
         for shard in stream_shards(inputs, reading, model.analyzer, threads=threads):
             search.add(shard)
             advance(len(shard.ids))
     rows = (
-        [rank, near.id, near.distance, near.shared_words, model.labels[near.best]]
-        + [near.columns[name] for name in reading.keep]
+        (rank, near.id, near.distance, near.shared_words, model.labels[near.best], *near.kept)
         for rank, near in enumerate(search.nearest(), 1)
     )
     write_rows([*_COLUMNS, *reading.keep], rows, output_format)

@@ -11,26 +11,26 @@ if TYPE_CHECKING:
 
 def choose_topic_count(corpus: "Corpus", settings: "Settings", threads: int | None) -> int:
     """Try numbers from `settings.n_topics` up. The evidence goes to stderr, as it is no result."""
-    from topictool.topics.selection import PRICE, best_trial, try_topic_counts
+    from topictool.topics.selection import select_topic_count
 
     with progress_bar("Choosing a number of topics", "tried") as advance:
-        trials = try_topic_counts(
+        selection = select_topic_count(
             corpus,
             settings,
             threads=threads,
-            on_trial=lambda trial: advance(1, f"{trial.n_topics} topics"),
+            on_trial=lambda n_topics: advance(1, f"{n_topics} topics"),
         )
-    best = best_trial(trials)
+    best = selection.best
     say("topics  perplexity       score    npmi  stability")
-    for trial in trials:
+    for trial in selection.trials:
         say(
-            f"{trial.n_topics:6}  {trial.perplexity:10.2f}  {trial.score:10.2f}  {trial.npmi:6.3f}"
-            f"  {trial.stability:9.3f}{'  chosen' * (trial is best)}"
+            f"{trial.n_topics:6}  {trial.perplexity:10.2f}  {selection.score(trial):10.2f}"
+            f"  {trial.npmi:6.3f}  {trial.stability:9.3f}{'  chosen' * (trial is best)}"
         )
     say(
         f"Chose {best.n_topics} topics by the lowest score: held-out perplexity,"
-        f" plus {PRICE:.1%} for each topic."
+        f" plus {selection.price:.2%} for each topic."
     )
-    if best is trials[-1]:
+    if best is selection.trials[-1]:
         say("That is the most that was tried, and more may fit better; -k sets any number.")
     return best.n_topics

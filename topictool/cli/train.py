@@ -33,7 +33,7 @@ def _checked_topic_count(
         return text and "auto"
     if not text.lstrip("+-").isdecimal():
         raise click.BadParameter('give a whole number, or "auto".')
-    return int(click.IntRange(1, 10_000).convert(text, parameter, context))
+    return int(click.IntRange(1, 10_000)(text, parameter, context))
 
 
 @click.command()

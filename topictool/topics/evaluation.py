@@ -70,5 +70,5 @@ def evaluate_model(
 def topic_diversity(weights: Singles, top: int = TOP_WORDS) -> Floats:
     """Each topic's own part of its top words. The mean is the share of them that are distinct."""
     ranked = top_words(weights, top)
-    own: Floats = 1 / np.bincount(ranked.ravel())[ranked]
-    return own.sum(axis=1) / ranked.shape[1]
+    own: Floats = (1 / np.bincount(ranked.ravel())[ranked]).mean(axis=1)
+    return own

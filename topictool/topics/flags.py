@@ -21,7 +21,7 @@ class Flags(NamedTuple):
     junk: str | None  # "empty", "background" or "narrow"
 
     def __str__(self) -> str:
-        duplicate = self.duplicate_of is not None and f"duplicate of {self.duplicate_of}"
+        duplicate = None if self.duplicate_of is None else f"duplicate of {self.duplicate_of}"
         return "; ".join(filter(None, [duplicate, self.junk and f"junk: {self.junk}"]))
 
 

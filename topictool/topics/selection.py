@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,39 +19,43 @@ from topictool.corpus.vocabulary import Vocabulary
 from topictool.topics.coherence import topic_coherence
 from topictool.topics.heldout import Completion
 from topictool.topics.matching import match_topics
+from topictool.topics.merging import merge_plan
 from topictool.topics.model import TopicModel
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 
-PRICE = 0.003  # the part of held-out perplexity that one more topic has to save
-MOST_CHOSEN = 100
-
-_LADDER = (2, 3, 5, 8, 12, 18, 27, 40, 60, MOST_CHOSEN)
+_PRICE = 0.003
+_PRICE_OF_GAIN = 0.005  # where topics are faint, a topic has to save this part of what all do
+_LADDER = (2, 3, 5, 8, 12, 18, 27, 40, 60, 100)
 _PATIENCE = 2  # rungs past the best one
 _CLOSE_ENOUGH = 1.12  # ratio of the best number to its neighbours
+_MOST_GAPS = 4
 _TRIAL_SWEEPS = 100
 _LEAST_DOCUMENTS = 10
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT_TOKENS = 150_000
-_MOST_TRAINING_TOKENS = 600_000
+_MOST_TRAINING_TOKENS = 500_000
 
 
 class Trial(NamedTuple):
-    """The evidence for one number of topics, from two short runs."""
+    """The evidence for one number of topics."""
 
     n_topics: int
-    perplexity: float  # on held-out documents, of the better run
-    npmi: float  # likewise
-    stability: float  # the mean likeness of the two runs' matched topics
+    perplexity: float  # on held-out documents, of the best model of this size
+    npmi: float  # of the same model
+    stability: float  # the mean likeness of two runs' matched topics
+
+
+class Selection(NamedTuple):
+    trials: list[Trial]  # in order of size
+    price: float  # the part of perplexity that one more topic has to save
+
+    def score(self, trial: Trial) -> float:
+        return trial.perplexity * (1 + self.price) ** trial.n_topics
 
     @property
-    def score(self) -> float:
-        """Perplexity with the price of the topics added. Lower is better."""
-        return self.perplexity * math.exp(PRICE * self.n_topics)
-
-
-def best_trial(trials: list[Trial]) -> Trial:
-    return min(trials, key=lambda trial: trial.score)
+    def best(self) -> Trial:
+        return min(self.trials, key=self.score)
 
 
 def check_selectable(method: str) -> None:
@@ -62,70 +66,117 @@ def check_selectable(method: str) -> None:
         )
 
 
-def try_topic_counts(
+def select_topic_count(
     corpus: Corpus,
     settings: Settings,
     *,
     threads: int | None = None,
-    on_trial: Callable[[Trial], object] = lambda trial: None,
-) -> list[Trial]:
-    """Climb a ladder of numbers from `settings.n_topics`, then close in on the best.
-
-    The trials come back in order of size. They go without seed words, which a sample may lack.
-    """
+    on_trial: Callable[[int], object] = lambda n_topics: None,
+) -> Selection:
+    """Climb a ladder of numbers from `settings.n_topics`, then close in on the best."""
     check_selectable(settings.method)
     training, held_out = _split(corpus, settings.seed)
-    least = settings.n_topics
     most = min(len(training.vocabulary), training.n_documents)
-    trials: list[Trial] = []
-    while n_topics := _next_rung(trials, least, most) or _next_gap(trials):
-        trial = _try(training, held_out, replace(settings, n_topics=n_topics), threads)
-        trials = sorted([*trials, trial])
-        on_trial(trial)
-    return trials
+    with Workers(threads) as workers:
+        search = _Search(training, held_out, settings, workers, on_trial)
+        for rung in (rung for rung in _LADDER if settings.n_topics < rung <= most):
+            search.attempt(rung)
+            if search.selection.best in search.selection.trials[:-_PATIENCE]:
+                break
+        search.merge_down()
+        for n_topics in islice(iter(lambda: _next_gap(search.selection), None), _MOST_GAPS):
+            search.attempt(n_topics)
+            search.merge_down()
+    return search.selection
 
 
-def _next_rung(trials: list[Trial], least: int, most: int) -> int | None:
-    if not trials:
-        return least
-    if len(trials) - trials.index(best_trial(trials)) > _PATIENCE:
-        return None
-    return next((rung for rung in _LADDER if trials[-1].n_topics < rung <= most), None)
+class _Search:
+    """Short runs on a sample. They go without seed words, which the sample may lack."""
+
+    def __init__(
+        self,
+        training: Corpus,
+        held_out: Shard,
+        settings: Settings,
+        workers: Workers,
+        on_trial: Callable[[int], object],
+    ) -> None:
+        self._training, self._held_out = training, held_out
+        self._workers, self._on_trial = workers, on_trial
+        iterations = _TRIAL_SWEEPS if settings.method == "gibbs" else None
+        self._settings = replace(settings, iterations=iterations, seed_words={})
+        self._trials: dict[int, Trial] = {}
+        self._merged: set[int] = set()
+        self._lowest = math.inf
+        self.attempt(settings.n_topics)
+        self._without_topics = self._perplexity(_merged_down(self._fittest, 1))
+
+    @property
+    def selection(self) -> Selection:
+        gain = max(math.log(self._without_topics / self._lowest), 0)
+        return Selection(sorted(self._trials.values()), min(_PRICE, _PRICE_OF_GAIN * gain))
+
+    def attempt(self, n_topics: int) -> None:
+        settings, threads = replace(self._settings, n_topics=n_topics), self._workers.threads
+        models = [
+            train_model(
+                self._training, replace(settings, seed=settings.seed + run), threads=threads
+            )
+            for run in (1, 2)
+        ]
+        stability = float(match_topics(*models).likeness.mean())
+        self._trials[n_topics] = Trial(n_topics, math.inf, math.nan, stability)
+        for model in models:
+            if (perplexity := self._offer(model)) < self._lowest:
+                self._fittest, self._lowest = model, perplexity
+        self._on_trial(n_topics)
+
+    def merge_down(self) -> None:
+        """Offer the fittest model at each smaller size.
+
+        A run with just enough topics often joins two and splits another, which would make spare
+        topics look useful. One with some to spare finds them all, and they survive merging.
+        """
+        for n_topics in self._trials.keys() - self._merged:
+            if n_topics < self._fittest.n_topics:
+                self._offer(_merged_down(self._fittest, n_topics))
+                self._merged.add(n_topics)
+
+    def _offer(self, model: TopicModel) -> float:
+        trial, perplexity = self._trials[model.n_topics], self._perplexity(model)
+        if perplexity < trial.perplexity:
+            npmi = float(topic_coherence(model, [self._held_out]).npmi.mean())
+            self._trials[model.n_topics] = trial._replace(perplexity=perplexity, npmi=npmi)
+        return perplexity
+
+    def _perplexity(self, model: TopicModel) -> float:
+        completion, held_out = Completion(model, self._workers), self._held_out
+        completion.add(model.vocabulary.encode(held_out, exactly=True), ordered=held_out.ordered)
+        if completion.perplexity is None:
+            raise InputError(
+                "The documents share too few words for -k auto to test on; give -k a number."
+            )
+        return completion.perplexity
 
 
-def _next_gap(trials: list[Trial]) -> int | None:
-    """The middle of the wider gap beside the best number, until both are narrow."""
-    place = trials.index(best_trial(trials))
-    near = [trial.n_topics for trial in trials[max(place - 1, 0) : place + 2]]
-    gaps = [(high / low, low, high) for low, high in pairwise(near) if high > low + 1]
-    ratio, low, high = max(gaps, default=(1, 0, 0))
-    return round(math.sqrt(low * high)) if ratio > _CLOSE_ENOUGH else None
-
-
-def _try(training: Corpus, held_out: Shard, settings: Settings, threads: int | None) -> Trial:
-    iterations = _TRIAL_SWEEPS if settings.method == "gibbs" else None
-    settings = replace(settings, iterations=iterations, seed_words={})
-    models = [
-        train_model(training, replace(settings, seed=settings.seed + run), threads=threads)
-        for run in (1, 2)
-    ]
-    perplexities = [_perplexity(model, held_out, threads) for model in models]
-    coherence = topic_coherence(models[np.argmin(perplexities)], [held_out])
-    stability = match_topics(*models).likeness.mean()
-    return Trial(
-        settings.n_topics, min(perplexities), float(coherence.npmi.mean()), float(stability)
+def _merged_down(model: TopicModel, n_topics: int) -> TopicModel:
+    members = np.eye(n_topics, dtype=np.float32)[merge_plan(model.weights.copy(), n_topics)]
+    return replace(
+        model,
+        weights=model.weights @ members,
+        sizes=model.sizes @ members,
+        doc_prior=model.doc_prior @ members,
+        labels=("",) * n_topics,
     )
 
 
-def _perplexity(model: TopicModel, held_out: Shard, threads: int | None) -> float:
-    with Workers(threads) as workers:
-        completion = Completion(model, workers)
-        completion.add(model.vocabulary.encode(held_out, exactly=True), ordered=held_out.ordered)
-    if completion.perplexity is None:
-        raise InputError(
-            "The documents share too few words for -k auto to test on; give -k a number."
-        )
-    return completion.perplexity
+def _next_gap(selection: Selection) -> int | None:
+    """The middle of the wider gap beside the best number, until both are narrow."""
+    place = selection.trials.index(selection.best)
+    near = [trial.n_topics for trial in selection.trials[max(place - 1, 0) : place + 2]]
+    gaps = [(high / low, low, high) for low, high in pairwise(near) if high > low + 1]
+    ratio, low, high = max(gaps, default=(1, 0, 0))
+    return round(math.sqrt(low * high)) if ratio > _CLOSE_ENOUGH else None
 
 
 def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Shard]:

@@ -1,6 +1,6 @@
 """The documents nearest to a query in topic space."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +20,17 @@ class Neighbour(NamedTuple):
     id: str
     shared_words: int  # distinct known terms that the query has too; no part of the distance
     best: int  # its largest topic
-    columns: Mapping[str, str]
+    kept: list[str]  # its cells in the columns asked for
 
 
 class Search:
     """Is shown shard after shard, and keeps only the nearest. Ties go to the earlier document."""
 
-    def __init__(self, model: TopicModel, query: Ints, count: int, workers: Workers) -> None:
+    def __init__(
+        self, model: TopicModel, query: Ints, count: int, keep: Sequence[str], workers: Workers
+    ) -> None:
         """`query` holds positions in the model's vocabulary."""
-        self._model, self._query, self._count = model, query, count
+        self._model, self._query, self._count, self._keep = model, query, count, keep
         self._fold_in = FoldIn(model, workers)
         self._target = self._fold_in.mixtures(Bags(query, np.array([0, len(query)])))[0]
         self._found: list[Neighbour] = []
@@ -58,7 +60,7 @@ class Search:
                     shard.ids[start + doc],
                     len(np.intersect1d(self._query, bags.between(doc, doc + 1).words)),
                     int(np.abs(mixtures[doc]).argmax()),
-                    {name: cells[start + doc] for name, cells in shard.columns.items()},
+                    [shard.columns[name][start + doc] for name in self._keep],
                 )
             )
 

@@ -18,6 +18,8 @@ from topictool.topics.settings import MOST_TOPICS
 log = logging.getLogger(__name__)
 
 _WORD_COLUMNS = ("word", "words", "term", "terms", "token")
+_TOTALS = ("total", "totals", "sum")
+_ASIDES = ("note", "notes", "remark", "remarks", "comment", "comments", *_TOTALS)
 _LAYOUT = "give a column called word, then a column of probabilities for each topic"
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -39,7 +41,13 @@ def read_topics(path: Path) -> tuple[list[str], Floats]:
             rows[word] = np.array([_weight(cells[topic], place, topic) for topic in topics])
     if not rows:
         raise InputError(f"{name} has no words; {_LAYOUT}.")
-    return list(rows), _normalised(np.array(list(rows.values())), topics, name)
+    if asides := [column for column in table.columns if name_key(column) in _ASIDES]:
+        log.info("Not taken as a topic: %s.", listed(asides))
+    words, weights = list(rows), np.array(list(rows.values()))
+    if name_key(words[-1]) in _TOTALS and np.allclose(weights[-1], weights[:-1].sum(0), rtol=0.02):
+        log.info("The last row of %s is the total of the others, and no word.", name)
+        words, weights = words[:-1], weights[:-1]
+    return words, _normalised(weights, topics, name)
 
 
 def _roles(columns: list[str], name: str) -> tuple[str, list[str]]:
@@ -47,7 +55,11 @@ def _roles(columns: list[str], name: str) -> tuple[str, list[str]]:
     named = [column for column in columns if name_key(column) in _WORD_COLUMNS]
     if not named and columns[:1] == ["column 1"]:  # as pandas and R save the names of rows
         named = columns[:1]
-    topics = [column for column in columns if column not in (*named[:1], "column 1")]
+    topics = [
+        column
+        for column in columns
+        if column not in (*named[:1], "column 1") and name_key(column) not in _ASIDES
+    ]
     if not named or not topics or (len(topics) > 1 and "topic" in map(name_key, topics)):
         raise InputError(f"{name} is neither a model nor a table of topics; {_LAYOUT}.")
     if len(topics) > MOST_TOPICS:

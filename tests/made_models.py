@@ -1,0 +1,26 @@
+"""Models whose topics are written down instead of trained."""
+
+import numpy as np
+
+from topictool.corpus.analyzer import Analyzer
+from topictool.corpus.vocabulary import Vocabulary
+from topictool.topics.model import TopicModel, Training
+
+
+def model_of(topics, words=None, document_counts=None, alpha=0.1, beta=0.01):
+    """`topics` has a row of word counts for each topic."""
+    weights = np.ascontiguousarray(np.transpose(topics), np.float32)
+    n_words, n_topics = weights.shape
+    words = words or [f"w{word}" for word in range(n_words)]
+    reach = np.full(n_words, 50) if document_counts is None else np.array(document_counts)
+    return TopicModel(
+        method="gibbs",
+        analyzer=Analyzer.for_terms(words),
+        vocabulary=Vocabulary(words, weights.sum(axis=1).astype(np.int64), reach),
+        weights=weights,
+        sizes=weights.sum(axis=0, dtype=np.float64),
+        doc_prior=np.full(n_topics, alpha),
+        word_prior=beta,
+        labels=tuple(f"topic {topic}" for topic in range(n_topics)),
+        training=Training(1000, int(weights.sum()), 0, True, 1, "as asked", []),
+    )
