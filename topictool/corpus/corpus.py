@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
 from topictool.corpus.shard import Shard
+from topictool.corpus.spool import Spool
 from topictool.corpus.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -27,9 +31,9 @@ class Corpus:
         shard = Shard.of_terms(documents)
         return cls([shard], Analyzer.for_terms(shard.terms), Vocabulary.of_shards([shard]))
 
-    @property
+    @cached_property
     def n_documents(self) -> int:
-        return sum(len(shard.ids) for shard in self.shards)
+        return sum(map(len, self.shard_bags))
 
     @property
     def n_tokens(self) -> int:
@@ -41,7 +45,24 @@ class Corpus:
 
     def bags(self) -> Iterator[Bags]:
         """The documents as positions in the vocabulary, a shard at a time."""
-        return (self.vocabulary.encode(shard, exactly=True) for shard in self.final_shards())
+        return iter(self.shard_bags)
+
+    @cached_property
+    def shard_bags(self) -> Sequence[Bags]:
+        """Each shard's bags by its index. They are worked out once; a fetch is then one copy."""
+        kind = np.min_scalar_type(len(self.vocabulary))
+
+        def packed(shard: Shard) -> bytes:
+            bags = self.vocabulary.encode(shard, exactly=True)
+            return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()
+
+        def unpacked(record: memoryview) -> Bags:
+            n_documents = int(np.frombuffer(record, np.int64, 1)[0])
+            offsets = np.frombuffer(record, np.int64, n_documents + 1, 8)
+            words = np.frombuffer(record[8 + offsets.nbytes :], kind)
+            return Bags(words.astype(np.int32), offsets.copy())
+
+        return Spool(map(packed, self.final_shards())).items(unpacked)
 
     def vectorizer(self) -> "CountVectorizer":
         """scikit-learn's vectorizer with this corpus's analyzer and vocabulary."""

@@ -13,10 +13,11 @@ from topictool.core.files import atomic_write
 from topictool.core.machine import memory_limit
 from topictool.core.streams import STDIN, display_name, open_input, read_faults
 from topictool.core.text import read_lines
-from topictool.corpus.bags import Bags, offsets_of
+from topictool.corpus.bags import Bags, Counts, offsets_of
 from topictool.corpus.batches import Batch
 from topictool.corpus.documents import Document, Reading
 from topictool.corpus.shard import Shard
+from topictool.corpus.spool import Spool
 
 FORMATS = ("ldac", "uci", "mm")
 
@@ -24,8 +25,10 @@ _ENDINGS = {".ldac": "ldac", ".lda-c": "ldac", ".uci": "uci", ".mm": "mm", ".mtx
 _BANNER = "%%MatrixMarket matrix coordinate real general"
 _ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
 _LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)
-_BLOCK_LINES = 200_000
-_SHARD_TOKENS = 1_000_000
+_BLOCK_LINES = 30_000
+_SHARD_TOKENS = 300_000
+_MOST_DOCUMENTS = 2_000_000_000
+_MOST_GROUPS = 100_000  # of neighbouring documents, whose sizes decide where shards are cut
 _TOKEN_BYTES, _DOCUMENT_BYTES = 16, 200
 
 Lines = Iterator[tuple[int, str]]
@@ -42,20 +45,24 @@ def vocabulary_beside(path: Path) -> Path:
 
 def write_counts(path: Path, form: str, words: Sequence[str], bags: Iterable[Bags]) -> None:
     """Write documents in one of FORMATS, and their words to vocabulary_beside(path)."""
-    parts = [part.counts() for part in bags]
-    n_documents = sum(len(part.offsets) - 1 for part in parts)
-    sizes = f"{n_documents} {len(words)} {sum(len(part.words) for part in parts)}\n"
+    body, n_documents, n_entries = Spool(), 0, 0  # the header needs the totals
+    for part in (piece.counts() for whole in bags for piece in whole.pieces(_BLOCK_LINES)):
+        body.append(b"".join(_document_lines(part, form, n_documents + 1)))
+        n_documents, n_entries = n_documents + len(part.offsets) - 1, n_entries + len(part.words)
+    sizes = f"{n_documents} {len(words)} {n_entries}\n"
     headers = {"ldac": "", "uci": sizes.replace(" ", "\n"), "mm": f"{_BANNER}\n{sizes}"}
     with atomic_write(path) as file, atomic_write(vocabulary_beside(path)) as vocabulary:
         vocabulary.write("".join(f"{word}\n" for word in words).encode(errors="replace"))
         file.write(headers[form].encode())
-        number = 0
-        for part in parts:
-            cells = np.column_stack([part.words + (form != "ldac"), part.counts.astype(np.int64)])
-            for start, stop in pairwise(part.offsets.tolist()):
-                number, n = number + 1, stop - start
-                layout = f"{n}{' %d:%d' * n}\n" if form == "ldac" else f"{number} %d %d\n" * n
-                file.write((layout % tuple(cells[start:stop].ravel().tolist())).encode())
+        file.writelines(body.items(bytes))
+
+
+def _document_lines(part: Counts, form: str, first_number: int) -> Iterator[bytes]:
+    cells = np.column_stack([part.words + (form != "ldac"), part.counts.astype(np.int64)])
+    for number, (start, stop) in enumerate(pairwise(part.offsets.tolist()), first_number):
+        n = stop - start
+        layout = f"{n}{' %d:%d' * n}\n" if form == "ldac" else f"{number} %d %d\n" * n
+        yield (layout % tuple(cells[start:stop].ravel().tolist())).encode()
 
 
 def read_counts(
@@ -64,7 +71,7 @@ def read_counts(
     reading: Reading,
     batched: Callable[[Iterator[Document]], Iterator[Batch]],
 ) -> Iterator[Shard]:
-    """The documents of a file of counts, exactly as they are. Only LDA-C can be streamed."""
+    """The documents of a file of counts, exactly as they are. Only LDA-C is read as it comes."""
     name, words = display_name(source), _read_words(source, reading)
     lines = _filled_lines(source)
     if form == "ldac":
@@ -75,9 +82,32 @@ def read_counts(
                 entries, len(batch), (document.id for document in batch), words, name
             )
     else:
-        n_documents, entries = _read_entries(lines, name, form, len(words), reading.transpose)
+        n_documents, blocks = _read_entries(lines, name, form, len(words), reading.transpose)
         ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
-        yield from _shards(entries, n_documents, ids, words, name)
+        for n_in_run, entries in _by_document(blocks, n_documents):
+            yield from _shards(entries, n_in_run, ids, words, name)
+
+
+def _by_document(blocks: Iterable[Longs], n_documents: int) -> Iterator[tuple[int, Longs]]:
+    """Sort entries on disk into runs of documents, and yield each run's size and entries."""
+    width = 1 + n_documents // _MOST_GROUPS
+    weights = np.full(-(-n_documents // width), width * _DOCUMENT_BYTES / _TOKEN_BYTES)
+    spool, spans = Spool(), []
+    for block in blocks:
+        np.add.at(weights, block[:, 0] // width, np.maximum(block[:, 2], 1.0))
+        spool.append(block[np.argsort(block[:, 0], kind="stable")].T.tobytes())
+        spans.append((block[:, 0].min(), block[:, 0].max()))
+    stored = spool.items(lambda record: np.frombuffer(record, np.int64).reshape(3, -1))
+    lowest, highest = np.reshape(spans, (-1, 2)).T
+    runs = (weights.cumsum() - weights) // _SHARD_TOKENS
+    starts = np.flatnonzero(np.diff(runs, prepend=-1)) * width
+    for start, stop in pairwise([*starts.tolist(), n_documents]):
+        parts = [np.empty((0, 3), np.int64)]
+        for index in np.flatnonzero((lowest < stop) & (highest >= start)).tolist():
+            columns = stored[index]
+            first, last = np.searchsorted(columns[0], [start, stop])
+            parts.append(columns[:, first:last].T - np.array([start, 0, 0], np.int64))
+        yield stop - start, np.concatenate(parts)
 
 
 def _shards(
@@ -86,11 +116,11 @@ def _shards(
     """From rows of (document, word, count), in any order."""
     needed = entries[:, 2].sum(dtype=float) * _TOKEN_BYTES + n_documents * _DOCUMENT_BYTES
     if needed > memory_limit():
-        raise InputError(f"{name} counts more documents or tokens than memory holds; split it.")
+        raise InputError(f"{name} has documents with more tokens than memory holds; check them.")
     entries = entries[np.argsort(entries[:, 0], kind="stable")]
     lengths = np.bincount(entries[:, 0], entries[:, 2], n_documents).astype(np.int64)
     bags = Bags(np.repeat(entries[:, 1].astype(np.int32), entries[:, 2]), offsets_of(lengths))
-    for part in bags.pieces(_SHARD_TOKENS):
+    for part in bags.pieces(2 * _SHARD_TOKENS):
         yield Shard(list(islice(ids, len(part))), words, part.words, part.offsets, ordered=False)
 
 
@@ -139,8 +169,8 @@ def _ldac_entries(batch: Batch, n_words: int) -> Longs:
 
 def _read_entries(
     lines: Lines, name: str, form: str, n_words: int, transpose: bool
-) -> tuple[int, Longs]:
-    """The number of documents and the entries of a UCI or Matrix Market file."""
+) -> tuple[int, Iterator[Longs]]:
+    """The number of documents, and blocks of the entries, of a UCI or Matrix Market file."""
     width = _read_banner(lines, name) if form == "mm" else 3
     lines = (line for line in lines if not line[1].startswith("%"))
     sizes = " ".join(line for _, line in islice(lines, 1 if form == "mm" else 3)).split()
@@ -155,17 +185,21 @@ def _read_entries(
     if n_stated > n_words or n_stated < n_words == n_documents:
         cure = "try --transpose" if n_documents == n_words else "check --vocabulary"
         raise InputError(f"{name} has {n_stated:,} words but its vocabulary {n_words:,}; {cure}.")
-    blocks = [np.empty((0, 3), np.int64)]
+    if n_documents > _MOST_DOCUMENTS:
+        raise InputError(f"{name} has more than the limit of {_MOST_DOCUMENTS:,} rows; split it.")
+    blocks = _blocks(lines, name, [n_rows, n_columns, 2**53][:width], n_entries)
+    return n_documents, (block[:, [1, 0, 2]] if transpose else block for block in blocks)
+
+
+def _blocks(lines: Lines, name: str, most: list[int], n_stated: int) -> Iterator[Longs]:
+    n_entries = 0
     while block := list(islice(lines, _BLOCK_LINES)):
-        blocks.append(_parse_block(block, name, [n_rows, n_columns, 2**53][:width]))
-    entries = np.concatenate(blocks)
-    if len(entries) != n_entries:
+        n_entries += len(block)
+        yield _parse_block(block, name, most) - np.array([1, 1, 0], np.int64)
+    if n_entries != n_stated:
         raise InputError(
-            f"{name} has {len(entries):,} entries but its header says {n_entries:,};"
-            " get a whole copy."
+            f"{name} has {n_entries:,} entries but its header says {n_stated:,}; get a whole copy."
         )
-    entries[:, :2] -= 1
-    return n_documents, entries[:, [1, 0, 2]] if transpose else entries
 
 
 def _read_banner(lines: Lines, name: str) -> int:

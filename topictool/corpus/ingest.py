@@ -1,9 +1,9 @@
 """From inputs to a corpus for training, or to a stream of shards for a trained model."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import compress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from topictool.core.errors import InputError, counted, listed
@@ -12,12 +12,14 @@ from topictool.corpus import count_files
 from topictool.corpus.analyzer import Analyzer, Span
 from topictool.corpus.choices import REVISABLE, TermChoices
 from topictool.corpus.corpus import Corpus
+from topictool.corpus.counting import count_terms
 from topictool.corpus.documents import Document, Reading
 from topictool.corpus.inputs import Inputs
 from topictool.corpus.negation import PREFIX
 from topictool.corpus.phrases import learn_phrases
 from topictool.corpus.pruning import Pruning, prune
 from topictool.corpus.shard import Shard
+from topictool.corpus.sources.tally import Names
 from topictool.corpus.stored import is_stored_corpus, write_stored
 from topictool.corpus.vocabulary import Vocabulary
 
@@ -33,6 +35,18 @@ __all__ = [
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Size:
+    documents: int = 0
+    tokens: int = 0
+    only_counts: bool = True
+
+    def add(self, shard: Shard) -> None:
+        self.documents += len(shard.ids)
+        self.tokens += len(shard.tokens)
+        self.only_counts &= not shard.ordered
+
+
 def read_corpus(
     inputs: Sequence[Path],
     reading: Reading,
@@ -42,18 +56,23 @@ def read_corpus(
     on_documents: Callable[[int], object] = lambda count: None,
 ) -> Corpus:
     """Read, analyse and prune the inputs, and log a summary of that."""
-    source = Inputs(inputs, reading)
+    source, size = Inputs(inputs, reading), _Size()
     analyzer, choices = source.analyzer_for(choices), source.completed(choices)
-    shards = []
-    for shard in source.shards(analyzer, threads):
-        shards.append(shard)
+
+    def on_shard(shard: Shard) -> None:
+        size.add(shard)
         on_documents(len(shard.ids))
-    _refuse_empty(shards, inputs)
-    with_phrases = choices.phrases is not False and not analyzer.ready_made
-    analyzer = replace(analyzer, phrases=learn_phrases(shards) if with_phrases else ())
-    corpus = Corpus(shards, analyzer, Vocabulary.of_shards(map(analyzer.join_phrases, shards)))
-    _log_reading(corpus)
-    corpus = _pruned(corpus, Pruning(choices.min_documents, choices.max_share, choices.max_words))
+
+    shards = source.kept_shards(analyzer, threads, on_shard)
+    _refuse_empty(size, inputs)
+    del source  # this and the next line free the readers' buffers and the analyzer's cache
+    analyzer = analyzer.without_phrases()
+    if choices.phrases is not False and not analyzer.ready_made:
+        analyzer = replace(analyzer, phrases=learn_phrases(shards, size.tokens))
+    vocabulary = _chosen_vocabulary(shards, analyzer, size, choices)
+    if analyzer.ready_made:
+        analyzer = Analyzer.for_terms(vocabulary.words)
+    corpus = Corpus(shards, analyzer, vocabulary)
     _log_result(corpus)
     return corpus
 
@@ -99,42 +118,48 @@ def explain_documents(
     return ((document, analyzer.explain(document.text)) for document in source.texts())
 
 
-def _pruned(corpus: Corpus, pruning: Pruning) -> Corpus:
-    vocabulary = corpus.vocabulary
-    if not corpus.analyzer.ready_made:
-        return replace(corpus, vocabulary=prune(vocabulary, corpus.n_documents, pruning))
-    # Counts come with a vocabulary, which stays as it is, unused words and order included.
-    if any(shard.ordered for shard in corpus.shards) or pruning != Pruning():
-        only_as_asked = Pruning(
-            pruning.min_documents or 1, pruning.max_share or 1, pruning.max_words or len(vocabulary)
+def _chosen_vocabulary(
+    shards: Sequence[Shard], analyzer: Analyzer, size: _Size, choices: TermChoices
+) -> Vocabulary:
+    pruning = Pruning(choices.min_documents, choices.max_share, choices.max_words)
+    if size.only_counts and pruning == Pruning():
+        # Counts come with a vocabulary, which stays as it is, unused words and order included.
+        vocabulary = Vocabulary.of_shards(shards)
+        _log_reading(analyzer, [vocabulary], size.documents)
+        return vocabulary
+    parts = count_terms(map(analyzer.join_phrases, shards))
+    _log_reading(analyzer, parts, size.documents)
+    if analyzer.ready_made:  # pruned only as asked
+        pruning = Pruning(
+            pruning.min_documents or 1, pruning.max_share or 1, pruning.max_words or sys.maxsize
         )
-        vocabulary = prune(vocabulary, corpus.n_documents, only_as_asked)
-    return Corpus(corpus.shards, Analyzer.for_terms(vocabulary.words), vocabulary)
+    return prune(parts, size.documents, pruning)
 
 
-def _refuse_empty(shards: Sequence[Shard], inputs: Iterable[Path]) -> None:
+def _refuse_empty(size: _Size, inputs: Iterable[Path]) -> None:
     names = listed(map(display_name, inputs), 3)
-    if not shards:
+    if not size.documents:
         raise InputError(f"There are no documents in {names}; give some text to read.")
-    if not any(len(shard.tokens) for shard in shards):
+    if not size.tokens:
         raise InputError(
             f"There are no terms in {names}, only stop words, numbers or empty text;"
             " check the input, or give --stop-words none."
         )
 
 
-def _log_reading(corpus: Corpus) -> None:
-    analyzer, vocabulary = corpus.analyzer, corpus.vocabulary
-    size = f"{counted(corpus.n_documents, 'document')} with {counted(corpus.n_tokens, 'token')}"
+def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], n_documents: int) -> None:
+    n_tokens = n_denied = 0
+    for part in parts:
+        n_tokens += part.term_counts.sum()
+        n_denied += part.term_counts[[word.startswith(PREFIX) for word in part.words]].sum()
+    size = f"{counted(n_documents, 'document')} with {counted(n_tokens, 'token')}"
     if analyzer.ready_made:
         log.info("Read %s, taken as given.", size)
         return
     language = " and ".join(map(str.title, analyzer.languages)) or "no language with a stop list"
     notes = [language + ", stemmed" * analyzer.stem]
-    if analyzer.negation:
-        denied = [word.startswith(PREFIX) for word in vocabulary.words]
-        if n_denied := vocabulary.term_counts[denied].sum():
-            notes.append(f"{n_denied:,} negated")
+    if analyzer.negation and n_denied:
+        notes.append(f"{n_denied:,} negated")
     if analyzer.phrases:
         examples = ", ".join(" ".join(phrase) for phrase in analyzer.phrases[:2])
         notes.append(f"{counted(len(analyzer.phrases), 'phrase')}, such as {examples}")
@@ -147,10 +172,11 @@ def _log_result(corpus: Corpus) -> None:
         counted(len(corpus.vocabulary), "term"),
         counted(corpus.n_tokens, "token"),
     )
-    empty = [
-        name
-        for shard, bags in zip(corpus.shards, corpus.bags(), strict=True)
-        for name in compress(shard.ids, (bags.lengths == 0).tolist())
-    ]
-    if empty:
-        log.info("No term is left in %s: %s.", counted(len(empty), "document"), listed(empty, 3))
+    empty = Names()
+    for index, bags in enumerate(corpus.bags()):
+        if positions := (bags.lengths == 0).nonzero()[0].tolist():
+            ids = corpus.shards[index].ids
+            for position in positions:
+                empty.add(ids[position])
+    if empty.count:
+        log.info("No term is left in %s: %s.", counted(empty.count, "document"), empty.worded(3))

@@ -1,7 +1,8 @@
 """A command's inputs as shards, whether they are text, ready-made terms, counts or stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ from topictool.corpus.choices import REVISABLE, TermChoices
 from topictool.corpus.documents import Document, Reading
 from topictool.corpus.shard import Shard
 from topictool.corpus.sources import read_documents
-from topictool.corpus.stored import is_stored_corpus, read_stored
+from topictool.corpus.spool import Lazy, Spool
+from topictool.corpus.stored import is_stored_corpus, packed_shard, read_stored, unpacked_shard
 
 _TEXT, _TERMS, _STORED = "text", "terms", "stored"
 _LANGUAGE_BATCHES = 3
@@ -85,13 +87,27 @@ class Inputs:
                 yield from analyse_batches(self._batches[index], analyzer, threads)
             elif kind == _TERMS:
                 for batch in filter(None, self._batches[index]):
-                    terms = [document.text.split() for document in batch]
+                    terms = (document.text.split() for document in batch)
                     yield labelled(Shard.of_terms(terms), batch)
             elif kind == _STORED:
                 yield from chain.from_iterable(map(self._stored_shards, paths))
             else:
                 for path in paths:
                     yield from count_files.read_counts(path, kind, self._reading, self._batched)
+
+    def kept_shards(
+        self, analyzer: Analyzer, threads: int | None, on_shard: Callable[[Shard], object]
+    ) -> Sequence[Shard]:
+        """The same, to be read again and again. A lone stored corpus is used where it lies."""
+        kinds = [kind for kind, paths in self._runs for _ in paths]
+        spool = Spool()
+        for shard in self.shards(analyzer, threads):
+            on_shard(shard)
+            if kinds != [_STORED]:
+                spool.append(packed_shard(shard))
+        if kinds == [_STORED]:
+            return self._stored_shards(*self._stored)
+        return spool.items(unpacked_shard)
 
     def texts(self) -> Iterator[Document]:
         for kind, paths in self._runs:
@@ -124,11 +140,13 @@ class Inputs:
     def _batched(self, documents: Iterator[Document]) -> Iterator[Batch]:
         return in_batches(with_pauses(documents) if self._may_pause else documents)
 
-    def _stored_shards(self, path: Path) -> Iterator[Shard]:
-        for shard in self._stored[path].shards:
-            stored = {name.casefold(): cells for name, cells in shard.columns.items()}
-            for name in self._reading.keep:
-                if name.casefold() not in stored:
-                    raise InputError(f"{path} has no column {name}; ingest with --keep {name}.")
-            columns = {name: stored[name.casefold()] for name in self._reading.keep}
-            yield replace(shard, columns=columns)
+    def _stored_shards(self, path: Path) -> Sequence[Shard]:
+        return Lazy(self._stored[path].shards, partial(_with_columns, self._reading.keep, path))
+
+
+def _with_columns(names: Sequence[str], path: Path, shard: Shard) -> Shard:
+    stored = {name.casefold(): cells for name, cells in shard.columns.items()}
+    for name in names:
+        if name.casefold() not in stored:
+            raise InputError(f"{path} has no column {name}; ingest with --keep {name}.")
+    return replace(shard, columns={name: stored[name.casefold()] for name in names})

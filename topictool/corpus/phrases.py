@@ -1,12 +1,13 @@
 """Pairs of words that act as one term, such as `sore_throat`: learning them and applying them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Longs
-from topictool.corpus.bags import Bags
+from topictool.core.arrays import Longs
 from topictool.corpus.negation import PREFIX
 from topictool.corpus.shard import Shard
 
@@ -20,6 +21,7 @@ _LEAST_SHARE = 1 / 50_000  # of the tokens
 _LEAST_ASSOCIATION = 0.5  # normalised pointwise mutual information (Bouma 2009)
 _LEAST_ORDER = 3.0  # standard deviations by which "a b" outnumbers "b a"
 _LEAST_CONTEXTS = 3
+_SKETCH_CELLS = 500_009  # a prime, and ten times the most pairs that can be frequent
 
 
 class Phrases:
@@ -66,60 +68,109 @@ class Phrases:
         )
 
 
-def learn_phrases(shards: Sequence[Shard]) -> tuple[Phrase, ...]:
-    """The frequent collocations, most frequent first.
+def learn_phrases(shards: Sequence[Shard], n_tokens: int | None = None) -> tuple[Phrase, ...]:
+    """The frequent collocations in evenly spaced shards, most frequent first.
 
     Sharing a topic is enough to make two words associated, so a pair must also keep to one order,
     and must turn up in several contexts, which the words of a copied passage do not.
     """
-    words, sample, adjacent = _sample(shards)
-    tokens = sample.words.astype(np.int64)
-    starts = np.flatnonzero(adjacent[1:])
-    keys = tokens[starts] << 32 | tokens[starts + 1]
-    pairs, counts = np.unique(keys, return_counts=True)
-    frequent = counts >= max(_LEAST_ORDER**2, _LEAST_SHARE * len(tokens))
-    if not frequent.any():
+    n_tokens = n_tokens or sum(len(shard.tokens) for shard in shards)
+    sample = shards[:: 1 + n_tokens // _SAMPLE_TOKENS]
+    candidates, n_sampled = _frequent_pairs(sample)
+    if not candidates:
         return ()
-    left, right, together = pairs[frequent] >> 32, pairs[frequent] & 0xFFFFFFFF, counts[frequent]
-    backwards = np.append(counts, 0)[_places(pairs, right << 32 | left)]
-    word_shares, share = np.bincount(tokens) / len(tokens), together / len(tokens)
+    words = dict.fromkeys(word for pair in candidates for word in pair)
+    numbers = {word: number for number, word in enumerate(words)}
+    pairs = np.sort([numbers[first] << 32 | numbers[second] for first, second in candidates])
+    spelled, left, right = list(numbers), pairs >> 32, pairs & 0xFFFFFFFF
+    word_counts, together, backwards, contexts = _evidence(sample, numbers, pairs)
+    word_shares, share = word_counts / n_sampled, together / n_sampled
     association = np.log(share / (word_shares[left] * word_shares[right])) / -np.log(share)
     order = (together - backwards) / np.sqrt(together + backwards)
-    contexts = _count_contexts(sample, starts, _places(pairs[frequent], keys))
     chosen = np.flatnonzero(
         (association >= _LEAST_ASSOCIATION)
         & (order >= _LEAST_ORDER)
         & (together >= 5 * backwards)
         & (contexts >= _LEAST_CONTEXTS)
     )
-    ranked = sorted((-together[i], words[left[i]], words[right[i]]) for i in chosen)
+    ranked = sorted((-together[i], spelled[left[i]], spelled[right[i]]) for i in chosen)
     return tuple((first, second) for _, first, second in ranked[:_MOST_PHRASES])
 
 
-def _sample(shards: Sequence[Shard]) -> tuple[list[str], Bags, Bools]:
-    """Evenly spaced shards over one list of words, in which a denied word is the word itself."""
-    step = 1 + sum(len(shard.tokens) for shard in shards) // _SAMPLE_TOKENS
-    numbers: dict[str, int] = {}
-    parts, adjacent = [], []
-    for shard in shards[::step]:
-        plain = [term.removeprefix(PREFIX) for term in shard.terms]
-        known = np.array([numbers.setdefault(word, len(numbers)) for word in plain], np.int32)
-        parts.append(Bags(known[shard.tokens], shard.offsets))
-        unknown = np.zeros(len(shard.tokens), np.bool_)
-        adjacent.append(unknown if shard.adjacent is None else shard.adjacent)
-    return list(numbers), Bags.joined(parts), np.concatenate(adjacent)
+def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], int]:
+    """The pairs that are frequent enough, and the number of tokens.
+
+    Pairs are first counted by hash in a fixed table, which can only overstate a count. Only those
+    that look frequent there are then counted exactly.
+    """
+    sketch, n_tokens = np.zeros(_SKETCH_CELLS, np.int64), 0
+    for shard in sample:
+        np.add.at(sketch, _cells(shard), 1)
+        n_tokens += len(shard.tokens)
+    least = max(_LEAST_ORDER**2, _LEAST_SHARE * n_tokens)
+    exact: Counter[Phrase] = Counter()
+    for shard in sample:
+        starts, words = _pair_starts(shard)[sketch[_cells(shard)] >= least], _plain(shard)
+        keys = shard.tokens[starts].astype(np.int64) << 32 | shard.tokens[starts + 1]
+        pairs, counts = np.unique(keys, return_counts=True)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+            exact[words[pair >> 32], words[pair & 0xFFFFFFFF]] += count
+    return [pair for pair, count in exact.items() if count >= least], n_tokens
 
 
-def _count_contexts(sample: Bags, starts: Longs, pairs: Longs) -> Longs:
-    """How many different sets of neighbours each pair has. Pair -1 is not of interest."""
-    starts, pairs = starts[pairs >= 0], pairs[pairs >= 0]
-    owners, contexts = sample.owners(), np.zeros(len(starts), np.int64)
+def _evidence(
+    sample: Iterable[Shard], numbers: dict[str, int], pairs: Longs
+) -> tuple[Longs, Longs, Longs, Longs]:
+    """Each word's count, and each pair's count forwards, backwards, and of contexts (up to 3)."""
+    word_counts = np.zeros(len(numbers), np.int64)
+    together, backwards = np.zeros((2, len(pairs)), np.int64)
+    contexts = np.empty(0, np.int64)
+    for shard in sample:
+        words = np.fromiter(map(numbers.get, _plain(shard), repeat(-1)), np.int64)[shard.tokens]
+        word_counts += np.bincount(words[words >= 0], minlength=len(numbers))
+        starts = _pair_starts(shard)
+        starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
+        forward = _places(pairs, words[starts] << 32 | words[starts + 1])
+        backward = _places(pairs, words[starts + 1] << 32 | words[starts])
+        starts, forward = starts[forward >= 0], forward[forward >= 0]
+        np.add.at(together, forward, 1)
+        np.add.at(backwards, backward[backward >= 0], 1)
+        contexts = np.union1d(contexts, forward << 32 | _contexts(shard, starts))
+        owners = contexts >> 32
+        ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        contexts = contexts[ranks < _LEAST_CONTEXTS]
+    return word_counts, together, backwards, np.bincount(contexts >> 32, minlength=len(pairs))
+
+
+def _contexts(shard: Shard, starts: Longs) -> Longs:
+    """A 32-bit hash of the neighbours that each pair has within its document."""
+    hashes, contexts = _hashes(shard), np.zeros(len(starts), np.int64)
+    ends = np.searchsorted(shard.offsets, starts, "right")
     for distance in (-3, -2, -1, 2, 3, 4):
-        near = np.clip(starts + distance, 0, len(owners) - 1)
-        inside = (owners[near] == owners[starts]) & (near == starts + distance)
-        contexts = (contexts * 1_000_003 + (sample.words[near] + 1) * inside) % (2**31 - 1)
-    distinct, _ = np.unique(pairs << 32 | contexts, return_counts=True)
-    return np.bincount(distinct >> 32)
+        near = starts + distance
+        inside = (shard.offsets[ends - 1] <= near) & (near < shard.offsets[ends])
+        contexts = contexts * 1_000_003 + hashes[shard.tokens[near * inside]] * inside
+    return contexts & 0xFFFFFFFF
+
+
+def _cells(shard: Shard) -> Longs:
+    """Where each pair of adjacent tokens is counted in the sketch."""
+    hashes, starts = _hashes(shard), _pair_starts(shard)
+    mixed = hashes[shard.tokens[starts]] * 1_000_003 + hashes[shard.tokens[starts + 1]]
+    return mixed % _SKETCH_CELLS
+
+
+def _pair_starts(shard: Shard) -> Longs:
+    return np.flatnonzero([] if shard.adjacent is None else shard.adjacent[1:])
+
+
+def _plain(shard: Shard) -> list[str]:
+    """The terms, among which a denied word is the word itself."""
+    return [term.removeprefix(PREFIX) for term in shard.terms]
+
+
+def _hashes(shard: Shard) -> Longs:
+    return np.fromiter(map(hash, _plain(shard)), np.int64)
 
 
 def _places(ascending: Longs, keys: Longs) -> Longs:

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -52,8 +51,7 @@ class AnalyzerPool:
             raise InputError(f"{cause}; try --threads 1.") from error
         finally:
             self._idle.put(child)
-        # Most terms are in many shards; one copy of each is enough.
-        return replace(shard, terms=list(map(sys.intern, shard.terms)))
+        return shard
 
     def close(self) -> None:
         with self.threads:

@@ -1,11 +1,12 @@
 """Choosing a vocabulary: leaving out terms too rare or too common to tell topics apart."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from topictool.core.arrays import Bools
+from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
 from topictool.corpus.vocabulary import Vocabulary
 
@@ -17,8 +18,8 @@ _MAX_SHARE = 0.8
 _MAX_WORDS = 100_000
 # In a smaller corpus or vocabulary, a word that every document has may well be its subject.
 _LARGE_CORPUS, _LARGE_VOCABULARY = 1_000, 2_000
-# Neither rule may take more than this share of the tokens, unless the user asks for it.
-_MOST_LOST = 0.25
+# Neither rule may leave less than this share of the tokens, unless the user asks for it.
+_LEAST_LEFT = 0.75
 
 
 @dataclass(frozen=True)
@@ -30,42 +31,68 @@ class Pruning:
     max_words: int | None = None
 
 
-def prune(everything: Vocabulary, n_documents: int, pruning: Pruning) -> Vocabulary:
-    """The terms worth modelling, the most frequent first. Logs what was left out."""
-    spread = everything.document_counts
-    least = pruning.min_documents or _default_min_documents(everything, n_documents)
-    frequent = everything.where(spread >= least)
-    share = pruning.max_share or _default_max_share(frequent, n_documents)
-    common = frequent.document_counts > share * n_documents
-    kept = frequent.where(~common).most_frequent(pruning.max_words or _MAX_WORDS)
+def prune(
+    everything: Vocabulary | Sequence[Vocabulary], n_documents: int, pruning: Pruning
+) -> Vocabulary:
+    """The terms worth modelling, the most frequent first. Logs what was left out.
+
+    The terms may come in parts that share none, and are then looked at a part at a time.
+    """
+    parts = [everything] if isinstance(everything, Vocabulary) else everything
+    least = pruning.min_documents or _default_min_documents(parts, n_documents)
+    share = pruning.max_share or _default_max_share(parts, least, n_documents)
+    most = pruning.max_words or _MAX_WORDS
+    kept = common = Vocabulary.of_shards([])
+    n_rare = n_suitable = 0
+    for part in parts:
+        spread = part.document_counts
+        is_common = (spread >= least) & (spread > share * n_documents)
+        suitable = part.where((spread >= least) & ~is_common)
+        n_rare += int(np.count_nonzero((spread > 0) & (spread < least)))
+        n_suitable += len(suitable)
+        common = Vocabulary.joined([common, part.where(is_common)])
+        kept = Vocabulary.joined([kept, suitable])
+        if len(kept) > 1.5 * most:
+            kept = kept.most_frequent(most)
+    kept = kept.most_frequent(most)
     if not len(kept):
         raise InputError("No term is left after pruning; relax --min-documents or --max-share.")
-
-    n_rare = np.count_nonzero(spread) - len(frequent)
-    too_common = frequent.where(common).most_frequent().words
-    n_beyond = len(frequent) - len(too_common) - len(kept)
-    losses = {
-        f"{counted(int(n_rare), 'term')} in fewer than {least:,} documents": n_rare,
-        f"{counted(len(too_common), 'term')} in over {share:.0%} of documents"
-        f" ({listed(too_common, 5)})": len(too_common),
-        f"{counted(n_beyond, 'term')} beyond the {len(kept):,} most frequent": n_beyond,
-    }
-    if any(losses.values()):
-        log.info("Pruned %s.", "; ".join(loss for loss, size in losses.items() if size))
+    _log_losses(n_rare, least, common.most_frequent().words, share, n_suitable, len(kept))
     return kept
 
 
-def _default_min_documents(everything: Vocabulary, n_documents: int) -> int:
+def _log_losses(
+    n_rare: int, least: int, too_common: Sequence[str], share: float, n_suitable: int, n_kept: int
+) -> None:
+    n_beyond = n_suitable - n_kept
+    losses = {
+        f"{counted(n_rare, 'term')} in fewer than {least:,} documents": n_rare,
+        f"{counted(len(too_common), 'term')} in over {share:.0%} of documents"
+        f" ({listed(too_common, 5)})": len(too_common),
+        f"{counted(n_beyond, 'term')} beyond the {n_kept:,} most frequent": n_beyond,
+    }
+    if any(losses.values()):
+        log.info("Pruned %s.", "; ".join(loss for loss, size in losses.items() if size))
+
+
+def _default_min_documents(parts: Sequence[Vocabulary], n_documents: int) -> int:
     steps = [least for size, least in _MIN_DOCUMENTS.items() if n_documents >= size]
-    spread = everything.document_counts
-    return max((least for least in steps if _can_spare(everything, spread < least)), default=1)
+    _, (n_tokens, *left) = _in_at_least(parts, [1, *steps])
+    spared = [least for least, n in zip(steps, left, strict=True) if n >= _LEAST_LEFT * n_tokens]
+    return max(spared, default=1)
 
 
-def _default_max_share(frequent: Vocabulary, n_documents: int) -> float:
-    is_large = n_documents >= _LARGE_CORPUS and len(frequent) >= _LARGE_VOCABULARY
-    common = frequent.document_counts > _MAX_SHARE * n_documents
-    return _MAX_SHARE if is_large and _can_spare(frequent, common) else 1.0
+def _default_max_share(parts: Sequence[Vocabulary], least: int, n_documents: int) -> float:
+    common = max(least, int(_MAX_SHARE * n_documents) + 1)
+    (n_terms, _), (n_tokens, n_lost) = _in_at_least(parts, [least, common])
+    is_large = n_documents >= _LARGE_CORPUS and n_terms >= _LARGE_VOCABULARY
+    return _MAX_SHARE if is_large and n_tokens - n_lost >= _LEAST_LEFT * n_tokens else 1.0
 
 
-def _can_spare(vocabulary: Vocabulary, lost: Bools) -> bool:
-    return bool(vocabulary.term_counts[lost].sum() <= _MOST_LOST * vocabulary.term_counts.sum())
+def _in_at_least(parts: Sequence[Vocabulary], spreads: Sequence[int]) -> Longs:
+    """The terms (first row) that are in at least so many documents, and their tokens (second)."""
+    totals = np.zeros((2, len(spreads)), np.int64)
+    for part in parts:
+        reached = part.document_counts >= np.array(spreads)[:, None]
+        totals += (reached.sum(axis=1), reached @ part.term_counts)
+    return totals

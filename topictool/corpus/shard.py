@@ -1,8 +1,10 @@
 """Analysed documents, in pieces that each stand alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise, repeat
+from itertools import count, pairwise, repeat
 
 import numpy as np
 
@@ -23,13 +25,15 @@ class Shard:
     adjacent: Bools | None = None
 
     @classmethod
-    def of_terms(cls, documents: Sequence[Sequence[str]]) -> "Shard":
+    def of_terms(cls, documents: Iterable[Sequence[str]]) -> "Shard":
         """Documents given as lists of terms, with their positions as ids."""
-        terms = list(dict.fromkeys(chain.from_iterable(documents)))
-        number = {term: index for index, term in enumerate(terms)}
-        tokens = np.fromiter(map(number.__getitem__, chain.from_iterable(documents)), np.int32)
-        offsets = np.cumsum([0, *map(len, documents)], dtype=np.int64)
-        return cls([str(index) for index in range(len(documents))], terms, tokens, offsets)
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        tokens, ends = array("i"), [0]
+        for terms in documents:
+            tokens.fromlist(list(map(numbers.__getitem__, terms)))
+            ends.append(len(tokens))
+        ids = list(map(str, range(len(ends) - 1)))
+        return cls(ids, list(numbers), np.frombuffer(tokens, np.int32), np.array(ends, np.int64))
 
     def documents(self) -> Iterator[list[str]]:
         """Each document's terms."""

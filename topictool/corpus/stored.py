@@ -1,4 +1,4 @@
-"""The corpus file: analysed documents, written a shard at a time and mapped from disk when read.
+"""The corpus file: analysed documents, written a shard at a time and mapped a shard at a time.
 
 After the magic bytes come records: the settings, one for each shard, and an empty last one. A
 record is two lengths and a checksum (little-endian, 64 bits each), then JSON, then arrays, both
@@ -6,13 +6,11 @@ padded to 8 bytes. A shard's arrays are its offsets, its tokens and its flags of
 """
 
 import json
-import mmap
 import struct
-import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from topictool.core.files import atomic_write
 from topictool.core.streams import damaged
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.shard import Shard
+from topictool.corpus.spool import Lazy, MappedFile
 
 MAGIC = b"\x00topictool corpus\x00\x00\x00\x00\x00\x00\x00"
 VERSION = 1
@@ -31,7 +30,7 @@ _RECORD = struct.Struct("<QQQ")
 class StoredCorpus(NamedTuple):
     analyzer: Analyzer  # without phrases: whoever reads the shards joins their own
     choices: dict[str, Any]  # what the user said about phrases and pruning
-    shards: list[Shard]
+    shards: Sequence[Shard]
 
 
 def is_stored_corpus(path: Path) -> bool:
@@ -47,56 +46,43 @@ def write_stored(
     with atomic_write(path) as file:
         file.write(MAGIC)
         settings = {"analyzer": analyzer.without_phrases().to_json(), "choices": choices}
-        _write_record(file, {"version": VERSION, **settings})
-        for shard in shards:
-            head = {"ids": shard.ids, "terms": shard.terms, "columns": shard.columns}
-            flags = np.zeros(len(shard.tokens), bool) if shard.adjacent is None else shard.adjacent
-            arrays = (shard.offsets.astype("<i8"), shard.tokens.astype("<i4"), flags)
-            _write_record(file, head | {"ordered": shard.ordered}, b"".join(map(bytes, arrays)))
-        _write_record(file, {})
+        file.write(_record({"version": VERSION, **settings}))
+        file.writelines(map(packed_shard, shards))
+        file.write(_record({}))
 
 
 def read_stored(path: Path) -> StoredCorpus:
-    """Open a corpus file and check all of it, since kernels trust every index that it holds."""
-    with path.open("rb") as file:
-        records = _records(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+    """Open a corpus file and check all of it, so that no job stops at a fault halfway through."""
+    content = MappedFile(path.open("rb", buffering=0))
     try:
-        settings, _ = next(records)
+        first, *extents, last = _extents(content, path.stat().st_size)
+        settings, _ = _opened(content.view(first))
         if settings["version"] != VERSION:
             raise InputError("This corpus is from another version of topictool; ingest it again.")
         analyzer, choices = Analyzer.from_json(settings["analyzer"]), dict(settings["choices"])
-        return StoredCorpus(analyzer, choices, [_shard(*record) for record in records])
+        if _opened(content.view(last))[0]:
+            raise ValueError("the end is missing")
+        shards = Lazy(extents, lambda extent: unpacked_shard(content.view(extent)))
+        for _shard in shards:
+            pass
+        return StoredCorpus(analyzer, choices, shards)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (KeyError, TypeError, ValueError, RecursionError, StopIteration, struct.error) as error:
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise damaged(str(path)) from error
 
 
-def _write_record(file: BinaryIO, head: dict[str, Any], arrays: bytes = b"") -> None:
-    text = json.dumps(head, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 8)
-    arrays += bytes(-len(arrays) % 8)
-    file.writelines([_RECORD.pack(len(text), len(arrays), zlib.crc32(text + arrays)), text, arrays])
+def packed_shard(shard: Shard) -> bytes:
+    head = {"ids": shard.ids, "terms": shard.terms, "columns": shard.columns}
+    flags = np.zeros(len(shard.tokens), bool) if shard.adjacent is None else shard.adjacent
+    arrays = (np.asarray(shard.offsets, "<i8"), np.asarray(shard.tokens, "<i4"), flags)
+    return _record(head | {"ordered": shard.ordered}, b"".join(part.tobytes() for part in arrays))
 
 
-def _records(content: memoryview) -> Iterator[tuple[dict[str, Any], memoryview]]:
-    rest = content[len(MAGIC) :]
-    while True:
-        n_text, n_arrays, checksum = _RECORD.unpack_from(rest)
-        end = _RECORD.size + n_text + n_arrays
-        body, rest = rest[_RECORD.size : end], rest[end:]
-        if len(body) != n_text + n_arrays or zlib.crc32(body) != checksum:
-            raise ValueError("a record has changed")
-        if head := json.loads(bytes(body[:n_text])):
-            yield head, body[n_text:]
-        elif len(rest):
-            raise ValueError("there is more after the end")
-        else:
-            return
-
-
-def _shard(head: dict[str, Any], arrays: memoryview) -> Shard:
-    ids, terms = list(map(str, head["ids"])), list(map(sys.intern, head["terms"]))
+def unpacked_shard(record: memoryview) -> Shard:
+    """Checks every index, since kernels trust them. The shard does not keep the record mapped."""
+    head, arrays = _opened(record)
+    ids, terms = list(map(str, head["ids"])), list(map(str, head["terms"]))
     columns = {name: list(map(str, cells)) for name, cells in dict(head["columns"]).items()}
     offsets = np.frombuffer(arrays, "<i8", len(ids) + 1)
     if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any() or offsets[-1] > len(arrays):
@@ -109,4 +95,29 @@ def _shard(head: dict[str, Any], arrays: memoryview) -> Shard:
         raise ValueError("a phrase would span two documents")
     if any(len(cells) != len(ids) for cells in columns.values()):
         raise ValueError("a column has the wrong length")
-    return Shard(ids, terms, tokens, offsets, columns, bool(head["ordered"]), adjacent)
+    ordered = bool(head["ordered"])
+    return Shard(ids, terms, tokens.copy(), offsets.copy(), columns, ordered, adjacent.copy())
+
+
+def _record(head: dict[str, Any], arrays: bytes = b"") -> bytes:
+    text = json.dumps(head, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    arrays += bytes(-len(arrays) % 8)
+    checksum = zlib.crc32(arrays, zlib.crc32(text))
+    return b"".join([_RECORD.pack(len(text), len(arrays), checksum), text, arrays])
+
+
+def _opened(record: memoryview) -> tuple[dict[str, Any], memoryview]:
+    n_text, _, checksum = _RECORD.unpack_from(record)
+    body = record[_RECORD.size :]
+    if zlib.crc32(body) != checksum:
+        raise ValueError("a record has changed")
+    return json.loads(bytes(body[:n_text])), body[n_text:]
+
+
+def _extents(content: MappedFile, size: int) -> Iterator[tuple[int, int]]:
+    """Where each record starts and stops. Mapping beyond the file's end raises ValueError."""
+    start = len(MAGIC)
+    while start < size:
+        n_text, n_arrays, _ = _RECORD.unpack(content.view((start, start + _RECORD.size)))
+        yield start, (start := start + _RECORD.size + n_text + n_arrays)

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, count
-from typing import Self
+from itertools import count
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Longs
+from topictool.core.arrays import Bools, Ints, Longs
 from topictool.corpus.bags import Bags
 from topictool.corpus.negation import PREFIX
 from topictool.corpus.phrases import JOINER
 from topictool.corpus.shard import Shard
+
+_PIECE_TOKENS = 50_000  # sorted at once, which keeps the temporaries in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,34 +26,39 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    @classmethod
-    def of_shards(cls, shards: Iterable[Shard]) -> Self:
+    @staticmethod
+    def of_shards(shards: Iterable[Shard]) -> "Vocabulary":
         """Every term that the shards list, in order of first listing."""
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        totals = np.zeros((2, 0), np.int64)
+        totals = TermTotals()
         for shard in shards:
-            known = np.fromiter(map(numbers.__getitem__, shard.terms), np.int32)
-            if len(numbers) > totals.shape[1]:
-                totals = np.pad(totals, ((0, 0), (0, len(numbers))))
-            words = known[shard.tokens]
-            np.add.at(totals[0], words, 1)
-            np.add.at(totals[1], Bags(words, shard.offsets).counts().words, 1)
-        return cls(list(numbers), *totals[:, : len(numbers)])
+            totals.add_shard(shard)
+        return totals.take()
+
+    @staticmethod
+    def joined(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+        """Of parts that share no word."""
+        return Vocabulary(
+            [word for part in parts for word in part.words],
+            np.concatenate([part.term_counts for part in parts]),
+            np.concatenate([part.document_counts for part in parts]),
+        )
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
+    def at(self, positions: Longs) -> "Vocabulary":
+        words = list(map(self.words.__getitem__, positions.tolist()))
+        return Vocabulary(words, self.term_counts[positions], self.document_counts[positions])
+
     def where(self, kept: Bools) -> "Vocabulary":
-        words = list(compress(self.words, kept.tolist()))
-        return Vocabulary(words, self.term_counts[kept], self.document_counts[kept])
+        return self.at(np.flatnonzero(kept))
 
     def most_frequent(self, most: int | None = None) -> "Vocabulary":
         """The words from the most frequent down, ties by spelling."""
         by_spelling = np.array(sorted(range(len(self)), key=self.words.__getitem__), np.int64)
-        order = by_spelling[np.argsort(-self.term_counts[by_spelling], kind="stable")][:most]
-        words = [self.words[position] for position in order.tolist()]
-        return Vocabulary(words, self.term_counts[order], self.document_counts[order])
+        order = by_spelling[np.argsort(-self.term_counts[by_spelling], kind="stable")]
+        return self.at(order[:most])
 
     def encode(self, shard: Shard, *, exactly: bool = False) -> Bags:
         """The shard's documents, less the terms that are not in this vocabulary.
@@ -72,3 +78,40 @@ class Vocabulary:
             for part in phrase.split(JOINER, 1)
         }
         return parts | self.positions
+
+
+class TermTotals:
+    """Running counts of terms, in order of first listing."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def add_shard(self, shard: Shard) -> None:
+        numbers = self._numbered(shard.terms)
+        for piece in Bags(shard.tokens, shard.offsets).pieces(_PIECE_TOKENS):
+            bags = Bags(numbers[piece.words], piece.offsets)
+            np.add.at(self._totals[0], bags.words, 1)
+            np.add.at(self._totals[1], bags.counts().words, 1)
+
+    def add(self, terms: Vocabulary) -> None:
+        numbers = self._numbered(terms.words)
+        self._totals[:, numbers] += (terms.term_counts, terms.document_counts)
+
+    def take(self) -> Vocabulary:
+        """The totals so far, after which counting starts afresh."""
+        terms = Vocabulary(list(self._numbers), *self._totals[:, : len(self)])
+        self._clear()
+        return terms
+
+    def _clear(self) -> None:
+        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._totals = np.zeros((2, 0), np.int64)
+
+    def _numbered(self, terms: Sequence[str]) -> Ints:
+        numbers = np.fromiter(map(self._numbers.__getitem__, terms), np.int32, len(terms))
+        if len(self) > self._totals.shape[1]:
+            self._totals = np.pad(self._totals, ((0, 0), (0, len(self))))
+        return numbers
