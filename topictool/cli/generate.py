@@ -126,7 +126,7 @@ def _load(path: Path) -> tuple["Process", int]:
     from topictool.topics.storage import MODEL, load_model
     from topictool.topics.typed_topics import read_topics
 
-    if path.suffix == ".topics" or (path.is_file() and is_of_format(path, MODEL)):
+    if path.suffix in (".topics", ".corpus") or (path.is_file() and is_of_format(path, MODEL)):
         model = load_model(path)
         mean_length = round(model.training.tokens / max(model.training.documents, 1))
         return Process.of_model(model), min(max(mean_length, 1), _LONGEST)

@@ -1,5 +1,6 @@
 """`topictool similar`"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import click
 
 from topictool.cli.options import PATH, format_option, model_option, threads_option
 from topictool.cli.reading import reading_options
-from topictool.cli.rows import write_rows
+from topictool.cli.rows import Row, write_rows
 from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import InputError, counted
 
@@ -66,7 +67,7 @@ def similar(
         for shard in stream_shards(inputs, reading, model.analyzer, threads=threads):
             search.add(shard)
             advance(len(shard.ids))
-    rows = (
+    rows: Iterator[Row] = (
         (rank, near.id, near.distance, near.shared_words, model.labels[near.best], *near.kept)
         for rank, near in enumerate(search.nearest(), 1)
     )
