@@ -39,6 +39,8 @@ def infer(
 ) -> None:
     """Give the topic mixture of each document. Reads stdin when there is no INPUT.
 
+    An LSA model gives coordinates instead.
+
     \b
     Example:
       topictool infer corpora/triage/note.txt

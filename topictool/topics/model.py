@@ -71,7 +71,7 @@ class TopicModel:
     @property
     def shares(self) -> Floats:
         """Each topic's part of the training tokens; in LSA, of the variance that is kept."""
-        return self.sizes / self.sizes.sum()
+        return self.sizes / float(self.sizes.sum())
 
     @property
     def smoothed_sizes(self) -> Floats:

@@ -24,8 +24,8 @@ class Batch:
     def __init__(self, start: Online, rule: Rule) -> None:
         self.doc_prior, self.word_prior = start.doc_prior, start.word_prior
         self._table, self._batches, self._n_tokens = start.table, start.batches, start.n_tokens
-        self._doc_topics, self._rule = start.doc_topics, rule
-        self.objective = -math.inf
+        self._doc_topics: dict[int, Singles] = {}  # by minibatch
+        self._rule, self.objective = rule, -math.inf
 
     def advance(self, workers: Workers) -> float:
         """Make one pass, and return the objective as a perplexity."""
@@ -56,11 +56,9 @@ class Batch:
         prior, n_topics = self.doc_prior, len(self.doc_prior)
         logs = np.log(expected.affinities[:, :n_topics])
         if self._rule is Rule.EM:
-            masses = batch.lengths + prior.sum()
             log_masses = np.log(expected.affinities[:, :n_topics].sum(axis=1, dtype=np.float64))
-            return float(
-                (logs.sum(axis=0, dtype=np.float64) * prior).sum() - (masses * log_masses).sum()
-            )
+            smoothing = (logs.sum(axis=0, dtype=np.float64) * prior).sum()
+            return float(smoothing - ((batch.lengths + prior.sum()) * log_masses).sum())
         tokens = expected.doc_topics[:, :n_topics].astype(np.float64)
         per_document = _log_rising(prior.sum(), tokens.sum(axis=1))
         return _log_rising(prior, tokens) - per_document - float((tokens * logs).sum())
@@ -95,8 +93,9 @@ class Batch:
             return anchored
         n_documents = sum(map(len, self._doc_topics.values()))
         n_cells = len(self._table.counts) * self._table.n_topics
-        return anchored + n_documents * float(self.doc_prior.sum()) + n_cells * self.word_prior
+        return float(anchored + n_documents * self.doc_prior.sum() + n_cells * self.word_prior)
 
 
 def _log_rising(priors: Floats | float, counts: Floats) -> float:
+    """The log of the product of the rising factorials of the priors."""
     return float((gammaln(priors + counts) - gammaln(priors)).sum())

@@ -12,7 +12,7 @@ from topictool.corpus.bags import Bags, Counts, offsets_of
 from topictool.corpus.corpus import Corpus
 
 _WINDOW_TOKENS = 1 << 22  # shuffled together; a corpus no larger is counted once and kept
-_LEAST_TOKENS = 20_000
+_LEAST_TOKENS = 1000
 _MOST_TOKENS = 250_000
 _TOKENS_PER_WORD = 5  # so that the M-step, which visits every word, does not dominate
 _PER_PASS = 6

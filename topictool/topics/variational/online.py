@@ -15,17 +15,17 @@ from topictool.topics.variational.minibatches import Minibatch, Minibatches
 from topictool.topics.variational.table import TopicTable
 
 _HEAT = 0.3  # the first word prior, as a part of the mean count of a word in a topic
-_COOLING_RATE = 1 / 3
-_COLD_ROUNDS, _WARM_ROUNDS, _FINAL_COLD_ROUNDS = 4, 3, 10
-_MOST_KEPT_CELLS = 1 << 25  # documents x topics
+_COOLING_ROUNDS, _ROUNDS = 4, 10
+_STEPS_PER_MEMORY = 4  # once cool, the table remembers one more minibatch for so many steps
 _DOCS_SAMPLED, _CELLS_SAMPLED = 200, 1 << 17  # to learn the priors from
 
 
 class Online:
-    """The table, the priors, the count of steps and any `doc_topics` are the whole state.
+    """The table, the priors and the number of steps are the whole state.
 
-    For `cooling_steps`, strong smoothing that fades lets words move freely between topics, and
-    documents start afresh at every visit. Both lead to better optima.
+    For `cooling_steps`, the table is that of the last minibatch alone, under strong smoothing that
+    fades. Words then move freely between topics, which leads to better optima. So does starting
+    each document afresh at every visit.
     """
 
     def __init__(
@@ -44,12 +44,9 @@ class Online:
         )
         self.word_prior = settings.beta or 0.01
         self.steps, self.cooling_steps, self.n_tokens = 0, cooling_steps, corpus.n_tokens
-        self.doc_topics: dict[int, Singles] = {}  # by minibatch
         self._rule, self._learns_priors = rule, not settings.fixed_priors
         self._term_counts = corpus.vocabulary.term_counts
         self._hot_prior = max(self.word_prior, min(1.0, _HEAT * self.n_tokens / weights.size))
-        small = corpus.n_documents * settings.n_topics <= _MOST_KEPT_CELLS
-        self._keeps_documents = small and bool(batches.kept)
 
     @property
     def cooling(self) -> bool:
@@ -61,7 +58,9 @@ class Online:
         for index, batch in enumerate(self.batches):
             expected = self._step(index, batch, workers)
             masses = expected.affinities[:, : len(self.doc_prior)].sum(axis=1)
-            log_likelihood += expected.log_normalisers - (batch.lengths * np.log(masses)).sum()
+            log_likelihood += expected.log_normalisers - float(
+                (batch.lengths * np.log(masses)).sum()
+            )
         if self._learns_priors and not self.cooling:
             table = self.table
             sample = table.sums[:: 1 + table.sums.size // _CELLS_SAMPLED, : table.n_topics]
@@ -75,41 +74,28 @@ class Online:
         return weights
 
     def _step(self, index: int, batch: Minibatch, workers: Workers) -> Expected:
-        table, start = self.table, self.doc_topics.get(index)
+        table = self.table
         heat = 1 - self.steps / self.cooling_steps if self.cooling else 0
         table.refresh_rows(self.word_prior * (self._hot_prior / self.word_prior) ** heat, workers)
-        rounds = _COLD_ROUNDS if self.cooling else _FINAL_COLD_ROUNDS
-        expected = expect(
-            batch.counts,
-            table.rows,
-            self.doc_prior,
-            self._rule,
-            rounds if start is None else _WARM_ROUNDS,
-            workers,
-            start=start,
-            out=table.latest,
-        )
+        rounds = _COOLING_ROUNDS if self.cooling else _ROUNDS
+        fixed = (table.rows, self.doc_prior, self._rule, rounds, workers)
+        expected = expect(batch.counts, *fixed, out=table.latest)
         doc_topics = expected.doc_topics[:, : table.n_topics]
         totals = doc_topics.sum(axis=0, dtype=np.float64)
         table.move_toward(table.latest, totals, workers, share=batch.share, rate=self._rate(batch))
-        # In a pass that ends the cooling, earlier steps only speak for words not met again.
-        table.gather(workers, kept=float(index > 0), weight=1e-3 if self._outdated() else 1.0)
-        if not self.cooling and self._keeps_documents:
-            self.doc_topics[index] = expected.doc_topics
+        # A long pass outlasts the cooling, whose counts then only speak for words not met again.
+        weight = 1e-3 if self.cooling and not self.batches.kept else 1.0
+        table.gather(workers, kept=float(index > 0), weight=weight)
         if not self.cooling and self._learns_priors:
             sample = slice(None, None, 1 + len(doc_topics) // _DOCS_SAMPLED)
             self.doc_prior = step_doc_prior(self.doc_prior, doc_topics[sample])
         self.steps += 1
         return expected
 
-    def _outdated(self) -> bool:
-        return self.cooling and not self.batches.kept
-
     def _rate(self, batch: Minibatch) -> float:
         """Once cool, steps shrink until the table remembers half a pass."""
-        settled = max(0, self.steps - self.cooling_steps)
-        rate = 1 / (1 / _COOLING_RATE + settled / 4)
-        return min(1.0, max(rate * min(1.0, batch.share * self.batches.per_pass), 2 * batch.share))
+        memory = 1 + max(0, self.steps - self.cooling_steps) / _STEPS_PER_MEMORY
+        return min(1.0, batch.share * max(self.batches.per_pass / memory, 2))
 
 
 def random_weights(corpus: Corpus, n_topics: int, seed: tuple[int, ...]) -> Singles:

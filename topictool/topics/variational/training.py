@@ -13,7 +13,7 @@ from topictool.topics.variational.expectation import Rule
 from topictool.topics.variational.minibatches import Minibatches
 from topictool.topics.variational.online import Online, random_weights
 
-_MOST_BATCH_TOKENS = 30_000  # below this there is only one minibatch
+_MOST_BATCH_TOKENS = 10_000  # on more, online updates predict unseen text better
 _COOLING_STEPS = 180
 _SETTLING_STEPS = 30  # after the cooling, to learn the priors
 _MOST_TRIALS = 16
@@ -54,18 +54,18 @@ def learn(
         on_step(Step(*curve[-1]))
         settled = online.steps >= cooling_steps + _SETTLING_STEPS and batch_rule is None
         may_converge = settled or learner is not online
-        if reason := _reason_to_stop(curve, settings, may_converge, bool(batches.kept)):
+        if reason := _reason_to_stop(curve, settings, may_converge, 3 if batches.kept else 1):
             break
     return Fit(learner.weights(), learner.doc_prior, learner.word_prior, number, reason, curve)
 
 
 def _reason_to_stop(
-    curve: list[tuple[int, float]], settings: Settings, may_converge: bool, small: bool
+    curve: list[tuple[int, float]], settings: Settings, may_converge: bool, window: int
 ) -> str:
+    """Empty to go on. The fit must hold still for `window` passes."""
     number = curve[-1][0]
     if settings.iterations:
         return "as asked" if number == settings.iterations else ""
-    window = 3 if small else 1
     recent = [value for _, value in curve[-window - 1 :]]
     if may_converge and len(recent) > window and max(recent) < min(recent) * (1 + _SETTLED):
         return f"converged, as the fit changed by under {_SETTLED:.1%}"
