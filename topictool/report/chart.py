@@ -41,7 +41,7 @@ def draw_trends(trends: Trends, labels: Sequence[str], topics: Sequence[int]) ->
             "y": _ABOVE + index // figure.columns * (_ABOVE + figure.height + _BELOW),
             "first": index % figure.columns == 0,
             "label": labels[topic],
-            "title": _shortened(f"{topic}  {labels[topic]}", (figure.width + _GAP) / _LETTER - 3),
+            "title": _shortened(f"{topic}  {labels[topic]}", (figure.width + _GAP) / _LETTER - 1),
             **figure.marks(topic),
         }
         for index, topic in enumerate(topics)
@@ -49,8 +49,11 @@ def draw_trends(trends: Trends, labels: Sequence[str], topics: Sequence[int]) ->
     subject = f"Topic shares by {groups.title}"
     if len(topics) < len(labels):
         subject += f" ({len(topics)} of {len(labels)} topics)"
-    if in_time and (undated := trends.documents[len(groups.times or ()) :].sum()):
-        subject += f". Documents with no date ({undated:,}) are not drawn"
+    caption = [f"{subject}.", trends.method]
+    if not in_time:
+        caption[0] += " Numbers in brackets count documents."
+    elif undated := trends.documents[len(groups.times or ()) :].sum():
+        caption.append(f"Documents with no date ({undated:,}) are not drawn.")
     return render(
         "chart.svg.jinja",
         figure=figure,
@@ -58,7 +61,7 @@ def draw_trends(trends: Trends, labels: Sequence[str], topics: Sequence[int]) ->
         in_time=in_time,
         width=_WIDTH,
         bottom=panels[-1]["y"] + figure.height + _BELOW,
-        caption=[f"{subject}.", trends.method],
+        caption=caption,
     )
 
 
@@ -69,11 +72,11 @@ class _Timelines:
 
     def __init__(self, trends: Trends, groups: Longs, topics: Sequence[int]) -> None:
         self._trends, self._groups = trends, groups
-        self.columns = min(3, len(topics))
+        self.columns = _columns(len(topics))
         self.width = (_WIDTH - self.left) // self.columns - _GAP + 20 // self.columns
         times = np.array(trends.groups.times)[groups]
         self._x = (times - times[0]) / (times[-1] - times[0]) * self.width
-        self._top, ticks = _scale(trends.high[np.ix_(groups, topics)].max())
+        self._top, ticks = _scale(trends.high[groups][:, topics].max())
         self.y_ticks = [(round(self.height * (1 - part), 1), text) for part, text in ticks]
         names = [str(trends.groups.names[group]) for group in groups]
         room = (len(names[0]) * 1.5 + 2) * _LETTER
@@ -102,11 +105,11 @@ class _Rows:
             for group in groups
         ]
         self.left = round(max(sum(map(_width, name)) for name in names) * _LETTER) + 12
-        self.columns, self.height = min(3, len(topics)), _ROW_HEIGHT * len(groups)
+        self.columns, self.height = _columns(len(topics)), _ROW_HEIGHT * len(groups)
         self.width = (_WIDTH - self.left) // self.columns - _GAP
         self._y = (np.arange(len(groups)) + 0.5) * _ROW_HEIGHT
         self.y_ticks = list(zip(self._y.tolist(), names, strict=True))
-        self._top, ticks = _scale(trends.high[np.ix_(groups, topics)].max())
+        self._top, ticks = _scale(trends.high[groups][:, topics].max())
         self.x_ticks = [(round(self.width * part, 1), text) for part, text in ticks]
 
     def marks(self, topic: int) -> dict[str, Any]:
@@ -115,6 +118,10 @@ class _Rows:
             for table in (self._trends.shares, self._trends.low, self._trends.high)
         )
         return {"line": [], "band": [], "whiskers": list(zip(low, high, strict=True)), "dots": dots}
+
+
+def _columns(n_panels: int) -> int:
+    return 2 if n_panels == 4 else min(3, n_panels)
 
 
 def _scale(largest: float) -> tuple[float, list[tuple[float, str]]]:

@@ -13,7 +13,8 @@ from topictool.topics.inferring import infer_shards
 from topictool.topics.model import TopicModel
 
 _PER_TOPIC = 3
-_SHORTLIST = 20
+_SHORTLIST = 50
+_MOST_SHARED = 0.7  # of a passage's words
 _SHOWN_CHARACTERS = 420
 _HALF_CREDIT = 10  # distinct terms: a short or repetitive passage is pure, but shows little
 
@@ -70,15 +71,20 @@ class Excerpts:
 
 
 def _best_unlike(candidates: list[_Candidate]) -> list[_Candidate]:
-    """The best few that neither come from one document nor start with the same text."""
     chosen: list[_Candidate] = []
-    seen: set[str | None] = set()
     for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        signs = {candidate.passage.source, candidate.passage.text[:100]}
-        if candidate.score and len(chosen) < _PER_TOPIC and seen.isdisjoint(signs):
+        if not candidate.score or len(chosen) == _PER_TOPIC:
+            break
+        if not any(_repeats(candidate.passage, other.passage) for other in chosen):
             chosen.append(candidate)
-            seen |= signs
     return chosen
+
+
+def _repeats(passage: Document, other: Document) -> bool:
+    """Whether they come from one document, or one mostly quotes the other."""
+    ours, theirs = set(passage.text.split()), set(other.text.split())
+    shared = len(ours & theirs) / max(len(ours), len(theirs))
+    return passage.source == other.source or shared > _MOST_SHARED
 
 
 def _at_space(text: str, position: int) -> int:

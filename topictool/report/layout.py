@@ -1,8 +1,11 @@
 """The map: a circle per topic, near the topics that use the same words, and overlapping none."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Singles
+
+Points = NDArray[np.complex128]
 
 SIDE = 500
 
@@ -20,9 +23,7 @@ def place_topics(likeness: Singles, shares: Floats, margin: float) -> tuple[Floa
     points = _embedded(likeness)
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
     points *= 0.4 * SIDE / np.maximum(np.abs(points).max(axis=0), 0.3 * np.abs(points).max() + 1e-3)
-    # Identical topics would have no direction in which to part.
-    centres = points @ [1, 1j] + 0.01 * np.exp(1j * _GOLDEN_ANGLE * np.arange(len(shares)))
-    centres = _parted(centres, radii + margin)
+    centres = _parted(points.astype(np.complex128) @ [1, 1j], radii + margin)
     return np.column_stack([centres.real, centres.imag]) + SIDE / 2, radii
 
 
@@ -34,16 +35,21 @@ def _embedded(likeness: Singles) -> Floats:
     if len(likeness) <= _FEW_TOPICS or values[-1] < 1e-4:
         return coordinates[:, :2]
     from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
 
     embedding = TSNE(perplexity=min(10, len(likeness) / 4), random_state=0)
-    return np.asarray(embedding.fit_transform(coordinates), np.float64)
+    with threadpool_limits(1):  # so that the map is the same on any number of cores
+        return np.asarray(embedding.fit_transform(coordinates), np.float64)
 
 
-def _parted(centres: np.ndarray, reaches: Floats) -> np.ndarray:
-    """Push circles apart and keep them on the map. A centre is a complex number."""
+def _parted(centres: Points, reaches: Floats) -> Points:
+    """Push circles apart and keep them on the map."""
     bound = SIDE / 2 - reaches
+    # Circles on one spot would have no direction in which to part.
+    nudges = 0.01 * np.exp(1j * _GOLDEN_ANGLE * np.arange(len(centres)))
     for _ in range(_MOST_PUSHES):
         centres = centres.real.clip(-bound, bound) + 1j * centres.imag.clip(-bound, bound)
+        centres += nudges
         offsets = centres[:, None] - centres
         overlaps = np.maximum(reaches[:, None] + reaches - np.abs(offsets), 0)
         np.fill_diagonal(overlaps, 0)

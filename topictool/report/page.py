@@ -73,7 +73,7 @@ def render_report(model: TopicModel, title: str, survey: Survey) -> str:
 
 def _topics(model: TopicModel, survey: Survey) -> list[dict[str, Any]]:
     alike = likeness(model, model)
-    margin = 17 if model.n_topics <= _NAMED_ON_MAP else 1.5
+    margin = min(30, 85 / model.n_topics**0.5) if model.n_topics <= _NAMED_ON_MAP else 1.5
     centres, radii = place_topics(alike, model.shares, margin)
     circles, words = np.column_stack([centres, radii]).round(1).tolist(), _words(model)
     warnings, coherence = _warnings(model, survey.coherence), survey.coherence

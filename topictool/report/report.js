@@ -33,10 +33,11 @@ const smallest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity)
 const spelled = (term) => term.replaceAll("_", " ");
 const describe = (number) => `${number}: ${topics[number].label} (${percent(topics[number].share)})`;
 
+/** A bar between two parts of a track's length. One that would overrun it fades out. */
 function stretch(kind, from, to) {
-  const element = html("span", { class: kind });
+  const element = html("span", { class: to > 1 ? `${kind} cut` : kind });
   element.style.left = `${100 * from}%`;
-  element.style.width = `${100 * (to - from)}%`;
+  element.style.width = `${100 * (Math.min(to, 1) - from)}%`;
   return element;
 }
 
@@ -134,7 +135,7 @@ function showWords() {
   const rows = shown.map(([word, inside, overall]) =>
     barRow(
       html("button", { class: "name", click: () => searchFor(word) }, spelled(word)),
-      [stretch("bar rest", 0, Math.min(overall / full, 1)), stretch("bar", 0, inside / full)],
+      [stretch("bar rest", 0, overall / full), stretch("bar", 0, inside / full)],
       count(inside),
       `${count(inside)} of the ${count(overall)} uses of “${spelled(word)}” are in this topic`,
     ),
@@ -158,10 +159,12 @@ function showTrend() {
     byId("timeline").setAttribute("hidden", "");
     groups.sort((a, b) => b.y - a.y);
   }
+  // The wide interval of one tiny group must not squeeze all the bars.
+  const full = Math.min(top, 1.6 * largest(groups.map((group) => group.y))) || 1;
   const rows = groups.map(({ name, title, y, low, high }) =>
     barRow(
       html("bdi", { class: "name" }, name),
-      [stretch("bar pale", 0, y / top), stretch("whisker", low / top, high / top)],
+      [stretch("bar pale", 0, y / full), stretch("whisker", low / full, high / full)],
       percent(y),
       title,
     ),
@@ -200,11 +203,11 @@ const circles = topics.map(({ circle: [cx, cy, r] }, number) => {
 });
 
 /** Text under a topic's circle, moved in if it would leave the map. */
-function caption(number, text, kind = "word") {
-  const [x, y, radius] = topics[number].circle;
+function caption({ label, circle: [x, y, radius] }) {
+  const text = shortened(label.split(", ")[0], topics.length > 15 ? 12 : 18);
   const half = 4 * text.length;
   const place = { x: Math.min(Math.max(x, half), MAP_SIDE - half), y: y + radius + 9 };
-  return svg("text", { class: kind, ...place }, text);
+  return svg("text", { class: "word", ...place }, text);
 }
 
 function shortened(text, most) {
@@ -215,12 +218,9 @@ function shortened(text, most) {
 function markMap() {
   const centre = (number) => topics[number].circle.slice(0, 2);
   const links = topics[selected].neighbours.map((other) => `M${centre(selected)}L${centre(other)}`);
-  const captions = named
-    ? topics.map(({ label }, number) => caption(number, shortened(label.split(", ")[0], 12)))
-    : [caption(selected, shortened(topics[selected].label, 36), "word caption")];
   circles.forEach((circle, number) => circle.classList.toggle("selected", number === selected));
   const lines = svg("path", { class: "links", d: links.join("") });
-  byId("map").replaceChildren(lines, ...circles, ...captions);
+  byId("map").replaceChildren(lines, ...circles, ...(named ? topics.map(caption) : []));
 }
 
 /** List the topics in order of `sizes`, a map from topic numbers to shares. */
@@ -287,7 +287,9 @@ function search() {
   for (let index = 0; index < pairs.length; index += 2) parts.set(pairs[index], pairs[index + 1]);
   circles.forEach((circle, number) => circle.classList.toggle("found", parts.has(number)));
   if (best) {
-    showList(`Where “${spelled(word)}” goes (n = ${count(uses)})`, parts, (part) => `${part}%`);
+    showList(`Where “${spelled(word)}” is used (${count(uses)}×)`, parts, (part) => `${part}%`);
+    const rest = [...parts.values()].reduce((left, part) => left - part, 100);
+    if (rest > 2) byId("topics").append(html("p", { class: "note" }, `Other topics: ${rest}%`));
     if (parts.size && !parts.has(selected)) select(pairs[0]);
   } else {
     showList("Topics by size", new Map(topics.map(({ share }, number) => [number, share])), percent);

@@ -17,16 +17,18 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 _TIME = re.compile(
-    r"(?i:t?\d?\d:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\b\.?)?)"
-    r"(\s*(Z|[A-Z]{1,3}T|UTC)\b)?(\s*[-+]\d\d:?\d\d\b)?(\s*\(\w+\))?"
+    r"t?\d?\d:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\b\.?)?"
+    r"(\s*(z|utc|(?!oct|sept)[a-z]{2,3}t)\b)?(\s*[-+]\d\d(:?\d\d)?\b)?(\s*\(\w+\))?",
+    re.IGNORECASE,
 )
 _FILLER = re.compile(
-    r"\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|of|at)\b"
+    r"\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|the|of|at)\b"
     r"|(?<=\d)(st|nd|rd|th)\b|(?<=^\d{4})\.0$|[年月日]"
 )
+_SLASHES = str.maketrans("-.", "//")  # so that one format serves for every separator
 _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
 _PARTS = re.compile(r"q[1-4]|\d{3}0'?s|\d+|[^\W\d_]+")
-_NUMERIC_DATE = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d(\d\d)?\b")
+_NUMERIC_DATE = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d(\d\d)?\b|\d{4}-\d\d-\d\d\b")
 # What each part can mean. Y is four digits, n one or two, b a month's name and q a quarter.
 _MEANINGS = {
     **dict.fromkeys(["Ynn", "Ybn"], ("ymd", "ymd")),
@@ -50,10 +52,14 @@ class Written(NamedTuple):
 
 def read_date(text: str, date_format: str | None = None) -> Written | None:
     """None unless the text is a date with its century. A time of day is ignored."""
+    timeless = _TIME.sub(" ", text).strip()
     if not date_format:
-        return _read_day(_TIME.sub(" ", text).strip().casefold())
+        return _read_day(timeless.casefold())
+    given, form = (
+        part.translate(_SLASHES) for part in (text if ":" in date_format else timeless, date_format)
+    )
     try:
-        day = datetime.strptime(text, date_format).date()
+        day = datetime.strptime(given, form).date()
     except (ValueError, re.error):
         return None
     return Written(day, day, "day")
