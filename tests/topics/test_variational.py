@@ -82,7 +82,7 @@ def test_the_bound_is_the_textbook_one(monkeypatch):
     corpus, _ = planted_corpus(3, 10, 30, seed=2)
     batches, weights = minibatches.Minibatches(corpus, 0, ALONE), random_weights(corpus, 3, (0,))
     settings = Settings(3, alpha=0.4, beta=0.2)
-    start = Online(corpus, settings, batches, weights, rule=Rule.EM, cooling_steps=0)
+    start = Online(corpus, settings, batches, weights, cooling_steps=0)
     batch = Batch(start, Rule.BAYES)
     batch.advance(ALONE)
 
@@ -192,3 +192,9 @@ def test_two_documents_and_an_empty_one_are_enough(updates, iterations, n_topics
 )
 def test_a_setting_of_another_method_is_refused(refused, options, cause):
     assert cause in refused(f"train - --input-format terms -k 2 {options}", "a b\nb c\n")
+
+
+@pytest.mark.parametrize("updates", UPDATES)
+def test_of_several_starts_on_a_small_corpus_one_that_merges_no_topics_is_kept(updates):
+    corpus, truth = planted_corpus(30, 1500, 80, seed=11, n_words=1000)  # one start merges some
+    assert matched(truth, train(corpus, 30, updates=updates).word_probabilities())[1].max() < 0.25

@@ -1,6 +1,7 @@
 """Probabilistic latent semantic analysis (Hofmann 1999), by EM.
 
-Alpha and beta are fixed pseudo-counts, so that no word of an unseen document is impossible.
+It starts from topics found online, which saves passes and avoids many poor optima. Alpha and
+beta are fixed pseudo-counts, so that no word of an unseen document is impossible.
 """
 
 from dataclasses import replace
@@ -14,4 +15,4 @@ from topictool.topics.variational.training import learn
 
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
     fixed = replace(settings, fixed_priors=True)
-    return learn(corpus, fixed, workers, on_step, online_rule=Rule.EM, batch_rule=Rule.EM)
+    return learn(corpus, fixed, workers, on_step, Rule.EM)

@@ -34,8 +34,6 @@ class Online:
         settings: Settings,
         batches: Minibatches,
         weights: Singles,
-        *,
-        rule: Rule,
         cooling_steps: int,
     ) -> None:
         self.table, self.batches = TopicTable(weights, anchors(corpus, settings)), batches
@@ -44,7 +42,7 @@ class Online:
         )
         self.word_prior = settings.beta or 0.01
         self.steps, self.cooling_steps, self.n_tokens = 0, cooling_steps, corpus.n_tokens
-        self._rule, self._learns_priors = rule, not settings.fixed_priors
+        self._learns_priors = not settings.fixed_priors
         self._term_counts = corpus.vocabulary.term_counts
         self._hot_prior = max(self.word_prior, min(1.0, _HEAT * self.n_tokens / weights.size))
 
@@ -78,7 +76,7 @@ class Online:
         heat = 1 - self.steps / self.cooling_steps if self.cooling else 0
         table.refresh_rows(self.word_prior * (self._hot_prior / self.word_prior) ** heat, workers)
         rounds = _COOLING_ROUNDS if self.cooling else _ROUNDS
-        fixed = (table.rows, self.doc_prior, self._rule, rounds, workers)
+        fixed = (table.rows, self.doc_prior, Rule.COLLAPSED, rounds, workers)
         expected = expect(batch.counts, *fixed, out=table.latest)
         doc_topics = expected.doc_topics[:, : table.n_topics]
         totals = doc_topics.sum(axis=0, dtype=np.float64)

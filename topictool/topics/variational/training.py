@@ -5,7 +5,7 @@ from itertools import count
 
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.machine import Workers, memory_limit
-from topictool.core.vectors import padded
+from topictool.core.vectors import LANES, padded
 from topictool.corpus.corpus import Corpus
 from topictool.topics.settings import Fit, OnStep, Settings, Step
 from topictool.topics.variational.batch import Batch
@@ -15,8 +15,10 @@ from topictool.topics.variational.online import Online, random_weights
 
 _MOST_BATCH_TOKENS = 10_000  # on more, online updates predict unseen text better
 _COOLING_STEPS = 180
+_COOLING_PART = 0.75  # of the online steps, at most
 _SETTLING_STEPS = 30  # after the cooling, to learn the priors
 _MOST_TRIALS = 16
+_TRIAL_WORK = 40_000_000  # tokens x topics, over all the trials
 _SETTLED = 0.001  # change in perplexity over the last few passes
 _MOST_PASSES = 1000
 
@@ -24,7 +26,7 @@ _MOST_PASSES = 1000
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
     small = corpus.n_tokens < _MOST_BATCH_TOKENS
     batch = settings.updates == "batch" or (settings.updates is None and small)
-    return learn(corpus, settings, workers, on_step, Rule.COLLAPSED, Rule.BAYES if batch else None)
+    return learn(corpus, settings, workers, on_step, Rule.BAYES if batch else None)
 
 
 def learn(
@@ -32,7 +34,6 @@ def learn(
     settings: Settings,
     workers: Workers,
     on_step: OnStep,
-    online_rule: Rule,
     batch_rule: Rule | None,
 ) -> Fit:
     """Train online, and then in batch if that has a rule. The curve is of the last stage only."""
@@ -40,10 +41,10 @@ def learn(
     batches = Minibatches(corpus, settings.seed, workers)
     online_passes = settings.iterations or _MOST_PASSES
     if batch_rule is not None:
-        enough = math.ceil((_COOLING_STEPS + _SETTLING_STEPS) / batches.per_pass)
+        enough = math.ceil(_COOLING_STEPS / _COOLING_PART / batches.per_pass)
         online_passes = min(enough, online_passes * 2 // 3)
-    cooling_steps = min(_COOLING_STEPS, online_passes * batches.per_pass * 3 // 4)
-    online, tried = _best_start(corpus, settings, batches, online_rule, cooling_steps, workers)
+    cooling_steps = min(_COOLING_STEPS, int(_COOLING_PART * online_passes * batches.per_pass))
+    online, tried = _best_start(corpus, settings, batches, cooling_steps, workers)
 
     learner: Online | Batch = online
     curve = list(enumerate(tried, 1))
@@ -76,16 +77,16 @@ def _best_start(
     corpus: Corpus,
     settings: Settings,
     batches: Minibatches,
-    rule: Rule,
     cooling_steps: int,
     workers: Workers,
 ) -> tuple[Online, list[float]]:
     """A small corpus often ends with two topics merged, so keep the best of several starts."""
-    n_trials = min(_MOST_TRIALS, 10_000_000 // (corpus.n_tokens * max(10, settings.n_topics)))
+    affordable = _TRIAL_WORK // (corpus.n_tokens * max(LANES, settings.n_topics))
+    n_trials = min(_MOST_TRIALS, affordable) if cooling_steps == _COOLING_STEPS else 1
 
     def try_out(trial: int) -> tuple[Online, list[float]]:
         weights = random_weights(corpus, settings.n_topics, (settings.seed, trial))
-        online = Online(corpus, settings, batches, weights, rule=rule, cooling_steps=cooling_steps)
+        online = Online(corpus, settings, batches, weights, cooling_steps)
         n_passes = cooling_steps // batches.per_pass if n_trials > 1 else 0
         with Workers(1) as alone:
             return online, [online.advance(alone) for _ in range(n_passes)]
