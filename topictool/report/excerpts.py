@@ -1,14 +1,14 @@
 """Each topic's most typical passages, kept as the documents stream by."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from topictool.core.arrays import Floats
 from topictool.corpus.documents import Document
 from topictool.corpus.sources.passages import passages
-from topictool.topics.explaining import explain
 from topictool.topics.inferring import infer_shards
 from topictool.topics.model import TopicModel
 
@@ -28,6 +28,7 @@ class Excerpt(NamedTuple):
 class _Candidate(NamedTuple):
     score: float
     passage: Document
+    mixture: Floats
 
 
 class Excerpts:
@@ -44,19 +45,30 @@ class Excerpts:
             scores = batch.mixtures.T * credit[start : start + len(batch.ids)]
             leaders = np.argsort(-scores, kind="stable")[:, :_SHORTLIST].tolist()
             for topic, rows in enumerate(leaders):
-                rivals = [_Candidate(scores[topic, row], cut[start + row]) for row in rows]
+                # Copies, since a view would keep its whole batch in memory.
+                rivals = [
+                    _Candidate(scores[topic, row], cut[start + row], batch.mixtures[row].copy())
+                    for row in rows
+                ]
                 self._best[topic] = _best_unlike(self._best[topic] + rivals)
             start += len(batch.ids)
 
     def of_topic(self, topic: int) -> list[Excerpt]:
-        excerpts = (self._excerpt(candidate.passage, topic) for candidate in self._best[topic])
+        excerpts = (self._excerpt(candidate, topic) for candidate in self._best[topic])
         return list(filter(None, excerpts))
 
-    def _excerpt(self, passage: Document, topic: int) -> Excerpt | None:
-        """The stretch that has the most words of the topic, as `infer --explain` assigns them."""
-        text = passage.text
-        explained = explain(self._model, passage, self._model.analyzer.explain(text))
-        marks = [(word.start, word.end) for word in explained.words if word.topic == topic]
+    def _marks(self, text: str, mixture: Floats, topic: int) -> list[tuple[int, int]]:
+        """Where the words are whose likeliest topic, given the mixture, is this one."""
+        numbers = self._model.vocabulary.with_phrase_parts
+        known = [span for span in self._model.analyzer.explain(text) if span.term in numbers]
+        words = np.array([numbers[str(span.term)] for span in known], np.int64)
+        likeliest = (self._model.word_probabilities(words) * mixture).argmax(axis=1)
+        return [(span.start, span.end) for span in compress(known, likeliest == topic)]
+
+    def _excerpt(self, candidate: _Candidate, topic: int) -> Excerpt | None:
+        """The stretch of the passage that has the most words of the topic."""
+        _, passage, mixture = candidate
+        text, marks = passage.text, self._marks(passage.text, mixture, topic)
         if not marks:
             return None
         starts = np.array([start for start, _ in marks])
@@ -67,7 +79,7 @@ class Excerpts:
         pieces = [text[left:right] for left, right in pairwise([start, *edges, stop])]
         pieces[0] = "…" * (start > 0) + pieces[0]
         pieces[-1] += " …" * (stop < len(text))
-        return Excerpt(passage.source or "", round(float(explained.mixture[topic]), 3), pieces)
+        return Excerpt(passage.source or "", round(float(mixture[topic]), 3), pieces)
 
 
 def _best_unlike(candidates: list[_Candidate]) -> list[_Candidate]:
