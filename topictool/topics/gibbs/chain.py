@@ -1,15 +1,13 @@
 """The state of a Gibbs chain, and one sweep of it."""
 
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.arrays import Floats, Ints, Singles
 from topictool.core.jit import kernel
 from topictool.core.machine import Workers
 from topictool.core.vectors import Array, aligned_zeros, padded
-from topictool.corpus.bags import offsets_of
 from topictool.corpus.corpus import Corpus
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.draws import Priors, Stage, Topics
@@ -49,8 +47,6 @@ class Chain:
         np.add.at(self._row_sizes, self._anchor_rows, anchors.counts)
         rng = np.random.default_rng(seed)
         self.topics = rng.integers(len(doc_prior), size=corpus.n_tokens, dtype=np.uint16)
-        if len(anchors.words):
-            _start_on_seeds(self.layout, self.topics, self._anchor_rows, anchors.topics, rng)
         self._recount()
 
     def _recount(self) -> None:
@@ -121,22 +117,6 @@ class Chain:
         self.word_prior = fit_word_prior(
             self.word_prior, histogram, self.totals[:n_topics], len(self.row_words)
         )
-
-
-def _start_on_seeds(
-    layout: Layout, topics: Topics, seed_rows: Longs, seed_topics: Longs, rng: np.random.Generator
-) -> None:
-    """Give each token of a document with seed words the topic of one of them, drawn at random."""
-    edges = layout.visits[:: layout.groups]
-    for start, stop in pairwise(edges.tolist()):
-        slots = layout.slots[start:stop]
-        tokens = np.flatnonzero(np.isin(layout.rows[start:stop], seed_rows, kind="table"))
-        tokens = tokens[np.argsort(slots[tokens], kind="stable")]
-        found, seeds = np.nonzero(layout.rows[start + tokens, None] == seed_rows)
-        n_votes = np.bincount(slots[tokens[found]], minlength=256)
-        guided = np.flatnonzero(n_votes[slots])
-        votes = offsets_of(n_votes)[slots[guided]] + rng.integers(n_votes[slots[guided]])
-        topics[start + guided] = seed_topics[seeds[votes]]
 
 
 @kernel
