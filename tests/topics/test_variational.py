@@ -198,3 +198,8 @@ def test_a_setting_of_another_method_is_refused(refused, options, cause):
 def test_of_several_starts_on_a_small_corpus_one_that_merges_no_topics_is_kept(updates):
     corpus, truth = planted_corpus(30, 1500, 80, seed=11, n_words=1000)  # one start merges some
     assert matched(truth, train(corpus, 30, updates=updates).word_probabilities())[1].max() < 0.25
+
+
+def test_priors_do_not_vanish_on_documents_of_one_word():
+    model = train(Corpus.of_terms([[f"w{word % 50}"] for word in range(300)]), 3, updates="online")
+    assert model.doc_prior.min() > 1e-3

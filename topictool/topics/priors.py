@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import digamma
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.topics.settings import PRIOR_RANGE
 
 _STEPS = 20
 
@@ -32,7 +33,8 @@ def step_doc_prior(prior: Floats, doc_topics: Singles) -> Floats:
     """One step for alpha, given some documents' expected tokens in each topic."""
     lengths = doc_topics.sum(axis=1, dtype=np.float64)
     loss = (digamma(lengths + prior.sum()) - digamma(prior.sum())).sum()
-    return _step(prior, _expected_gains(prior, doc_topics).sum(axis=0), loss)
+    gains = _expected_gains(prior, doc_topics).sum(axis=0)
+    return np.clip(_step(prior, gains, loss), *PRIOR_RANGE)
 
 
 def step_word_prior(prior: float, word_topics: Singles, n_words: int) -> float:
@@ -41,13 +43,14 @@ def step_word_prior(prior: float, word_topics: Singles, n_words: int) -> float:
     totals = scale * word_topics.sum(axis=0, dtype=np.float64)
     gain = scale * _expected_gains(prior, word_topics).sum()
     loss = n_words * (digamma(totals + n_words * prior) - digamma(n_words * prior)).sum()
-    return float(_step(np.array(prior), gain, loss))
+    return float(np.clip(_step(np.array(prior), gain, loss), *PRIOR_RANGE))
 
 
 def _expected_gains(prior: Floats | float, means: Singles) -> Floats:
-    """Counts are taken as Poisson, with zero treated apart (Teh, Kurihara and Welling 2008)."""
+    """A row's counts are taken as binomial, with zero treated apart, after Teh et al. (2008)."""
     counts = means.astype(np.float64) + 1e-30
-    present = -np.expm1(-counts)
+    tokens = np.maximum(counts.sum(axis=1, keepdims=True), 1) + 1e-9
+    present = -np.expm1(tokens * np.log1p(-counts / tokens))
     gains: Floats = present * (digamma(counts / present + prior) - digamma(prior))
     return gains
 
