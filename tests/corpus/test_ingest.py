@@ -220,3 +220,12 @@ def test_newsgroup_prose_keeps_its_content_words(data):
     shard = TermChoices().analyzer(posts).analyse(posts)
     denied = np.array([term.startswith("no_") for term in shard.terms])[shard.tokens]
     assert 0 < denied.mean() < 0.01
+
+
+def test_a_term_that_is_both_typed_and_made_by_a_denial_is_counted_once_a_document(tmp_path):
+    (tmp_path / "notes.txt").write_text("No fever. Flag NO_FEVER set.\nDenies fever.\n")
+    vocabulary = read_corpus(
+        [tmp_path / "notes.txt"], Reading(lines=True), TermChoices()
+    ).vocabulary
+    position = vocabulary.positions["no_fever"]
+    assert (vocabulary.term_counts[position], vocabulary.document_counts[position]) == (3, 2)

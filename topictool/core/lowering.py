@@ -64,7 +64,6 @@ class Emitter:
         return self.shuffled(self.builder.insert_element(empty, scalar, INT(0)), [0] * LANES)
 
     def shuffled(self, vector: Any, lanes: list[int]) -> Any:
-        """The lanes asked for; lane LANES is zero."""
         return self.builder.shuffle_vector(vector, vector.type(None), INTS(lanes))
 
     def equal_lanes(self, array: Any, position: Any, sought: Any) -> Any:

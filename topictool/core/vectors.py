@@ -59,36 +59,23 @@ def store(emit: Emitter, array: Array, position: SupportsIndex, vector: Vector) 
 
 @primitive(VECTOR)
 def gather(emit: Emitter, array: Array, start: int, indices: Array, position: int) -> Vector:
-    """array[start + indices[position : position + 16]]"""
-    import os
-
-    first = emit.address(array, start)
-    if os.environ.get("SCALAR_GATHER"):
-        result = FLOATS(ir.Undefined)
-        base = emit.address(indices, position)
-        for lane in range(LANES):
-            index = emit.builder.zext(
-                emit.builder.load(emit.builder.gep(base, [INT(lane)])), ir.IntType(64)
-            )
-            result = emit.builder.insert_element(
-                result, emit.builder.load(emit.builder.gep(first, [index])), INT(lane)
-            )
-        return result
-    offsets = emit.builder.zext(emit.elements(indices, position), INTS)
-    # LLVM takes a vector of offsets here, but llvmlite's check of the operands does not.
-    addresses = emit.builder.gep(first, [INT(0)], inbounds=True)
-    addresses.indices, addresses.type = [offsets], ir.VectorType(first.type, LANES)
-    every = ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
-    name = f"llvm.masked.gather.v{LANES}f32.v{LANES}p0"
-    return emit.call(name, FLOATS, addresses, INT(4), every, FLOATS(None))
+    """array[start + indices[position : position + 16]], by plain loads, which beat a gather."""
+    builder, vector = emit.builder, FLOATS(ir.Undefined)
+    values, first = emit.address(array, start), emit.address(indices, position)
+    for lane in map(INT, range(LANES)):
+        index = builder.zext(builder.load(builder.gep(first, [lane])), ir.IntType(64))
+        vector = builder.insert_element(vector, builder.load(builder.gep(values, [index])), lane)
+    return vector
 
 
 @primitive(VECTOR)
 def running_sums(emit: Emitter, vector: Vector) -> Vector:
     sums = emit.value(vector)
     for shift in (1, 2, 4, 8):
-        earlier = emit.shuffled(sums, [LANES] * shift + list(range(LANES - shift)))
-        sums = emit.builder.fadd(sums, earlier)
+        # Shifting in zeros would compile to an instruction that waits for its previous use.
+        rotated = emit.shuffled(sums, [(lane - shift) % LANES for lane in range(LANES)])
+        mask = FLOATS([float(lane >= shift) for lane in range(LANES)])
+        sums = emit.call(f"llvm.fmuladd.v{LANES}f32", FLOATS, rotated, mask, sums)
     return sums
 
 
@@ -119,6 +106,25 @@ def decrement_at_key(emit: Emitter, counts: Array, keys: Array, position: int, k
     after = emit.builder.sub(before, matches)
     emit.builder.store(after, emit.vector_address(counts, position), align=1)
     return emit.as_floats(after)
+
+
+@primitive(VECTOR)
+def uniforms(emit: Emitter, key: int, first: int) -> Vector:
+    """Numbers in (0, 1) for sixteen counters from `first`: a hash of each and a 64-bit key."""
+    builder, whole_key = emit.builder, emit.value(key, types.int64)
+    halves = (whole_key, builder.lshr(whole_key, whole_key.type(32)))
+    low, high = (emit.repeated(builder.trunc(half, INT)) for half in halves)
+    bits = builder.add(emit.repeated(emit.value(first, types.int32)), INTS(list(range(LANES))))
+    # The constants are those of Chris Wellons's triple32.
+    for salt, shift, factor in (
+        (low, 17, 0xED5AD4BB),
+        (high, 11, 0xAC4C1B51),
+        (low, 15, 0x31848BAB),
+    ):
+        bits = builder.add(bits, salt)
+        bits = builder.mul(builder.xor(bits, builder.lshr(bits, INTS(shift))), INTS(factor))
+    odd = builder.or_(builder.lshr(bits, INTS(8)), INTS(1))
+    return builder.fmul(builder.sitofp(odd, FLOATS), FLOATS(2.0**-24))
 
 
 @primitive(types.none)

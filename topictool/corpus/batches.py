@@ -18,9 +18,9 @@ from topictool.corpus.shard import Shard
 Batch = list[Document]
 PAUSE: Batch = []  # in a stream of batches: hand over everything so far, as more may be slow
 
-BATCH_CHARACTERS = 2_000_000
+BATCH_CHARACTERS = 1_000_000
 _DOCUMENT_CHARACTERS = 50  # what a document weighs beside its text
-_BATCHES_WORTH_PROCESSES = 4
+_BATCHES_WORTH_PROCESSES = 6
 _MOST_PROCESSES = 8  # one reader cannot feed more
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.02, 0.5
 

@@ -27,7 +27,7 @@ from topictool.corpus.spool import Lazy, Spool
 from topictool.corpus.stored import is_stored_corpus, packed_shard, read_stored, unpacked_shard
 
 _TEXT, _TERMS, _STORED = "text", "terms", "stored"
-_LANGUAGE_BATCHES = 3
+_LANGUAGE_BATCHES = 6
 
 
 class Inputs:

@@ -14,8 +14,6 @@ from topictool.corpus.negation import PREFIX
 from topictool.corpus.phrases import JOINER
 from topictool.corpus.shard import Shard
 
-_PIECE_TOKENS = 50_000  # sorted at once, which keeps the temporaries in cache
-
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
@@ -90,11 +88,15 @@ class TermTotals:
         return len(self._numbers)
 
     def add_shard(self, shard: Shard) -> None:
-        numbers = self._numbered(shard.terms)
-        for piece in Bags(shard.tokens, shard.offsets).pieces(_PIECE_TOKENS):
-            bags = Bags(numbers[piece.words], piece.offsets)
-            np.add.at(self._totals[0], bags.words, 1)
-            np.add.at(self._totals[1], bags.counts().words, 1)
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
+        if terms := list(dict.fromkeys(shard.terms)):
+            # It is given the analyzer's output, as text is analysed once and word order is kept.
+            vectorizer = CountVectorizer(analyzer=iter, vocabulary=terms, dtype=np.int32)
+            counts = vectorizer.transform(shard.documents())
+            spread = np.bincount(counts.indices, minlength=len(terms))
+            self.add(Vocabulary(terms, np.asarray(counts.sum(axis=0)).ravel(), spread))
 
     def add(self, terms: Vocabulary) -> None:
         numbers = self._numbered(terms.words)

@@ -4,19 +4,21 @@ Training with spare topics and then merging escapes LDA's commonest trap, in whi
 one topic while another theme has two.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from topictool.core.arrays import Longs, Singles
 
 
-def merge_plan(weights: Singles, n_topics: int) -> Longs:
-    """The new number of each topic, by Ward's method on the Hellinger distance.
+def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:
+    """The new number of each topic, given the word-topic weights as blocks of rows.
 
-    That approximates the likelihood that a merge loses. `weights` is overwritten.
+    This is Ward's method on the Hellinger distance, which approximates the likelihood lost.
     """
-    sizes = weights.sum(axis=0, dtype=np.float64) + 1e-9
-    roots = np.sqrt(weights, out=weights)
-    overlaps = (roots.T @ roots) / np.sqrt(np.outer(sizes, sizes))
+    products = np.asarray(sum(roots.T @ roots for roots in map(np.sqrt, blocks)), np.float64)
+    sizes = products.diagonal() + 1e-9
+    overlaps = products / np.sqrt(np.outer(sizes, sizes))
     costs = (1 - overlaps) / np.add.outer(1 / sizes, 1 / sizes)
     np.fill_diagonal(costs, np.inf)
     homes = np.arange(len(sizes))

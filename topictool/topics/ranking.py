@@ -8,13 +8,13 @@ from topictool.corpus.vocabulary import Vocabulary
 # Sievert and Shirley's (2014) relevance at their recommended lambda of 0.6.
 _RARITY_POWER = 0.4
 _LABEL_WORDS = 3
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE = 1 << 16
 
 
 def top_words(weights: Singles, count: int, boost: Singles | None = None) -> Longs:
     """Positions of the heaviest words, a row per topic. `boost` multiplies each word's weights."""
     n_words, n_topics = weights.shape
-    count, step = min(count, n_words), max(16, _CELLS_AT_ONCE // n_words)
+    count, step = min(count, n_words), max(8, _CELLS_AT_ONCE // n_words)
     ranked = []
     for first in range(0, n_topics, step):
         scores = np.negative(weights[:, first : first + step].T, order="C")

@@ -160,7 +160,7 @@ class _Search:
 
 
 def _merged_down(model: TopicModel, n_topics: int) -> TopicModel:
-    members = np.eye(n_topics, dtype=np.float32)[merge_plan(model.weights.copy(), n_topics)]
+    members = np.eye(n_topics, dtype=np.float32)[merge_plan([model.weights], n_topics)]
     return replace(
         model,
         weights=model.weights @ members,

@@ -88,5 +88,5 @@ def _check_room(corpus: Corpus, n_topics: int) -> None:
 
 def _reorder_columns(table: Singles, order: Longs) -> None:
     """In place, since the table may be most of the memory in use."""
-    for rows in np.array_split(table, table.size // (1 << 18) + 1):
+    for rows in np.array_split(table, table.size // (1 << 16) + 1):
         rows[:] = rows.take(order, axis=1)

@@ -1,5 +1,6 @@
 """The state of a Gibbs chain, and one sweep of it."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -41,7 +42,7 @@ class Chain:
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
         self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
-        self._seed, self._kind, self._anchors = seed, counts, anchors
+        self._seed, self._new_counts, self._anchors = seed, counts, anchors
         self._anchor_rows = np.argsort(self.row_words)[anchors.words]
         self._row_sizes = corpus.vocabulary.term_counts[self.row_words]
         np.add.at(self._row_sizes, self._anchor_rows, anchors.counts)
@@ -51,23 +52,28 @@ class Chain:
 
     def _recount(self) -> None:
         n_topics = len(self.doc_prior)
-        self._counts = self._kind(self.layout, self.topics, self._row_sizes, n_topics)
+        kind = np.uint16 if max(self._row_sizes.max(), self._lengths.max()) < 1 << 16 else np.int32
+        self._counts = self._new_counts(self.layout, self.topics, self._row_sizes, n_topics, kind)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
         for row, topic, count in np.column_stack([self._anchor_rows, *self._anchors[1:]]).tolist():
             self._counts.anchor(row, topic, count)
             self.totals[topic] += count
 
-    def merge_topics(self, n_topics: int, workers: Workers) -> None:
-        weights = np.zeros((len(self.row_words), len(self.doc_prior)), np.float32)
-        self.add_counts_to(weights, 1.0, workers)
+    def merge_topics(self, n_topics: int) -> None:
+        homes = merge_plan(self._count_blocks(), n_topics).astype(np.uint16)
         del self._counts
-        homes = merge_plan(weights, n_topics).astype(np.uint16)
-        del weights
         for part in np.array_split(self.topics, len(self.topics) // 65_536 + 1):
             part[:] = homes[part]
         self.doc_prior = self.doc_prior[:n_topics]
         self._recount()
+
+    def _count_blocks(self, size: int = 1024) -> Iterator[Singles]:
+        places = np.arange(len(self.row_words), dtype=np.int32) % size
+        for first in range(0, len(places), size):
+            block = np.zeros((size, len(self.doc_prior)), np.float32)
+            self._counts.add_to(block, 1.0, places, first, min(first + size, len(places)))
+            yield block
 
     def sweep(self, workers: Workers, scored: bool = False) -> float:
         """Redraw every token's topic.
@@ -83,7 +89,8 @@ class Chain:
         doc_prior[:n_topics] = self.doc_prior
         priors = Priors(doc_prior, self.word_prior, self.word_prior * len(self.row_words), n_topics)
         scores, threads = np.zeros(groups), min(workers.threads, groups)
-        for diagonal in range(groups):
+        # In this order a thread keeps the same words in its cache for as long as it can.
+        for diagonal in sorted(range(groups), key=lambda number: f"{number:08b}"[::-1]):
             totals = np.tile(self.totals, (groups, 1))
             stages = [Stage(diagonal, first, threads, key, scored) for first in range(threads)]
             workers.run(

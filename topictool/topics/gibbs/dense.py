@@ -1,21 +1,34 @@
 """The sampler for few topics: every topic's weight is computed, sixteen at a time."""
 
+from collections.abc import Sized
+
 import numpy as np
+from numpy.typing import DTypeLike
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.jit import helper, kernel
-from topictool.core.vectors import LANES, Array, aligned_zeros, load, padded, prefetch, splat
+from topictool.core.vectors import (
+    LANES,
+    Array,
+    aligned_zeros,
+    load,
+    padded,
+    prefetch,
+    splat,
+    store,
+    uniforms,
+)
 from topictool.topics.gibbs.draws import (
     Priors,
     Stage,
     Topics,
     add_at,
+    aligned,
     choose_lane,
     choose_topic,
     copy_counts,
     count_tile,
     fill_scales,
-    fill_uniform,
     keep_sums,
     log_masses,
     new_batch,
@@ -29,20 +42,25 @@ _SMALL_TABLE = 1 << 22  # counts
 class DenseCounts:
     """A row of topic counts per word, and per document if those rows take little room."""
 
-    tile_documents = 64
+    tile_documents = 128
 
-    def __init__(self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int) -> None:
+    def __init__(
+        self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int, kind: DTypeLike
+    ) -> None:
         self._layout, self._topics, self._stride = layout, topics, padded(n_topics)
-        kind = np.uint16 if row_sizes.max() < 1 << 16 else np.int32
         self.values = aligned_zeros(len(row_sizes) * self._stride, kind)
         doc_size = int(layout.first_documents[-1]) * self._stride
         kept = doc_size <= max(_SMALL_TABLE, len(topics))
-        self._doc_counts = aligned_zeros(doc_size if kept else 0, np.int32)
+        self._doc_counts = aligned_zeros(doc_size if kept else 0, kind)
+        # A tuple's length is known when compiling, which makes the kernel half as fast again.
+        # That repays a compilation for each length only on a corpus large enough to be batched.
+        n_vectors = self._stride // LANES
+        self._vectors = (0,) * n_vectors if layout.width > 1 else np.zeros(n_vectors)
         _count(layout, topics, self.values, self._doc_counts, self._stride)
 
     def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
         counts = (self.values, self._doc_counts, totals)
-        _sample(self._layout, self._topics, *counts, priors, stage, scores)
+        _sample(self._layout, self._topics, *counts, priors, stage, scores, self._vectors)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
         self.values[row * self._stride + topic] += count
@@ -59,21 +77,22 @@ def _sample(
     layout: Layout,
     topics: Topics,
     word_counts: Array,
-    kept_doc_counts: Ints,
+    kept_doc_counts: Array,
     block_totals: Ints,
     priors: Priors,
     stage: Stage,
     scores: Floats,
+    vectors: Sized,
 ) -> None:
     """Redraw the topics of a stage's tokens, updating the counts and each block's score.
 
     The chance of topic k is in proportion to (n_wk + beta) (n_dk + alpha_k) / (n_k + V beta).
     Each step runs over a whole batch before the next starts, so that no token waits for another.
     """
-    stride, width, rows, slots = len(priors.doc), layout.width, layout.rows, layout.slots
+    stride, width, rows, slots = len(vectors) * LANES, layout.width, layout.rows, layout.slots
     kept = len(kept_doc_counts) > 0
-    doc_counts = kept_doc_counts if kept else np.empty(256 * stride, np.int32)
-    totals, scales = np.empty(stride, np.int32), np.empty(stride, np.float32)
+    doc_counts = kept_doc_counts if kept else aligned(256 * stride, word_counts.dtype)
+    totals, scales = aligned(stride, np.int32), aligned(stride, np.float32)
     batch, word_prior = new_batch(stride), splat(priors.word)
 
     for block in range(stage.first, layout.groups, stage.step):
@@ -91,14 +110,11 @@ def _sample(
                 for token in span(first, first + count):
                     word, doc = rows[token] * stride, docs + slots[token] * stride
                     _tally(word_counts, word, doc_counts, doc, totals, topics[token], -1)
-                for token in span(first + count, min(first + 2 * count, stop)):
-                    for topic in range(0, stride, 2 * LANES):
-                        prefetch(word_counts, rows[token] * stride + topic)
                 if not batches_to_rescaling:
                     fill_scales(scales, totals, priors)
                     batches_to_rescaling = width
                 batches_to_rescaling -= 1
-                fill_uniform(batch.fractions, stage.key, first)
+                store(batch.fractions, 0, uniforms(stage.key, first))
 
                 for place in span(0, count):
                     token, sums = np.uintp(first) + place, splat(0.0)
@@ -108,12 +124,17 @@ def _sample(
                         doc_part = load(doc_counts, doc + topic) + load(priors.doc, topic)
                         sums += word_part * load(scales, topic) * doc_part
                         keep_sums(batch, place, topic, sums)
+                for place in span(0, count):
+                    sums = load(batch.partial_sums, np.intp(place) * stride + stride - LANES)
                     choose_lane(batch, place, sums, np.float32(0))
+                    coming = rows[np.uintp(min(first + count + np.intp(place), stop - 1))] * stride
+                    for topic in range(0, stride, 2 * LANES):
+                        prefetch(word_counts, coming + topic)
                 if stage.scored:
                     score += log_masses(batch, count)
 
                 for place in span(0, count):
-                    topics[np.uintp(first) + place] = choose_topic(batch, place, priors)
+                    topics[np.uintp(first) + place] = choose_topic(batch, place, stride, priors)
                 for token in span(first, first + count):
                     word, doc = rows[token] * stride, docs + slots[token] * stride
                     _tally(word_counts, word, doc_counts, doc, totals, topics[token], 1)
@@ -123,7 +144,13 @@ def _sample(
 
 @helper
 def _tally(
-    word_counts: Array, word: int, doc_counts: Ints, doc: int, totals: Ints, topic: int, change: int
+    word_counts: Array,
+    word: int,
+    doc_counts: Array,
+    doc: int,
+    totals: Ints,
+    topic: int,
+    change: int,
 ) -> None:
     add_at(word_counts, word + topic, change)
     add_at(doc_counts, doc + topic, change)
@@ -132,7 +159,7 @@ def _tally(
 
 @kernel
 def _count(
-    layout: Layout, topics: Topics, word_counts: Array, doc_counts: Ints, stride: int
+    layout: Layout, topics: Topics, word_counts: Array, doc_counts: Array, stride: int
 ) -> None:
     for token in range(len(topics)):
         add_at(word_counts, layout.rows[token] * stride + topics[token], 1)

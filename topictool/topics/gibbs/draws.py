@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topictool.core.arrays import Ints, Longs, Singles
+from topictool.core.arrays import Ints, Singles
 from topictool.core.jit import helper
 from topictool.core.vectors import (
     LANES,
@@ -50,16 +50,24 @@ class Batch(NamedTuple):
     fractions: Singles  # the random numbers
     partial_sums: Singles  # a row of `stride` for each draw
     masses: Singles  # the total weights
-    lanes: Longs
+    lanes: Ints
     reaches: Singles  # for each draw, how far its threshold goes into each lane
     stride: int
 
 
 @helper
 def new_batch(stride: int) -> Batch:
-    numbers = np.empty(LANES * (stride + LANES + 2), np.float32)
-    sums, reaches = numbers[LANES * (LANES + 2) :], numbers[2 * LANES :]
-    return Batch(numbers, sums, numbers[LANES:], np.empty(LANES, np.int64), reaches, stride)
+    fractions, masses = aligned(LANES, np.float32), aligned(LANES, np.float32)
+    sums, reaches = aligned(LANES * stride, np.float32), aligned(LANES * LANES, np.float32)
+    return Batch(fractions, sums, masses, aligned(LANES, np.int32), reaches, stride)
+
+
+@helper
+def aligned(size: int, kind: Any) -> Any:
+    """Working space that starts on a cache line."""
+    memory = np.empty(size + 64, kind)
+    start = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[start : start + size]
 
 
 @helper
@@ -80,18 +88,8 @@ def add_at(array: Array, position: int, change: Any) -> None:
 
 
 @helper
-def fill_uniform(fractions: Singles, key: int, first_token: int) -> None:
-    """Sixteen numbers in (0, 1) that depend only on the key and the token, by SplitMix64."""
-    for lane in range(LANES):
-        bits = np.uint64(key) + np.uint64(first_token + lane) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        fractions[lane] = np.float32(np.int32(bits >> np.uint64(40)) | 1) * np.float32(2.0**-24)
-
-
-@helper
 def count_tile(
-    layout: Layout, topics: Topics, tile: int, doc_counts: Ints, start: int, stride: int
+    layout: Layout, topics: Topics, tile: int, doc_counts: Array, start: int, stride: int
 ) -> None:
     """Rebuild the topic counts of a tile's documents, in rows from `start` onwards."""
     documents = layout.first_documents[tile + 1] - layout.first_documents[tile]
@@ -132,16 +130,16 @@ def choose_in_lane(batch: Batch, place: Any, size: int) -> int:
     """The position, among `size` weights, of the one drawn from the chosen lane."""
     lane: int = min(batch.lanes[place], LANES - 1)
     reach = batch.reaches[np.uintp(np.intp(place) * LANES + lane)]
-    start, position = np.intp(place) * batch.stride + lane, lane
-    for below in range(start, start + size - LANES, LANES):
-        position += LANES * (batch.partial_sums[np.uintp(below)] < reach)
-    return position
+    start, passed = np.intp(place) * batch.stride + lane, 0
+    for below in range(0, size - LANES, LANES):
+        passed += batch.partial_sums[np.uintp(start + below)] < reach
+    return passed * LANES + lane
 
 
 @helper
-def choose_topic(batch: Batch, place: Any, priors: Priors) -> int:
+def choose_topic(batch: Batch, place: Any, size: int, priors: Priors) -> int:
     """Finish a draw over all topics. Rounding can land on padding, so that is cut off."""
-    return min(choose_in_lane(batch, place, len(priors.doc)), priors.n_topics - 1)
+    return min(choose_in_lane(batch, place, size), priors.n_topics - 1)
 
 
 @helper

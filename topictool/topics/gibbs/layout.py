@@ -16,7 +16,7 @@ from topictool.core.arrays import Ints, Longs
 from topictool.corpus.bags import Bags, offsets_of
 from topictool.corpus.corpus import Corpus
 
-_TOKENS_SORTED_AT_ONCE = 1 << 17
+_TOKENS_SORTED_AT_ONCE = 1 << 15
 
 
 class Schedule(NamedTuple):
@@ -29,7 +29,7 @@ EXACT = Schedule(groups=1, width=1, tile_documents=1)
 
 
 class Layout(NamedTuple):
-    rows: NDArray[np.uint32]  # per token: its word's row of counts
+    rows: NDArray[np.uint16 | np.uint32]  # per token: its word's row of counts
     slots: NDArray[np.uint8]  # per token: its document's place in the tile
     visits: Longs  # tile t has the tokens visits[t * groups + g : ...] of word group g
     first_documents: Longs  # per tile, and one more
@@ -48,7 +48,8 @@ def arrange(corpus: Corpus, schedule: Schedule) -> tuple[Layout, Ints, Longs]:
     # Groups can only be even if long documents make small tiles.
     tile_tokens = corpus.n_tokens // (16 * schedule.groups) + 1
 
-    rows, slots = np.empty(corpus.n_tokens, np.uint32), np.empty(corpus.n_tokens, np.uint8)
+    rows = np.empty(corpus.n_tokens, np.uint16 if len(row_words) <= 1 << 16 else np.uint32)
+    slots = np.empty(corpus.n_tokens, np.uint8)
     lengths, visit_sizes, tile_sizes, filled = [], [], [], 0
     for bags in _pieces(corpus):
         tiles, places = _tiles_and_slots(bags, schedule.tile_documents, tile_tokens)

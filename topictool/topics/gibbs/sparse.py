@@ -8,6 +8,7 @@ second is known in total, and searched only when a draw falls in it.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.jit import helper, kernel
@@ -25,6 +26,7 @@ from topictool.core.vectors import (
     running_sums,
     splat,
     store,
+    uniforms,
 )
 from topictool.corpus.bags import offsets_of
 from topictool.topics.gibbs.draws import (
@@ -33,13 +35,13 @@ from topictool.topics.gibbs.draws import (
     Stage,
     Topics,
     add_at,
+    aligned,
     choose_in_lane,
     choose_lane,
     choose_topic,
     copy_counts,
     count_tile,
     fill_scales,
-    fill_uniform,
     keep_sums,
     log_masses,
     new_batch,
@@ -75,10 +77,11 @@ class SparseCounts:
 
     tile_documents = 8  # at most LANES; their factors should stay in the first-level cache
 
-    def __init__(self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int) -> None:
+    def __init__(
+        self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int, kind: DTypeLike
+    ) -> None:
         self._layout, self._topics = layout, topics
         room = offsets_of(-(-np.minimum(row_sizes, n_topics) // LANES) * LANES)
-        kind = np.uint16 if row_sizes.max() < 1 << 16 else np.int32
         self.values = aligned_zeros(room[-1], kind)
         entries, no_topic = aligned_zeros(room[-1], np.uint16), padded(n_topics)
         entries[:] = no_topic
@@ -89,7 +92,8 @@ class SparseCounts:
         _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
-        _count(np.full(count, row, np.uint32), np.full(count, topic, np.uint16), self._lists)
+        rows = np.full(count, row, self._layout.rows.dtype)
+        _count(rows, np.full(count, topic, np.uint16), self._lists)
 
     def tidy(self) -> None:
         _close_gaps(self._lists)
@@ -112,12 +116,12 @@ def _sample(
     size, width, rows, slots = len(priors.doc), layout.width, layout.rows, layout.slots
     stride = size + LANES  # room for no_topic, which also keeps rows off each other's cache sets
     documents = _Documents(
-        np.empty(LANES * stride, np.int32),
-        np.empty(LANES * stride, np.float32),
+        aligned(LANES * stride, np.int32),
+        aligned(LANES * stride, np.float32),
         np.empty(LANES, np.float64),
         stride,
     )
-    totals, scales = np.empty(size, np.int32), np.empty(size, np.float32)
+    totals, scales = aligned(size, np.int32), aligned(size, np.float32)
     batch, lengths = new_batch(stride), np.empty(LANES, np.int64)
 
     for block in range(stage.first, layout.groups, stage.step):
@@ -138,7 +142,7 @@ def _sample(
                 for token in span(first + count, min(first + 2 * count, stop)):
                     prefetch(lists.topics, lists.starts[rows[token]])
                     prefetch(lists.counts, lists.starts[rows[token]])
-                fill_uniform(batch.fractions, stage.key, first)
+                store(batch.fractions, 0, uniforms(stage.key, first))
 
                 for place in span(0, count):
                     token = np.uintp(first) + place
@@ -211,7 +215,7 @@ def _draw_smoothed(
         sums += load(documents.factors, slot * documents.stride + topic)
         keep_sums(batch, place, topic, sums)
     choose_lane(batch, place, sums, np.float32(0))
-    return choose_topic(batch, place, priors)
+    return choose_topic(batch, place, len(priors.doc), priors)
 
 
 @helper

@@ -14,7 +14,7 @@ from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.seeds import anchors
 from topictool.topics.settings import Fit, OnStep, Settings, Step
 
-_MOST_DENSE_TOPICS = 256
+_MOST_DENSE_TOPICS = 208
 _MOST_EXACT_TOKENS = 50_000
 _MOST_TOKENS = 2**31 - 1  # totals are 32-bit
 
@@ -91,7 +91,7 @@ class _Run:
         if number <= self._warm_up and self._cools:
             chain.word_prior /= _COOLING ** (1 / self._warm_up)
         if number == self._warm_up and len(chain.doc_prior) > self._settings.n_topics:
-            chain.merge_topics(self._settings.n_topics, workers)
+            chain.merge_topics(self._settings.n_topics)
         if number > self._warm_up and checked and not self._settings.fixed_priors:
             chain.learn_priors()
         if not checked:

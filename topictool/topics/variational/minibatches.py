@@ -1,7 +1,6 @@
 """A corpus as shuffled minibatches, the same on every pass, with a bounded number in memory."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +45,10 @@ class Minibatches:
 
     def _windows(self, rng: np.random.Generator) -> Iterator[Bags]:
         """Shards in random order, since files often come sorted by subject."""
-        shards, unread = self._corpus.shards, self._n_tokens
+        shards, unread = self._corpus.shard_bags, self._n_tokens
         held: list[Bags] = []
         for index in rng.permutation(len(shards)).tolist():
-            held += replace(self._corpus, shards=[shards[index]]).bags()
+            held.append(shards[index])
             n_tokens = sum(len(bags.words) for bags in held)
             if n_tokens >= _WINDOW_TOKENS and unread - n_tokens >= self._size:
                 yield Bags.joined(held)
