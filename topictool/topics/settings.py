@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Singles
 from topictool.core.errors import InputError, listed
@@ -14,6 +16,13 @@ from topictool.topics.weighting import WEIGHTINGS, Weighting
 
 MOST_TOPICS = 10_000
 PRIOR_RANGE = (1e-6, 1e6)  # beyond it, products of weights leave the range of float32
+
+
+class State(NamedTuple):
+    """All that a trainer needs to go on from the end of a step exactly as if it had not stopped."""
+
+    values: dict[str, Any]  # as JSON can hold them
+    arrays: dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Settings:
     updates: str | None = None  # variational: batch or online; by default as suits the corpus
     weighting: str | None = None  # LSA: log-entropy or tf-idf
     seed_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by topic name
+    cluster: str | None = None  # the address of a Dask scheduler
+    resumed: State | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.n_topics <= MOST_TOPICS:
@@ -59,6 +70,7 @@ class Step(NamedTuple):
 
     number: int
     perplexity: float | None = None  # of the training tokens, when it was measured
+    state: Callable[[], State] | None = None  # valid until the next step starts
 
 
 class Fit(NamedTuple):

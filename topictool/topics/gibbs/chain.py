@@ -1,6 +1,7 @@
 """The state of a Gibbs chain, and one sweep of it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -20,6 +21,7 @@ from topictool.topics.seeds import NO_ANCHORS, Anchors
 
 Counts = type[DenseCounts] | type[SparseCounts]
 
+_HOLD = 1000  # on an anchor's count; with less, a seeded topic can lose its words and die out
 _COUNTS_TOLD_APART = 64  # in the histograms that priors are learned from
 
 
@@ -42,7 +44,11 @@ class Chain:
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
         self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
-        self._seed, self._new_counts, self._anchors = seed, counts, anchors
+        self._seed, self._new_counts = seed, counts
+        # Left out of the totals, a heavy anchor holds its word without crowding out the others.
+        self._anchors = anchors = anchors._replace(
+            counts=np.minimum(anchors.counts * _HOLD, 1 << 24)
+        )
         self._anchor_rows = np.argsort(self.row_words)[anchors.words]
         self._row_sizes = corpus.vocabulary.term_counts[self.row_words]
         np.add.at(self._row_sizes, self._anchor_rows, anchors.counts)
@@ -56,9 +62,17 @@ class Chain:
         self._counts = self._new_counts(self.layout, self.topics, self._row_sizes, n_topics, kind)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
+        self._add_anchors(1)
+
+    def _add_anchors(self, sign: int) -> None:
         for row, topic, count in np.column_stack([self._anchor_rows, *self._anchors[1:]]).tolist():
-            self._counts.anchor(row, topic, count)
-            self.totals[topic] += count
+            self._counts.anchor(row, topic, sign * count)
+
+    @contextmanager
+    def _anchors_lifted(self) -> Iterator[None]:
+        self._add_anchors(-1)
+        yield
+        self._add_anchors(1)
 
     def merge_topics(self, n_topics: int) -> None:
         homes = merge_plan(self._count_blocks(), n_topics).astype(np.uint16)
@@ -106,21 +120,23 @@ class Chain:
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
         """Add the weighted counts to a table with a row per word and a column per topic."""
         threads = min(workers.threads, self.layout.groups)
-        cuts = [len(sums) * part // threads for part in range(threads + 1)]
-        workers.run(
-            lambda part: self._counts.add_to(sums, weight, self.row_words, *cuts[part : part + 2]),
-            range(threads),
-        )
-        words, topics, counts = self._anchors
-        sums[words, topics] = np.maximum(sums[words, topics] - weight * counts, 0)
+        with self._anchors_lifted():
+            cuts = [len(sums) * part // threads for part in range(threads + 1)]
+            workers.run(
+                lambda part: self._counts.add_to(
+                    sums, weight, self.row_words, *cuts[part : part + 2]
+                ),
+                range(threads),
+            )
 
     def learn_priors(self) -> None:
         n_topics = len(self.doc_prior)
         exceeding = np.zeros((n_topics, _COUNTS_TOLD_APART))
         _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
         self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
-        histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
-        _histogram(self._counts.values, histogram)
+        with self._anchors_lifted():
+            histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
+            _histogram(self._counts.values, histogram)
         self.word_prior = fit_word_prior(
             self.word_prior, histogram, self.totals[:n_topics], len(self.row_words)
         )

@@ -63,7 +63,8 @@ class DenseCounts:
         _sample(self._layout, self._topics, *counts, priors, stage, scores, self._vectors)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
-        self.values[row * self._stride + topic] += count
+        cell = row * self._stride + topic
+        self.values[cell] = int(self.values[cell]) + count
 
     def tidy(self) -> None:
         pass

@@ -92,8 +92,11 @@ class SparseCounts:
         _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
-        rows = np.full(count, row, self._layout.rows.dtype)
-        _count(rows, np.full(count, topic, np.uint16), self._lists)
+        lists = self._lists
+        _count(np.full(1, row, self._layout.rows.dtype), np.full(1, topic, np.uint16), lists)
+        entries = slice(lists.starts[row], lists.stops[row])
+        entry = entries.start + (lists.topics[entries] == topic).argmax()
+        lists.counts[entry] = int(lists.counts[entry]) + count - 1
 
     def tidy(self) -> None:
         _close_gaps(self._lists)
