@@ -30,6 +30,8 @@ class Training(NamedTuple):
     iterations: int
     stop_reason: str
     curve: Sequence[tuple[int, float]]  # step and training perplexity
+    batches: Sequence[str] = ()  # fingerprints of the training corpus and of each update
+    too_common: Sequence[str] = ()  # words that training left out, and so an update must
 
 
 @dataclass(frozen=True, eq=False)

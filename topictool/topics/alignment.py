@@ -1,0 +1,107 @@
+"""Giving a retrained model the topic numbers and labels of an earlier one."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from topictool.core.arrays import Singles
+from topictool.core.errors import InputError, counted, listed
+from topictool.topics.matching import likeness
+from topictool.topics.model import TopicModel
+
+log = logging.getLogger(__name__)
+
+LEAST_LIKENESS = 0.5
+_NEAR_THE_BEST = 0.9  # of the likeness that either topic has to any other
+_MOST_NAMED = 100
+
+
+def check_alignable(method: str) -> None:
+    if method == "lsa":
+        raise InputError(
+            "--align cannot be used with an LSA model, whose axes keep the order of their variance;"
+            " leave it out, or train both models with another --method."
+        )
+
+
+def aligned(model: TopicModel, old: TopicModel) -> TopicModel:
+    """The model renumbered and relabelled after `old`. Logs what matches and what does not."""
+    check_alignable(model.method)
+    check_alignable(old.method)
+    alike = likeness(model, old)
+    partners = _partners(model, old, alike)
+    order = _order(partners, model.n_topics)
+    labels = _labels(model, old, partners)
+    result = replace(
+        model,
+        weights=model.weights.take(order, axis=1),
+        sizes=model.sizes[order],
+        doc_prior=model.doc_prior[order],
+        labels=tuple(labels[topic] for topic in order),
+    )
+    matches = {
+        number: (partners[topic], float(alike[topic, partners[topic]]))
+        for number, topic in enumerate(order)
+        if topic in partners
+    }
+    _log_matches(result, old, matches)
+    return result
+
+
+def _partners(model: TopicModel, old: TopicModel, alike: Singles) -> dict[int, int]:
+    """The old topic of each new one that has any: by a seeded name, or else the most alike first.
+
+    The pairing with the greatest total would not do: it forces a label on every leftover topic.
+    """
+    named = [name for name in model.seed_words if name in old.labels]
+    partners = {model.labels.index(name): old.labels.index(name) for name in named}
+    taken = set(partners.values())
+    best = np.maximum.outer(alike.max(axis=1), alike.max(axis=0))
+    pairs = np.argwhere(alike >= np.maximum(LEAST_LIKENESS, _NEAR_THE_BEST * best))
+    for topic, partner in pairs[np.argsort(-alike[*pairs.T], kind="stable")].tolist():
+        if topic not in partners and partner not in taken:
+            partners[topic] = partner
+            taken.add(partner)
+    return partners
+
+
+def _order(partners: dict[int, int], n_topics: int) -> list[int]:
+    """The topic that gets each number. Those with no claim to one fill the gaps, largest first."""
+    claims = {number: topic for topic, number in partners.items() if number < n_topics}
+    others = iter(sorted(set(range(n_topics)) - set(claims.values())))
+    return [claims[number] if number in claims else next(others) for number in range(n_topics)]
+
+
+def _labels(model: TopicModel, old: TopicModel, partners: dict[int, int]) -> list[str]:
+    """A seeded name comes before an old label. No topic gets an old label that it does not match."""
+    labels, used = list(model.labels), {*old.labels, *model.seed_words}
+    for topic, label in enumerate(model.labels):
+        if label in model.seed_words:
+            continue
+        if topic in partners:
+            labels[topic] = old.labels[partners[topic]]
+            continue
+        while labels[topic] in used:
+            labels[topic] += " (new)"
+        used.add(labels[topic])
+    return labels
+
+
+def _log_matches(model: TopicModel, old: TopicModel, matches: dict[int, tuple[int, float]]) -> None:
+    """`matches` has the old number and the likeness of each topic that matches."""
+    found = [
+        f"{number} ({model.labels[number]}; {f'was {was}; ' * (was != number)}{alike:.2f})"
+        for number, (was, alike) in matches.items()
+    ]
+    summary = f"{len(found):,} of {counted(model.n_topics, 'topic')} match the old model's"
+    log.info("%s%s.", summary, f", with likeness: {listed(found, _MOST_NAMED)}" if found else "")
+    if new := set(range(model.n_topics)) - set(matches):
+        log.info("New topics that match no old one: %s.", _named(model, new))
+    if gone := set(range(old.n_topics)) - {was for was, _ in matches.values()}:
+        log.info("Old topics that match no new one: %s.", _named(old, gone))
+
+
+def _named(model: TopicModel, topics: Iterable[int]) -> str:
+    return listed((f"{topic} ({model.labels[topic]})" for topic in sorted(topics)), _MOST_NAMED)
