@@ -37,3 +37,9 @@ model_option = click.option(
     envvar="TOPICTOOL_MODEL",
     help="The model to use.  [default: $TOPICTOOL_MODEL, else model.topics]",
 )
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Spread the work over a trusted Dask cluster, given its scheduler, as tcp://HOST:8786."
+    " The documents then leave this machine.",
+)

@@ -26,7 +26,7 @@ METHODS = {
         "LDA by variational inference",
         "pass",
         "passes",
-        (*_LDA, "updates"),
+        (*_LDA, "updates", "cluster"),
     ),
     "plsa": Method(
         "topictool.topics.plsa", "pLSA by expectation maximisation", "pass", "passes", _LDA
