@@ -6,7 +6,7 @@ import click
 
 from topictool.cli.options import PATH, model_option
 from topictool.cli.terminal import say
-from topictool.core.files import previous_version
+from topictool.core.files import exclusive, previous_version
 
 
 @click.command()
@@ -38,12 +38,13 @@ def label(topic: str | None, name: str | None, names_path: Path | None, model_pa
         namings = [Naming(topic, name)]
     else:
         raise click.UsageError("Give TOPIC and NAME, or else --from FILE.")
-    before = load_model(model_path)
-    after = relabelled(before, namings)
-    if after.labels == before.labels:
-        say(f"No name is new, so {model_path} is unchanged.")
-        return
-    save_model(after, model_path)
+    with exclusive(model_path):
+        before = load_model(model_path)
+        after = relabelled(before, namings)
+        if after.labels == before.labels:
+            say(f"No name is new, so {model_path} is unchanged.")
+            return
+        save_model(after, model_path)
     for number, (old, new) in enumerate(zip(before.labels, after.labels, strict=True)):
         if old != new:
             say(f"Topic {number} ({old}) is now {new}.")

@@ -42,6 +42,7 @@ def write_tensors(
     arrays: Mapping[str, NDArray[Any]],
     *,
     keep_previous: bool = False,
+    private: bool = False,
 ) -> None:
     """Write atomically. The library's writer would copy the arrays or bypass the draft file."""
     metadata = {f"topictool {form.kind}": json.dumps({"version": form.version, **description})}
@@ -53,7 +54,7 @@ def write_tensors(
         header[name] = {"dtype": codes[array.dtype], "shape": array.shape, "data_offsets": extent}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    with atomic_write(path, keep_previous=keep_previous) as file:
+    with atomic_write(path, keep_previous=keep_previous, private=private) as file:
         file.write(len(text).to_bytes(8, "little") + text)
         file.writelines(np.ascontiguousarray(array).data for _, array in widest_first)
 

@@ -1,4 +1,4 @@
-"""The model file. docs/model-file.md describes it."""
+"""The model file. docs/training.md describes it."""
 
 from pathlib import Path
 from typing import Any
