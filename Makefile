@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= startup gibbs headline ingestion methods judging guided networks approximate hmm
+BENCHMARKS ?= startup gibbs headline ingestion methods applying judging guided updating \
+	scale cluster networks approximate hmm negation
 
-.PHONY: demo test bench clean
+.PHONY: demo test bench docs clean
 
 demo: export TOPICTOOL_MODEL := build/demo.topics
 demo: .venv/installed
@@ -22,6 +23,9 @@ test: .venv/with-test
 
 bench: .venv/with-bench build/mallet
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+docs: .venv/installed
+	$(BIN)/python tests/cli/test_reference.py
 
 clean:
 	rm -rf .venv build dist

@@ -3,16 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 
-from topictool.cli.main import topictool
-
-
-def commands(group=topictool, path=("topictool",)):
-    yield " ".join(path), group
-    for name, command in getattr(group, "commands", {}).items():
-        yield from commands(command, (*path, name))
+from tests.cli.test_reference import commands, help_of
 
 
 def shell(script, folder):
@@ -31,8 +24,7 @@ def started(tmp_path_factory):
 
 @pytest.mark.parametrize(("name", "command"), dict(commands()).items(), ids=dict(commands()))
 def test_every_help_has_an_example_that_runs_as_printed(name, command, started, tmp_path):
-    text = command.get_help(click.Context(command))
-    example = text.partition("Example:\n")[2].partition("\n\n")[0]
+    example = help_of(name, command).partition("Example:\n")[2].partition("\n\n")[0]
     assert name in example
     if ".svg" in example and "bn draw" in example and not shutil.which("dot"):
         pytest.skip("Graphviz is not installed")

@@ -24,7 +24,8 @@ class Counts(NamedTuple):
         from scipy.sparse import csr_array
 
         shape = (len(self.offsets) - 1, n_words)
-        return csr_array((self.counts, self.words, self.offsets), shape=shape)
+        offsets = self.offsets.astype(np.int32) if len(self.words) < 2**31 else self.offsets
+        return csr_array((self.counts, self.words, offsets), shape=shape)
 
 
 @dataclass(frozen=True, eq=False)

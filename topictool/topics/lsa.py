@@ -14,7 +14,7 @@ from topictool.topics.settings import Fit, OnStep, Settings, Step
 from topictool.topics.weighting import WEIGHTINGS, Weighting
 
 _MOST_DENSE = 500  # documents or words
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-4
 _NEGLIGIBLE = 1e-10  # a squared singular value, as a part of the largest
 
 
@@ -23,7 +23,7 @@ def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -
     counts = _joined(list(workers.map(Bags.counts, corpus.bags())))
     weighting = _learn_weighting(settings.weighting or WEIGHTINGS[0], counts, corpus)
     shape = (corpus.n_documents, len(corpus.vocabulary))
-    matrix = csr_array((weighting.values(counts), counts.words, counts.offsets), shape=shape)
+    matrix = counts._replace(counts=weighting.values(counts)).matrix(shape[1])
     wanted = min(settings.n_topics, *shape)
     if settings.iterations:
         squares, axes = _by_power_iterations(matrix, wanted, settings.iterations)

@@ -1,0 +1,59 @@
+"""Using a trained model: `infer` from text beside a scikit-learn pipeline, and opening a report."""
+
+import shutil
+from functools import partial
+
+from playwright.sync_api import sync_playwright
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.corpora import NEWSGROUPS, WORK, files
+from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process, timed
+
+MODEL, PAGE = WORK / "applying.topics", WORK / "report.html"
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def texts(folder):
+    return [path.read_text("latin-1") for path in sorted(folder.rglob("*")) if path.is_file()]
+
+
+def inference(split):
+    """Ours is the whole process, printing included; the pipeline is already loaded."""
+    run_process([*TOPICTOOL, "train", split.train, "-k", 100, "-o", MODEL])
+    peer = make_pipeline(
+        CountVectorizer(stop_words="english", min_df=5, max_df=0.5),
+        LatentDirichletAllocation(100, n_jobs=THREADS, random_state=0),
+    ).fit(texts(split.train))
+    for copies in (1, 10):
+        command = [*TOPICTOOL, "infer", *[split.test] * copies, "-m", MODEL, "--threads", THREADS]
+        jobs = {
+            "peer": lambda copies=copies: [
+                peer.transform(texts(split.test)) for _ in range(copies)
+            ],
+            "ours": partial(run_process, command),
+        }
+        its, ours = median_seconds(jobs, repeats=3 if copies == 1 else 1).values()
+        yield f"{copies * len(texts(split.test)):,}", its, ours, f"{its / ours:.1f}x"
+
+
+def report(split):
+    run_process([*TOPICTOOL, "train", split.train, "-k", 200, "--iterations", 100, "-o", MODEL])
+    command = [*TOPICTOOL, "report", split.train, "--excerpts", "-m", MODEL, "-o", PAGE]
+    writing, _ = timed(partial(run_process, command))
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE)
+        page = browser.new_page()
+        opening, _ = timed(lambda: (page.goto(PAGE.as_uri()), page.screenshot()))
+        browser.close()
+    yield writing, PAGE.stat().st_size / 1e6, opening
+
+
+if __name__ == "__main__":
+    newsgroups = files(NEWSGROUPS)
+    header = ["Documents", "scikit-learn", "topictool", "Lead"]
+    print_table("Inference from text, K = 100: seconds", header, inference(newsgroups))
+    if shutil.which("chromium"):
+        header = ["Seconds to write", "MB", "Seconds to open and draw"]
+        print_table("A report with excerpts, K = 200", header, report(newsgroups))
