@@ -1,6 +1,6 @@
 """`topictool infer`"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +22,22 @@ _SHOWN_TOPICS = 5
 _LEAST_SHOWN = 0.02
 
 
+def _checked_share(_: click.Context, __: click.Parameter, share: float | None) -> float | None:
+    if share is not None and not 0 <= share <= 1:
+        raise click.BadParameter("give a share from 0 to 1, such as 0.2 for 20%.")
+    return share
+
+
 @click.command()
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
 @click.option("--explain", is_flag=True, help="Show each word's topic, and how sure each share is.")
+@click.option(
+    "--max-unknown",
+    type=float,
+    callback=_checked_share,
+    metavar="SHARE",
+    help="Exit 1, after the last row, if a larger share of all the terms was unknown.",
+)
 @reading_options
 @model_option
 @threads_option
@@ -32,6 +45,7 @@ _LEAST_SHOWN = 0.02
 def infer(
     inputs: tuple[Path, ...],
     explain: bool,
+    max_unknown: float | None,
     reading: "Reading",
     model_path: Path,
     threads: int | None,
@@ -47,33 +61,48 @@ def infer(
       topictool infer corpora/triage/note.txt --explain
     """
     from topictool.topics.inferring import infer_inputs
-    from topictool.topics.model import topic_columns
     from topictool.topics.storage import load_model
 
+    if explain and max_unknown is not None:
+        raise click.UsageError("--max-unknown does not apply to --explain; leave one out.")
     model = load_model(model_path)
     if explain:
         print_explanations(model, inputs or [Path("-")], reading, output_format)
         return
+    writer, rows_of = _layout(model, reading.keep, output_format)
+    unread = known = unknown = 0
+    for batch in infer_inputs(model, inputs or [Path("-")], reading, threads=threads):
+        writer.write(list(rows_of(model, batch, reading.keep)))
+        unread += int((batch.tokens == 0).sum())
+        known, unknown = known + int(batch.tokens.sum()), unknown + int(batch.unknown.sum())
+    writer.write([])
+    if unread:
+        say(f"{counted(unread, 'document')} had no word that the model knows, and so no topics.")
+    if max_unknown is not None and unknown and (share := unknown / (known + unknown)) > max_unknown:
+        raise InputError(
+            f"{unknown:,} of {counted(known + unknown, 'term')} ({share:.1%}) are unknown to"
+            f" {model_path}, which is over --max-unknown {max_unknown:g}; check the input, or"
+            " teach the model its words with `topictool update` or `topictool train`."
+        )
+
+
+def _layout(
+    model: "TopicModel", keep: tuple[str, ...], output_format: str
+) -> tuple[RowWriter, Callable[["TopicModel", "Inferred", tuple[str, ...]], Iterator[Row]]]:
+    from topictool.topics.model import topic_columns
+
     names = topic_columns(model.n_topics)
-    if clashes := {"id", "tokens", "unknown", "best", "topics", *names} & set(reading.keep):
+    if clashes := {"id", "tokens", "unknown", "best", "topics", *names} & set(keep):
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")
     leading = ["id", "tokens", "unknown"]
     measure = "share" if model.probabilistic else "coordinate"
     if not model.probabilistic:
         say("An LSA model gives coordinates from -1 to 1, not probabilities.")
     if output_format == "table":
-        columns = [*leading, *reading.keep, "topic", "label", measure]
-        writer, rows_of = RowWriter(columns, output_format, bars=["share"]), _main_topics
-    else:
-        columns = [*leading, "best", "topics", *reading.keep]
-        writer, rows_of = RowWriter(columns, output_format, spread={"topics": names}), _full_rows
-    unread = 0
-    for batch in infer_inputs(model, inputs or [Path("-")], reading, threads=threads):
-        writer.write(list(rows_of(model, batch, reading.keep)))
-        unread += int((batch.tokens == 0).sum())
-    writer.write([])
-    if unread:
-        say(f"{counted(unread, 'document')} had no word that the model knows, and so no topics.")
+        columns = [*leading, *keep, "topic", "label", measure]
+        return RowWriter(columns, output_format, bars=["share"]), _main_topics
+    columns = [*leading, "best", "topics", *keep]
+    return RowWriter(columns, output_format, spread={"topics": names}), _full_rows
 
 
 def _full_rows(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:

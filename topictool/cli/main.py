@@ -25,6 +25,7 @@ from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
 from topictool.cli.train import train
 from topictool.cli.trends import trends
+from topictool.cli.update import update
 from topictool.core.errors import InputError
 
 
@@ -80,6 +81,7 @@ for command in (
     similar,
     generate,
     label,
+    update,
     trends,
     report,
     export,

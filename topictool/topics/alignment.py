@@ -13,7 +13,7 @@ from topictool.topics.model import TopicModel
 
 log = logging.getLogger(__name__)
 
-LEAST_LIKENESS = 0.5
+_LEAST_LIKENESS = 0.55
 _NEAR_THE_BEST = 0.9  # of the likeness that either topic has to any other
 _MOST_NAMED = 100
 
@@ -59,7 +59,7 @@ def _partners(model: TopicModel, old: TopicModel, alike: Singles) -> dict[int, i
     partners = {model.labels.index(name): old.labels.index(name) for name in named}
     taken = set(partners.values())
     best = np.maximum.outer(alike.max(axis=1), alike.max(axis=0))
-    pairs = np.argwhere(alike >= np.maximum(LEAST_LIKENESS, _NEAR_THE_BEST * best))
+    pairs = np.argwhere(alike >= np.maximum(_LEAST_LIKENESS, _NEAR_THE_BEST * best))
     for topic, partner in pairs[np.argsort(-alike[*pairs.T], kind="stable")].tolist():
         if topic not in partners and partner not in taken:
             partners[topic] = partner
@@ -75,7 +75,7 @@ def _order(partners: dict[int, int], n_topics: int) -> list[int]:
 
 
 def _labels(model: TopicModel, old: TopicModel, partners: dict[int, int]) -> list[str]:
-    """A seeded name comes before an old label. No topic gets an old label that it does not match."""
+    """A seeded name comes before an old label. An old label goes only to a topic that matches."""
     labels, used = list(model.labels), {*old.labels, *model.seed_words}
     for topic, label in enumerate(model.labels):
         if label in model.seed_words:

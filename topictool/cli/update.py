@@ -1,0 +1,82 @@
+"""`topictool update`"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from topictool.cli.options import PATH, format_option, model_option, threads_option
+from topictool.cli.reading import reading_options
+from topictool.cli.rows import write_rows
+from topictool.cli.terminal import progress_bar, say
+from topictool.core.errors import counted, listed
+from topictool.core.files import check_destination, exclusive, previous_version
+
+if TYPE_CHECKING:
+    from topictool.corpus.documents import Reading
+    from topictool.topics.model import TopicModel
+
+_MOVED_FAR = 0.3
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--min-documents",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Add only words that N new documents have.  [default: 2, or 1 in under 50 documents]",
+)
+@reading_options
+@model_option
+@threads_option
+@format_option
+def update(
+    inputs: tuple[Path, ...],
+    min_documents: int | None,
+    reading: "Reading",
+    model_path: Path,
+    threads: int | None,
+    output_format: str,
+) -> None:
+    """Continue a model on new documents and words, and show how far each topic moved.
+
+    Topics keep their numbers and labels. The model as it was is kept with the ending .previous.
+
+    \b
+    Example:
+      topictool update corpora/triage/note.txt
+    """
+    from topictool.topics.storage import check_model_destination, load_model, save_model
+    from topictool.topics.updating import read_batch, updated
+
+    check_destination(model_path, inputs)
+    reading = replace(reading, outputs=(model_path, previous_version(model_path)))
+    with exclusive(model_path):
+        before = load_model(model_path)
+        check_model_destination(model_path)
+        with progress_bar("Reading", "documents") as advance:
+            batch = read_batch(
+                before, inputs, reading, min_documents, threads=threads, on_documents=advance
+            )
+        with progress_bar("Updating", "passes") as advance:
+            after = updated(before, batch, threads=threads, on_step=lambda step: advance())
+        save_model(after, model_path)
+    new = after.vocabulary.words[len(before.vocabulary) :]
+    say(f"Added {counted(len(new), 'word')}: {listed(new)}." if new else "No word is new.")
+    say(f"Saved {model_path}; the model it replaces is {previous_version(model_path)}.")
+    _print_movement(before, after, output_format)
+
+
+def _print_movement(before: "TopicModel", after: "TopicModel", output_format: str) -> None:
+    from topictool.topics.updating import movement
+
+    distances, rising = movement(before, after)
+    order = (-distances).argsort(kind="stable").tolist()
+    if far := [f"{k} ({after.labels[k]})" for k in order if distances[k] >= _MOVED_FAR]:
+        say(f"These topics moved far, so check that their labels still fit: {listed(far)}.")
+    figures = [column.tolist() for column in (distances, before.shares, after.shares)]
+    rows = list(zip(range(after.n_topics), after.labels, *figures, rising, strict=True))
+    columns = ["topic", "label", "moved", "old_share", "share", "rising"]
+    write_rows(columns, [rows[topic] for topic in order], output_format, bars=["moved"])
