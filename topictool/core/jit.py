@@ -17,10 +17,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use, release the GIL, and cache the result wherever that is possible."""
+def kernel(function: Function, lowered_in: str = "") -> Function:
+    """Compile on first use, release the GIL, and cache the result wherever that is possible.
+
+    `lowered_in` names a module that shapes the machine code but that the kernel does not import.
+    """
     # Numba only notices edits to the kernel's own file, so the cache's name covers the others.
-    function.__qualname__ += f"_{_digest_of_helpers(function):08x}"
+    function.__qualname__ += f"_{_digest_of_sources(function.__module__, lowered_in):08x}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no cache folder
@@ -33,11 +36,15 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
-def _digest_of_helpers(function: Callable[..., Any]) -> int:
-    """A checksum of this file and of the files that the function's module imports code from."""
-    homes = {getattr(imported, "__module__", "") for imported in function.__globals__.values()}
-    ours = sorted(home for home in homes if str(home).startswith("topictool."))
-    return zlib.crc32(b"".join(map(_source_of, ours)))
+def _digest_of_sources(*modules: str) -> int:
+    """A checksum of these modules of ours and of all that they import code from, at any remove."""
+    found: set[str] = set()
+    homes = set(modules)
+    while new := {home for home in homes if home.startswith("topictool.")} - found:
+        found |= new
+        imports = (imported for home in new for imported in vars(sys.modules[home]).values())
+        homes = {str(getattr(imported, "__module__", "")) for imported in imports}
+    return zlib.crc32(b"".join(map(_source_of, sorted(found))))
 
 
 @cache

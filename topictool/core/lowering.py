@@ -1,9 +1,9 @@
-"""The machinery under `vectors`: a vector type for Numba, and a way to define operations on it."""
+"""Vector types for Numba, and a way to define operations on them as LLVM instructions."""
 
 import functools
 import inspect
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from llvmlite import ir
@@ -19,13 +19,37 @@ INTS = ir.VectorType(INT, LANES)
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_INSTRUCTIONS = {
+    operator.add: "fadd",
+    operator.iadd: "fadd",
+    operator.sub: "fsub",
+    operator.mul: "fmul",
+    operator.truediv: "fdiv",
+}
 
-class _VectorType(types.Type):  # type: ignore[misc]
-    pass
+
+class VectorType(types.Type):  # type: ignore[misc]
+    """The Numba type of one SIMD value, with its arithmetic. `flags` are LLVM's fast-math flags."""
+
+    def __init__(self, name: str, layout: Any, flags: Sequence[str] = ()) -> None:
+        super().__init__(name)
+        self.layout = layout
+        for operation, instruction in _INSTRUCTIONS.items():
+            self._define_operator(operation, instruction, flags)
+
+    def _define_operator(self, operation: Any, instruction: str, flags: Sequence[str]) -> None:
+        def typer(left: Any, right: Any) -> Any:
+            return self if left == right == self else None
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return getattr(builder, instruction)(*values, flags=flags)
+
+        type_callable(operation)(lambda context: typer)
+        lower_builtin(operation, self, self)(generate)
 
 
-VECTOR = _VectorType("Vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
+VECTOR = VectorType("Vector", FLOATS)
 
 
 class _Argument(NamedTuple):
@@ -89,6 +113,16 @@ def primitive(
         def declared(*arguments: Any) -> None:
             raise TypeError(f"Only kernels can call {write.__name__}.")
 
+        implements(declared, result)(write)
+        return declared
+
+    return define
+
+
+def implements(function: Callable[..., Any], result: Any) -> Callable[[Callable[..., Any]], None]:
+    """Make the decorated function's instructions the machine code of `function` in kernels."""
+
+    def register(write: Callable[..., Any]) -> None:
         def typer(*kinds: Any) -> Any:
             return result
 
@@ -98,26 +132,7 @@ def primitive(
 
         parameters = list(inspect.signature(write).parameters.values())
         cast(Any, typer).__signature__ = inspect.Signature(parameters[1:])
-        type_callable(declared)(lambda context: typer)
-        lower_builtin(declared, types.VarArg(types.Any))(generate)
-        return declared
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, types.VarArg(types.Any))(generate)
 
-    return define
-
-
-def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
-    def typer(left: Any, right: Any) -> Any:
-        return VECTOR if left == right == VECTOR else None
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(*values)
-
-    type_callable(operation)(lambda context: typer)
-    lower_builtin(operation, _VectorType, _VectorType)(generate)
-
-
-_define_operator(operator.add, "fadd")
-_define_operator(operator.iadd, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+    return register

@@ -9,11 +9,11 @@ contiguous array of any shape, and is not checked.
 
 from typing import Any, Protocol, SupportsIndex
 
-import numpy as np
 from llvmlite import ir
 from numba import types
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from topictool.core.arrays import aligned_zeros as aligned_zeros
 from topictool.core.lowering import FLOATS, INT, INTS, VECTOR, Emitter, primitive
 from topictool.core.lowering import LANES as LANES
 
@@ -30,14 +30,6 @@ class Vector(Protocol):
 def padded(size: int) -> int:
     """The size rounded up to whole vectors."""
     return -(-size // LANES) * LANES
-
-
-def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An array that starts on a cache line, so that no vector of a padded row straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 @primitive(VECTOR)

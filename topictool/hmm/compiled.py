@@ -1,10 +1,6 @@
-"""The kernels as machine code, with lanes as LLVM's portable vectors. Importing this loads Numba.
-
-Numba's cache does not watch this file: clear it after a change here.
-"""
+"""The kernels as machine code, with lanes as LLVM's portable vectors. This loads Numba."""
 
 import math
-import operator
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -13,133 +9,91 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
+from numba.extending import register_jitable
 
 from topictool.core.jit import kernel
+from topictool.core.lowering import INT, Emitter, VectorType, implements
 from topictool.hmm import kernels, lanes
 from topictool.hmm.lanes import WIDTH
 
-Emitter = Callable[..., Any]
-
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_LANE_NUMBERS = [ir.IntType(32)(lane) for lane in range(WIDTH)]
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+_LANES = VectorType("StateLanes", _DOUBLES, flags=["contract"])
 
 
-class LanesType(types.Type):  # type: ignore[misc]
-    pass
+@implements(lanes.load, _LANES)
+def _load(emit: Emitter, table: Any, row: Any, column: Any) -> Any:
+    return emit.builder.load(_address(emit, table, row, column), typ=_DOUBLES, align=8)
 
 
-_LANES = LanesType("StateLanes")
-register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-
-
-class _Call:
-    """A call being compiled: the means to emit code for it."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any) -> None:
-        self.context, self.builder, self.types = context, builder, signature.args
-
-    def address(self, table: Any, row: Any, column: Any) -> Any:
-        """A pointer to eight cells of the table that is the call's first argument."""
-        context, builder, kind = self.context, self.builder, self.types[0]
-        place = [
-            context.cast(builder, index, index_type, types.intp)
-            for index, index_type in zip((row, column), self.types[1:3], strict=True)
-        ]
-        array = context.make_array(kind)(context, builder, table)
-        first = cgutils.get_item_pointer(context, builder, kind, array, place)
-        cells = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
-        return builder.bitcast(first, cells.as_pointer())
-
-    def scalar(self, function: Callable[..., float], *values: Any) -> Any:
-        signature = types.float64(*[types.float64] * len(values))
-        return self.context.compile_internal(self.builder, function, signature, values)
-
-    def split(self, vector: Any) -> list[Any]:
-        return [self.builder.extract_element(vector, lane) for lane in _LANE_NUMBERS]
-
-    def join(self, values: list[Any]) -> Any:
-        vector = _VECTOR(ir.Undefined)
-        for lane, value in zip(_LANE_NUMBERS, values, strict=True):
-            vector = self.builder.insert_element(vector, value, lane)
-        return vector
-
-
-def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Emitter], None]:
-    """Declare the decorated emitter to be the machine code for `function`."""
-
-    def register(emit: Emitter) -> None:
-        def typer(first: Any, second: Any = None, third: Any = None, fourth: Any = None) -> Any:
-            given = zip((first, second, third, fourth), parameters, strict=False)
-            return result if all(isinstance(kind, wanted) for kind, wanted in given) else None
-
-        type_callable(function)(lambda _context: typer)
-        lower_builtin(function, *parameters)(
-            lambda context, builder, signature, values: emit(
-                _Call(context, builder, signature), *values
-            )
-        )
-
-    return register
-
-
-@_compiles(lanes.load, _LANES, types.Array, types.Integer, types.Integer)
-def _load(call: _Call, table: Any, row: Any, column: Any) -> Any:
-    return call.builder.load(call.address(table, row, column), typ=_VECTOR, align=8)
-
-
-@_compiles(lanes.store, types.none, types.Array, types.Integer, types.Integer, LanesType)
-def _store(call: _Call, table: Any, row: Any, column: Any, vector: Any) -> Any:
-    cell = call.types[0].dtype
+@implements(lanes.store, types.none)
+def _store(emit: Emitter, table: Any, row: Any, column: Any, vector: Any) -> None:
+    cell, cells = table.kind.dtype, vector.code
     if isinstance(cell, types.Integer):
-        vector = call.builder.fptoui(vector, ir.VectorType(ir.IntType(cell.bitwidth), WIDTH))
-    call.builder.store(vector, call.address(table, row, column), align=cell.bitwidth // 8)
-    return call.context.get_dummy_value()
+        cells = emit.builder.fptoui(cells, ir.VectorType(ir.IntType(cell.bitwidth), WIDTH))
+    emit.builder.store(cells, _address(emit, table, row, column), align=cell.bitwidth // 8)
 
 
-@_compiles(lanes.splat, _LANES, types.Float)
-def _splat(call: _Call, value: Any) -> Any:
-    return call.join([value] * WIDTH)
+@implements(lanes.splat, _LANES)
+def _splat(emit: Emitter, value: Any) -> Any:
+    return _joined(emit, [emit.value(value, types.float64)] * WIDTH)
 
 
-@_compiles(operator.add, _LANES, LanesType, LanesType)
-def _add(call: _Call, left: Any, right: Any) -> Any:
-    return call.builder.fadd(left, right, flags=["contract"])
+@implements(lanes.if_greater, _LANES)
+def _if_greater(emit: Emitter, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    is_greater = emit.builder.fcmp_ordered(">", left.code, right.code)
+    return emit.builder.select(is_greater, then.code, otherwise.code)
 
 
-@_compiles(operator.mul, _LANES, LanesType, LanesType)
-def _multiply(call: _Call, left: Any, right: Any) -> Any:
-    return call.builder.fmul(left, right, flags=["contract"])
+@implements(lanes.exp, _LANES)
+def _exp(emit: Emitter, vector: Any) -> Any:
+    return _joined(emit, [_call(emit, _scalar_exp, value) for value in _split(emit, vector)])
 
 
-@_compiles(lanes.if_greater, _LANES, LanesType, LanesType, LanesType, LanesType)
-def _if_greater(call: _Call, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    return call.builder.select(call.builder.fcmp_ordered(">", left, right), then, otherwise)
+@implements(lanes.log_add, _LANES)
+def _log_add(emit: Emitter, left: Any, right: Any) -> Any:
+    pairs = zip(_split(emit, left), _split(emit, right), strict=True)
+    return _joined(emit, [_call(emit, _scalar_log_add, *pair) for pair in pairs])
 
 
-@_compiles(lanes.exp, _LANES, LanesType)
-def _exp(call: _Call, vector: Any) -> Any:
-    return call.join([call.scalar(_scalar_exp, value) for value in call.split(vector)])
-
-
-@_compiles(lanes.log_add, _LANES, LanesType, LanesType)
-def _log_add(call: _Call, left: Any, right: Any) -> Any:
-    pairs = zip(call.split(left), call.split(right), strict=True)
-    return call.join([call.scalar(_scalar_log_add, *pair) for pair in pairs])
-
-
-@_compiles(lanes.total, types.float64, LanesType)
-def _total(call: _Call, vector: Any) -> Any:
+@implements(lanes.total, types.float64)
+def _total(emit: Emitter, vector: Any) -> Any:
     """Add by halves, which takes three additions' time instead of seven."""
+    sums = vector.code
     for distance in (4, 2, 1):
-        partners = ir.VectorType(ir.IntType(32), WIDTH)([lane ^ distance for lane in range(WIDTH)])
-        vector = call.builder.fadd(vector, call.builder.shuffle_vector(vector, vector, partners))
-    return call.split(vector)[0]
+        partners = ir.VectorType(INT, WIDTH)([lane ^ distance for lane in range(WIDTH)])
+        sums = emit.builder.fadd(sums, emit.builder.shuffle_vector(sums, sums, partners))
+    return emit.builder.extract_element(sums, INT(0))
 
 
-@_compiles(lanes.log_total, types.float64, LanesType)
-def _log_total(call: _Call, vector: Any) -> Any:
-    return reduce(lambda *pair: call.scalar(_scalar_log_add, *pair), call.split(vector))
+@implements(lanes.log_total, types.float64)
+def _log_total(emit: Emitter, vector: Any) -> Any:
+    return reduce(lambda *pair: _call(emit, _scalar_log_add, *pair), _split(emit, vector))
+
+
+def _address(emit: Emitter, table: Any, row: Any, column: Any) -> Any:
+    """A pointer to eight cells of a table."""
+    context, builder = emit.context, emit.builder
+    place = [emit.value(row, types.intp), emit.value(column, types.intp)]
+    array = context.make_array(table.kind)(context, builder, table.code)
+    first = cgutils.get_item_pointer(context, builder, table.kind, array, place)
+    cells = ir.VectorType(context.get_data_type(table.kind.dtype), WIDTH)
+    return builder.bitcast(first, cells.as_pointer())
+
+
+def _call(emit: Emitter, function: Callable[..., float], *values: Any) -> Any:
+    signature = types.float64(*[types.float64] * len(values))
+    return emit.context.compile_internal(emit.builder, function, signature, values)
+
+
+def _split(emit: Emitter, vector: Any) -> list[Any]:
+    return [emit.builder.extract_element(vector.code, INT(lane)) for lane in range(WIDTH)]
+
+
+def _joined(emit: Emitter, values: list[Any]) -> Any:
+    vector = _DOUBLES(ir.Undefined)
+    for lane, value in enumerate(values):
+        vector = emit.builder.insert_element(vector, value, INT(lane))
+    return vector
 
 
 # Models that need logarithms are mostly zeros, so these skip the library call when they can.
@@ -154,5 +108,5 @@ def _scalar_log_add(left: float, right: float) -> float:
 for _helper in kernels.HELPERS:
     register_jitable(forceinline=True)(_helper)
 
-sum_paths = kernel(kernels.sum_paths)
-best_paths = kernel(kernels.best_paths)
+sum_paths = kernel(kernels.sum_paths, lowered_in=__name__)
+best_paths = kernel(kernels.best_paths, lowered_in=__name__)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Longs
+from topictool.core.arrays import Floats, Ints, Longs, aligned_zeros
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.machine import memory_limit
 from topictool.hmm import kernels
 from topictool.hmm.kernels import Counts, Tables, Trellis
-from topictool.hmm.lanes import WIDTH, padded, zero_rows
+from topictool.hmm.lanes import WIDTH, padded
 from topictool.hmm.model import HiddenMarkovModel
 from topictool.hmm.sequences import Sequences
 
@@ -72,7 +72,7 @@ class Engine:
         )
 
     def _rows(self, n_rows: int) -> Floats:
-        return zero_rows(n_rows, self._n_states)
+        return aligned_zeros((n_rows, padded(self._n_states)), np.float64)
 
     def _laid_out(self, table: Floats) -> Floats:
         rows = self._rows(len(table))

@@ -20,14 +20,6 @@ def padded(n_states: int) -> int:
     return -(-n_states // WIDTH) * WIDTH
 
 
-def zero_rows(n_rows: int, n_states: int) -> Floats:
-    """Rows that are a whole number of lanes wide, each starting on a cache line."""
-    size = n_rows * padded(n_states)
-    spare = np.zeros(size + WIDTH)
-    skip = -spare.ctypes.data // spare.itemsize % WIDTH
-    return spare[skip : skip + size].reshape(n_rows, padded(n_states))
-
-
 def load(table: Floats, row: int, column: int) -> Lanes:
     return table[row, column : column + WIDTH].copy()
 
