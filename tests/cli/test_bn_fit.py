@@ -98,3 +98,9 @@ def test_faults_are_named(refused, workdir, graph, cases, words):
 def test_the_graph_is_never_overwritten(run, refused):
     run(f"bn convert {STUDENT} -o mine.bif")
     assert "is an input" in refused("bn fit mine.bif -o mine.bif", "Grade\ng1\n")
+
+
+def test_arrows_can_come_from_a_pipe(run, workdir):
+    (workdir / "cases.csv").write_text(CASES)
+    run("bn fit - cases.csv -o out.bif", "Rain -> Wet grass -> Slip")
+    assert families(read_network(workdir / "out.bif"))["Slip"] == ["Wet grass"]

@@ -25,7 +25,7 @@ _SUM_TOLERANCE = 0.0011  # lets three times 0.333 pass
 
 def read_model(source: Path | str) -> HiddenMarkovModel:
     with open_input(source) as stream:
-        text = decode(stream.read())
+        text = decode(stream.read(), name=display_name(source))
     try:
         return _model(_fields(text))
     except InputError as error:

@@ -73,13 +73,12 @@ def fit(
 
 
 def _read_graph(path: Path) -> "Network | Sketch":
-    from topictool.network.formats import read_network
+    from topictool.network.formats import parse_network
     from topictool.network.formats.source import read_source
     from topictool.network.sketch import is_sketch, read_sketch
 
-    if path.is_file() and is_sketch(source := read_source(path)):  # a pipe can be read only once
-        return read_sketch(source)
-    return read_network(path)
+    source = read_source(path)
+    return read_sketch(source) if is_sketch(source) else parse_network(source)
 
 
 def _summarise(result: "Fit", cases: "Ints") -> None:

@@ -10,7 +10,7 @@ from topictool.core.files import atomic_write
 from topictool.network.formats.source import Source, read_source
 from topictool.network.model import Network
 
-__all__ = ["format_for", "network_text", "read_network", "write_network"]
+__all__ = ["format_for", "network_text", "parse_network", "read_network", "write_network"]
 
 _LEADING_COMMENTS = r"(?:\s++|(?://|%|#).*+|/\*(?s:.*?)\*/)*+"
 _OPENINGS = {
@@ -34,8 +34,11 @@ _EXTENSIONS = {
 
 def read_network(source: Path | str) -> Network:
     """Read a file, or stdin for "-", compressed or not, in the format that its content shows."""
-    file = read_source(source)
-    network: Network = import_module(f"{__name__}.{_recognise(file)}").read(file)
+    return parse_network(read_source(source))
+
+
+def parse_network(source: Source) -> Network:
+    network: Network = import_module(f"{__name__}.{_recognise(source)}").read(source)
     return network
 
 

@@ -44,7 +44,7 @@ def read_source(path: Path | str) -> Source:
         data = b"".join(islice(iter(lambda: stream.read(1_000_000), b""), MOST_MEGABYTES))
         if stream.read(1):
             raise InputError(f"{name} holds over {MOST_MEGABYTES} MB, the limit for a network.")
-    text = decode(data)
+    text = decode(data, name=name)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Source(name, text.rstrip("\x1a"))  # DOS editors end a file with Ctrl-Z

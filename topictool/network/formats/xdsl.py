@@ -1,5 +1,6 @@
 """XDSL, the XML format of GeNIe and SMILE."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from topictool.network.formats.source import Source, excerpt, numbers, whole_num
 from topictool.network.formats.tables import COARSE_ROUNDING, Family
 from topictool.network.model import Network
 
+_MEASURED_AGRUM = "aGrUM 3.3.1"
 _KINDS = {
     "equation": "a continuous equation node",
     "mau": "a multi-attribute utility node",
@@ -23,7 +25,7 @@ _KINDS = {
 def read(source: Source) -> Network:
     root = elements.parse(source)
     builder = Builder(source, root.attributes.get("id", ""))
-    labels = dict(_display_names(root))
+    labels, agrum = dict(_display_names(root)), _agrum_version(root)
     if root.all("extensions"):
         builder.passed_over.add("layout")
     builder.passed_over |= {child.tag for child in root.children} - {"nodes", "extensions"}
@@ -39,8 +41,34 @@ def read(source: Source) -> Network:
         builder.add_variable(name, states, place, labels.get(name, ""))
     for node in nodes:
         family = builder.family(node.attributes["id"], node.text_of("parents").split(), node.place)
-        builder.add_table(family, _table(node, family))
+        table = _table(node, family)
+        if agrum and len(family.scope) > 2:
+            table = _from_agrum_order(table, family, agrum)
+        builder.add_table(family, table)
+    if agrum and any(len(node.text_of("parents").split()) > 1 for node in nodes):
+        logging.getLogger(__name__).info(
+            f"{source.name}: read in the order of {agrum}, which wrote it; GeNIe's order differs."
+        )
     return builder.build()
+
+
+def _agrum_version(root: Element) -> str:
+    """The name and version of aGrUM, the library under pyAgrum, if that wrote the file."""
+    genies = (genie for group in root.all("extensions") for genie in group.all("genie"))
+    writers = (genie.attributes.get("app", "") for genie in genies)
+    return next((excerpt(writer) for writer in writers if writer.startswith("aGrUM")), "")
+
+
+def _from_agrum_order(values: Floats, family: Family, version: str) -> Floats:
+    """Its first parent changes quickest, where the format has the last do so."""
+    if version != _MEASURED_AGRUM:
+        raise family.place.error(
+            f"{version} wrote this table, and its order of rows is uncertain; "
+            "in pyAgrum, save the network as BIF."
+        )
+    family.check_count(values)
+    *parent_sizes, width = family.shape
+    return np.moveaxis(values.reshape(*reversed(parent_sizes), width).T, 0, -1).ravel()
 
 
 def _display_names(element: Element) -> Iterator[tuple[str, str]]:
