@@ -289,3 +289,12 @@ def test_a_small_query_loads_no_heavy_library(workdir):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "numpy" in imports
     assert not any(library in imports for library in ("numba", "scipy", "sklearn", "tqdm"))
+
+
+def test_approximate_cases_are_summed_up_in_one_line(run):
+    cases = "either,lung\nyes,\nno,yes\nno,\n"
+    assert run(f"bn query {ASIA} tub --cases - --method gibbs", cases).stderr.splitlines() == [
+        "Answered 2 cases by gibbs.",
+        "Marked 1 of 3 cases as impossible.",
+    ]
+    assert "R-hat" in run(f"bn query {ASIA} tub --method gibbs").stderr

@@ -65,3 +65,4 @@ def test_a_frustrated_network_is_reported_as_not_converged():
     network = network_of(((0,), [1, 2]), *unlike, directed=False)
     marginals = belief_propagation.answer(about_all(network), Effort())
     assert not marginals.diagnostics["converged"]
+    assert marginals.method == "belief-propagation (not converged)"

@@ -1,7 +1,5 @@
 """Results on stdout: an aligned table for people, or TSV, CSV and JSON Lines for programs."""
 
-import csv
-import io
 import json
 import math
 import re
@@ -14,6 +12,8 @@ from topictool.cli.terminal import printable
 
 Cell = str | int | float | list[float] | list[str] | None
 Row = Sequence[Cell]
+
+SEPARATORS = {"csv": ",", "tsv": "\t"}
 
 _BAR_WIDTH = 20
 _ROWS_PER_WRITE = 4096
@@ -40,6 +40,7 @@ class RowWriter:
         self._spread = spread or {}
         self._header = [name for column in columns for name in self._spread.get(column, [column])]
         self._widths = [0] * len(self._header)
+        self._separator = SEPARATORS.get(output_format, "")
         self._started = False
 
     def write(self, rows: Sequence[Row]) -> None:
@@ -48,7 +49,8 @@ class RowWriter:
         elif self._format == "table":
             lines = self._table_lines(rows)
         else:
-            lines = [] if self._started else [self._separator.join(map(self._field, self._header))]
+            header = (delimited_field(name, self._format) for name in self._header)
+            lines = [] if self._started else [self._separator.join(header)]
             lines += [self._delimited_line(row) for row in rows]
         self._started = True
         sys.stdout.write("".join(f"{line}\n" for line in lines))
@@ -58,30 +60,16 @@ class RowWriter:
         cells = (None if isinstance(c, float) and not math.isfinite(c) else c for c in row)
         return json.dumps(dict(zip(self._columns, cells, strict=True)))
 
-    @property
-    def _separator(self) -> str:
-        return "," if self._format == "csv" else "\t"
-
     def _delimited_line(self, row: Row) -> str:
         fields = []
         for column, cell in zip(self._columns, row, strict=True):
             if column not in self._spread:
-                fields.append(self._field(cell))
+                fields.append(delimited_field(cell, self._format))
             elif isinstance(cell, list):
                 fields.append(self._separator.join(["%.9g"] * len(cell)) % tuple(cell))
             else:
                 fields += [""] * len(self._spread[column])
         return self._separator.join(fields)
-
-    def _field(self, cell: Cell) -> str:
-        if isinstance(cell, int | float):
-            return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
-        text = _text(cell)
-        if self._format == "tsv" or not text:
-            return text
-        quoted = io.StringIO()
-        csv.writer(quoted, lineterminator="").writerow(["'" * bool(_FORMULA.match(text)) + text])
-        return quoted.getvalue()
 
     def _table_lines(self, rows: Sequence[Row]) -> list[str]:
         flat = [self._flattened(row) for row in rows]
@@ -126,6 +114,17 @@ def write_rows(
     writer.write(list(islice(remaining, _ROWS_PER_WRITE)))
     while batch := list(islice(remaining, _ROWS_PER_WRITE)):
         writer.write(batch)
+
+
+def delimited_field(cell: Cell, output_format: str) -> str:
+    """A cell as CSV or TSV. Tabs and line breaks are spelt out, so only CSV ever needs quotes."""
+    if isinstance(cell, int | float):
+        return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+    text = _text(cell)
+    if output_format == "tsv":
+        return text
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 def bar(share: float) -> str:

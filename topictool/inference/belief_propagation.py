@@ -35,7 +35,7 @@ def answer(question: Question, effort: Effort) -> Marginals:
     converged = change <= TOLERANCE
     logging.getLogger(__name__).info(_summary(loopy, converged, rounds, change))
     return Marginals(
-        "belief-propagation",
+        "belief-propagation" if converged else "belief-propagation (not converged)",
         messages.states.tables(messages.beliefs()),
         diagnostics={"rounds": rounds, "converged": converged, "exact": not loopy},
     )

@@ -1,7 +1,8 @@
 """Answering one question for each of a stream of cases."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -76,9 +77,22 @@ class CaseAnswerer:
         try:
             findings = merge_findings(question.network, [*question.evidence.findings.items(), *own])
             question = replace(question, evidence=replace(question.evidence, findings=findings))
-            found = engines.answer(question, method, self._effort)
+            with _without_notices():
+                found = engines.answer(question, method, self._effort)
         except ImpossibleError:
             return Answers([case_id], engines.EXACT, np.array([False]), np.empty((1, 0)))
         errors = np.concatenate(found.errors, axis=None)[None] if found.errors else None
         probabilities = np.concatenate(found.tables, axis=None)[None]
         return Answers([case_id], found.method, np.array([True]), probabilities, errors)
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    """An engine sums up each answer in a line, which over many cases would bury all else."""
+    log = logging.getLogger(__package__)
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

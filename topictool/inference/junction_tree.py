@@ -30,7 +30,7 @@ def answer(question: Question, effort: Effort | None = None) -> Marginals:
     with _naming_the_clash(network, evidence):
         plans = plan_in_parts(network, evidence, scopes)
         largest = max(plans, key=lambda plan: plan.memory)
-        largest.check_fits("ask about fewer variables, or use --method auto for an approximation")
+        largest.check_fits("ask about fewer variables, or approximate with bn query --method auto")
         for plan in plans:
             log_totals, found = calibrate(plan)
             log_evidence = _possible(log_totals)

@@ -50,7 +50,7 @@ def answer(question: Question, effort: Effort) -> Marginals:
     )
     _pass_downstream(problem, field.states, beliefs)
     return Marginals(
-        "mean-field",
+        "mean-field" if converged else "mean-field (not converged)",
         field.states.tables(beliefs),
         log_evidence=bound if question.network.directed else None,
         diagnostics={"sweeps": sweeps, "converged": converged, "bound": bound},

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from topictool.cli.rows import Row, RowWriter
+from topictool.cli.rows import SEPARATORS, Row, RowWriter, delimited_field
 
 if TYPE_CHECKING:
     from topictool.inference.cases import Answers
@@ -13,30 +13,33 @@ if TYPE_CHECKING:
 _COLUMNS = ("case", "variable", "state", "probability")
 
 
-class CaseWriter(RowWriter):
+class CaseWriter:
     """All cases have the same names in their rows, so those are worded once, into a template."""
 
     def __init__(
         self, labels: Sequence[tuple[str, str]], marks: Sequence[str], output_format: str
     ) -> None:
-        super().__init__([*_COLUMNS, *marks], output_format, bars=["probability"])
-        self._labels, self._marks = labels, marks
+        self._writer = RowWriter([*_COLUMNS, *marks], output_format, bars=["probability"])
+        self._labels, self._marks, self._format = labels, marks, output_format
         self._is_plain = not marks and output_format != "table"
         self._template = ["", *map(self._line_after_case, labels)] if self._is_plain else []
 
+    def write_header(self) -> None:
+        self._writer.write([])
+
     def write_answers(self, answers: "Answers") -> None:
         if not self._is_plain:
-            self.write(
+            self._writer.write(
                 [row for case in range(len(answers.ids)) for row in self._rows(answers, case)]
             )
             return
-        self.write([])
+        self.write_header()
         for case, numbers in enumerate(answers.probabilities.tolist()):
             if answers.possible[case]:
                 start = self._start_of_line(answers.ids[case]).replace("%", "%%")
                 sys.stdout.write(start.join(self._template) % tuple(numbers))
             else:
-                self.write(list(self._rows(answers, case)))
+                self._writer.write(list(self._rows(answers, case)))
         sys.stdout.flush()
 
     def _rows(self, answers: "Answers", case: int) -> Iterator[Row]:
@@ -52,11 +55,11 @@ class CaseWriter(RowWriter):
     def _start_of_line(self, case_id: int | str) -> str:
         if self._format == "jsonl":
             return f'{{"case": {json.dumps(case_id)}'
-        return self._field(case_id)
+        return delimited_field(case_id, self._format)
 
     def _line_after_case(self, label: tuple[str, str]) -> str:
         if self._format == "jsonl":
             variable, state = (json.dumps(name).replace("%", "%%") for name in label)
             return f', "variable": {variable}, "state": {state}, "probability": %r}}\n'
-        names = (self._field(name).replace("%", "%%") for name in label)
-        return self._separator.join(["", *names, "%.10g\n"])
+        names = (delimited_field(name, self._format).replace("%", "%%") for name in label)
+        return SEPARATORS[self._format].join(["", *names, "%.10g\n"])

@@ -1,6 +1,7 @@
 """`topictool bn query`: posterior probabilities."""
 
 import math
+from collections import Counter
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -148,17 +149,21 @@ def _answer_cases(
         marks = ["method", "error"] if method in (engines.AUTO, *engines.SAMPLERS) else ["method"]
         return CaseWriter(_labels(question), marks * answerer.may_approximate, output_format)
 
-    writer, n_cases, n_impossible = None, 0, 0
+    writer, n_impossible, by_method = None, 0, Counter[str]()
     with progress_bar("Answering", "cases") as advance:
         for cases in read_cases(path, question.network):
             for answers in answerer.answer(cases):
                 writer = writer or new_writer()
                 writer.write_answers(answers)
-                n_cases += len(answers.ids)
+                by_method[answers.method] += int(answers.possible.sum())
                 n_impossible += int((~answers.possible).sum())
                 advance(len(answers.ids))
     if writer is None:
-        new_writer().write([])
+        new_writer().write_header()
         say("There were no cases to answer.")
+    if set(by_method) - {engines.EXACT}:
+        counts = (f"{counted(count, 'case')} by {name}" for name, count in (+by_method).items())
+        say(f"Answered {', '.join(counts)}.")
     if n_impossible:
+        n_cases = n_impossible + by_method.total()
         say(f"Marked {n_impossible:,} of {counted(n_cases, 'case')} as impossible.")
