@@ -60,11 +60,17 @@ class WholeBlock:
         return states
 
 
-def source_for(problem: Problem, rng: np.random.Generator, workers: Workers) -> Source:
+def whole_block_order(problem: Problem) -> list[int] | None:
+    """An order in which to eliminate the whole core, if there is one whose tables are small."""
     scopes = (factor.scope for factor in problem.log_factors)
     cliques, cells = find_order(scopes, dict(enumerate(problem.state_counts)), PATIENCE)
-    if not cliques or cells <= min(WHOLE_BLOCK_CELLS, usable_memory() / _BYTES_A_CELL):
-        return WholeBlock(problem, [clique[0] for clique in cliques], rng)
+    fits = not cliques or cells <= min(WHOLE_BLOCK_CELLS, usable_memory() / _BYTES_A_CELL)
+    return [clique[0] for clique in cliques] if fits else None
+
+
+def source_for(problem: Problem, rng: np.random.Generator, workers: Workers) -> Source:
+    if (order := whole_block_order(problem)) is not None:
+        return WholeBlock(problem, order, rng)
     from topictool.inference.estimation.chains import Chains  # loads Numba
 
     return Chains(problem, rng, workers)

@@ -1,0 +1,40 @@
+"""Independent cases drawn exactly from the posterior, however unlikely the evidence."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from topictool.core.arrays import Ints
+from topictool.core.errors import InputError
+from topictool.inference.estimation.draws import whole_block_order
+from topictool.inference.estimation.integration import draw_all, integrate
+from topictool.inference.estimation.problem import prepare
+from topictool.inference.question import Evidence, Question
+from topictool.network.model import Network
+from topictool.network.sampling import Conditional, sample_cases
+
+
+def case_sampler(
+    network: Network, evidence: Evidence
+) -> Callable[[int, np.random.Generator], Ints]:
+    """A function from a number of cases to their states (cases, variables)."""
+    if not (evidence.findings or evidence.likelihoods):
+        return partial(sample_cases, network)
+    problem = prepare(Question(network, evidence, tuple(range(len(network.variables)))))
+    if (order := whole_block_order(problem)) is None:
+        raise InputError(
+            "These findings tie too many variables together to draw independent cases; "
+            "give fewer, or estimate probabilities with bn query."
+        )
+    conditionals = integrate(problem, order).conditionals
+    conditionals = [*conditionals, *map(Conditional, problem.downstream)]
+
+    def sample(count: int, rng: np.random.Generator) -> Ints:
+        states = problem.blank_states(count)
+        draw_all(conditionals, states, rng)
+        for variable, original_numbers in problem.states.items():
+            states[variable] = original_numbers[states[variable]]
+        return states.T
+
+    return sample
