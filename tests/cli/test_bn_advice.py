@@ -101,3 +101,9 @@ def test_a_history_that_cannot_be_is_refused(refused):
     assert "cannot be repaired" in refused(f"{CAR} {COSTS} --repaired Lights")
     assert "impossible" in refused(f"{CAR} {COSTS} -e Starts=yes")
     assert "repair of Fuel" in refused(f"{CAR} {COSTS} --repaired Fuel --after Fuel=empty")
+
+
+def test_a_repair_that_can_break_the_device_is_named(run):
+    wrong_normal = "variable,normal,check,repair\nBattery,good,15,120\nFuel,empty,1,20\n"
+    assert "repairing Fuel can bring" in run(f"{CAR} --costs -", wrong_normal).stderr
+    assert "approximate" not in run(f"{CAR} {COSTS}").stderr

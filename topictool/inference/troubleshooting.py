@@ -88,6 +88,11 @@ def troubleshoot(situation: Situation) -> Advice:
         for outcome_weight, outcome_steps in (planner.steps_given({variable: s}) for s in states):
             cost += math.exp(outcome_weight - weight) * Advice(outcome_steps, {}).expected_cost
         observations[variable] = cost
+    if harmful := _harmful_repairs(situation, planner.normal_states):
+        log.info(
+            f"By this network, repairing {listed(harmful)} can bring the problem on, so the "
+            "probabilities and costs are approximate; check the normal states in the costs."
+        )
     return Advice(steps, observations)
 
 
@@ -96,15 +101,15 @@ class _Planner:
         self._problem, self._costs = situation.problem[0], situation.costs
         own_row = self._costs.get(self._problem, Costs(None, None, None))
         self._retest, self._service = own_row.check or 0.0, own_row.repair
-        self._repaired, self._normal_states = situation.repaired, _parts(situation)
+        self._repaired, self.normal_states = situation.repaired, _parts(situation)
         self.observable = {
             variable: row.check
             for variable, row in self._costs.items()
             if row.check is not None and row.repair is None and variable != self._problem
         }
-        stages, findings = _history(situation, self._normal_states, self.observable)
+        stages, findings = _history(situation, self.normal_states, self.observable)
         observed = [stages.latest[variable] for variable in self.observable]
-        self._switches = stages.repair(self._normal_states, [self._problem])
+        self._switches = stages.repair(self.normal_states, [self._problem])
         findings[stages.indicator(self._problem, _unwanted_states(situation))] = 1
         self._plan = plan_cases(
             stages.network,
@@ -139,7 +144,7 @@ class _Planner:
         cases = [[*(int(part in parts) for part in self._switches), *seen] for parts in repairs]
         log_weights, tables = answer_findings(self._plan, np.array(cases))
         faults: dict[int, Floats] = {
-            part: np.delete(table, self._normal_states[part], axis=1).sum(axis=1)
+            part: np.delete(table, self.normal_states[part], axis=1).sum(axis=1)
             for part, table in zip(self._switches, tables, strict=True)
         }
         return [
@@ -208,6 +213,22 @@ def _parts(situation: Situation) -> dict[int, int]:
     if idle := [names[part] for part in parts if part not in causes]:
         log.info(f"Left out, as no arrows lead from them to {names[problem]}: {listed(idle)}.")
     return parts
+
+
+def _harmful_repairs(situation: Situation, normal_states: Mapping[int, int]) -> list[str]:
+    """The parts whose repair can break a working device, which the planner takes to be none."""
+    network, problem = situation.network, situation.problem[0]
+    stages, unwanted = Stages(network), _unwanted_states(situation)
+    before = stages.indicator(problem, unwanted)
+    switches = stages.repair(normal_states, [problem])
+    after = stages.indicator(problem, unwanted)
+    plan = plan_cases(stages.network, [before, after, *switches.values()], [])
+    if not (switches and plan.fits):
+        return []
+    cases = [[0, 1, *(int(part == repaired) for part in switches)] for repaired in switches]
+    log_weights = answer_findings(plan, np.array(cases)).log_evidence + len(switches) * math.log(2)
+    risks = zip(switches, np.exp(log_weights), strict=True)
+    return [network.variables[part].name for part, risk in risks if risk > _ROUNDING]
 
 
 def _unwanted_states(situation: Situation) -> set[int]:
