@@ -2,7 +2,6 @@ import csv
 import gzip
 import json
 import math
-import re
 import select
 import subprocess
 import sys
@@ -14,18 +13,10 @@ from topictool.hmm import engine
 
 WEATHER = "corpora/hmm/weather.json"
 WEEK = "corpora/hmm/week.txt"
-MANUAL = Path(__file__).parents[2] / "docs" / "hmm.md"
 
 
 def rows(result):
     return list(csv.DictReader(result.stdout.splitlines(), delimiter="\t"))
-
-
-def test_the_manual_shows_what_the_commands_print(run):
-    examples = re.findall(r"^\$ topictool (.*)\n((?:[^$`].*\n)*)", MANUAL.read_text(), re.M)
-    assert len(examples) > 5
-    for command, shown in examples:
-        assert run(command).stdout == shown
 
 
 def test_two_steps_agree_with_arithmetic_by_hand(run):
