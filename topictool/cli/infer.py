@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from topictool.cli.explain import print_explanations
-from topictool.cli.options import PATH, format_option, model_option, threads_option
+from topictool.cli.options import PATH, cluster_option, format_option, model_option, threads_option
 from topictool.cli.reading import reading_options
 from topictool.cli.rows import Row, RowWriter
 from topictool.cli.terminal import say
@@ -40,6 +40,7 @@ def _checked_share(_: click.Context, __: click.Parameter, share: float | None) -
 )
 @reading_options
 @model_option
+@cluster_option
 @threads_option
 @format_option
 def infer(
@@ -48,6 +49,7 @@ def infer(
     max_unknown: float | None,
     reading: "Reading",
     model_path: Path,
+    cluster: str | None,
     threads: int | None,
     output_format: str,
 ) -> None:
@@ -60,18 +62,18 @@ def infer(
       topictool infer corpora/triage/note.txt
       topictool infer corpora/triage/note.txt --explain
     """
-    from topictool.topics.inferring import infer_inputs
+    from topictool.topics.inferring_on_cluster import infer_inputs_on
     from topictool.topics.storage import load_model
 
-    if explain and max_unknown is not None:
-        raise click.UsageError("--max-unknown does not apply to --explain; leave one out.")
+    if explain and (max_unknown, cluster) != (None, None):
+        raise click.UsageError("--explain goes with neither --max-unknown nor --cluster.")
     model = load_model(model_path)
     if explain:
         print_explanations(model, inputs or [Path("-")], reading, output_format)
         return
     writer, rows_of = _layout(model, reading.keep, output_format)
     unread = known = unknown = 0
-    for batch in infer_inputs(model, inputs or [Path("-")], reading, threads=threads):
+    for batch in infer_inputs_on(cluster, model, inputs or [Path("-")], reading, threads=threads):
         writer.write(list(rows_of(model, batch, reading.keep)))
         unread += int((batch.tokens == 0).sum())
         known, unknown = known + int(batch.tokens.sum()), unknown + int(batch.unknown.sum())

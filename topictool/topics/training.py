@@ -11,6 +11,7 @@ from topictool.core.machine import Workers, memory_limit
 from topictool.corpus.corpus import Corpus
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
+from topictool.topics.provenance import fingerprint, too_common
 from topictool.topics.ranking import automatic_labels
 from topictool.topics.seeds import seeded_labels, with_known_seeds
 from topictool.topics.settings import OnStep, Settings, Trainer
@@ -53,6 +54,8 @@ def train_model(
             iterations=fit.iterations,
             stop_reason=fit.stop_reason,
             curve=fit.curve,
+            batches=[fingerprint(corpus.shards)],
+            too_common=too_common(corpus),
         ),
     )
 
@@ -78,7 +81,7 @@ def sensible_topic_count(corpus: Corpus, n_seeded: int = 0) -> int:
 
 
 def _check_room(corpus: Corpus, n_topics: int) -> None:
-    needed = 6 * len(corpus.vocabulary) * n_topics + 8 * corpus.n_tokens  # the least of any method
+    needed = 4 * len(corpus.vocabulary) * n_topics  # the model itself; trainers check the rest
     if needed > memory_limit():
         raise InputError(
             f"{n_topics:,} topics over {len(corpus.vocabulary):,} words need {in_bytes(needed)} "

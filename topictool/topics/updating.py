@@ -121,13 +121,15 @@ def movement(before: TopicModel, after: TopicModel, n_words: int = 5) -> Movemen
 
 
 def _proportions(model: TopicModel) -> Singles:
-    return model.weights / np.maximum(model.sizes, 1e-30).astype(np.float32)
+    proportions: Singles = model.weights / np.maximum(model.sizes, 1e-30).astype(np.float32)
+    return proportions
 
 
 def _batch_vocabulary(model: TopicModel, shards: Sequence[Shard], least: int) -> Vocabulary:
     known = new = Vocabulary.of_shards([])
     positions, barred, n_unknown = model.vocabulary.positions, set(model.training.too_common), 0
-    for part in count_terms(map(model.analyzer.join_phrases, shards)):
+    pieces = (Vocabulary.of_shards([model.analyzer.join_phrases(shard)]) for shard in shards)
+    for part in count_terms(pieces):
         used = part.term_counts > 0  # a file of counts may list words that it does not use
         is_known = np.array([word in positions for word in part.words], bool)
         is_new = used & ~is_known & np.array([word not in barred for word in part.words], bool)
