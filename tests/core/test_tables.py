@@ -138,3 +138,16 @@ def test_a_broken_table_is_refused_with_its_line_and_without_its_text(text, mess
 @pytest.mark.parametrize("text", ["", "\n\n", "[]", ",,\n", "id,text\n"])
 def test_a_table_may_have_no_rows(text):
     assert rows(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",\na,b\n,\n\n1,2\n,\n",
+        'a\n""\n\n1\n""\n',
+        '[{\n}, {"a": 1}, {\n"a": null,\n"b": null\n}]',
+    ],
+)
+def test_empty_rows_can_be_kept_but_blank_lines_are_never_rows(text):
+    table = read_table(io.StringIO(text), "t", ["a", "b"], keep_empty=True)
+    assert [record.cells.get("a", "") for record in table.records] == ["", "1", ""]

@@ -35,11 +35,11 @@ def name_key(name: str) -> str:
 
 
 def find_header(
-    lines: Iterator[str], start: int, expected: set[str]
+    lines: Iterator[str], start: int, expected: set[str], keep_empty: bool
 ) -> tuple[Heading, Iterator[str]]:
     """The header, and the lines from it on. One with an expected name is known a row later."""
     lines, ahead = tee(lines)
-    rows = islice(_headings(ahead, start, expected), _ROWS_SEARCHED)
+    rows = islice(_headings(ahead, start, expected, keep_empty), _ROWS_SEARCHED)
     passed: list[Heading] = []
     for row, below in pairwise(chain(rows, [None])):
         assert row is not None
@@ -75,7 +75,10 @@ def _header_by_shape(rows: list[Heading]) -> Heading:
     return rows[0]
 
 
-def _headings(lines: Iterator[str], line: int, expected: set[str]) -> Iterator[Heading]:
+def _headings(
+    lines: Iterator[str], line: int, expected: set[str], keep_empty: bool
+) -> Iterator[Heading]:
+    blank = ' ",;|\t\r\n'
     for text in lines:
         spanned = 1
         if text.count('"') % 2 and _OPENS_QUOTE.search(text):
@@ -83,10 +86,12 @@ def _headings(lines: Iterator[str], line: int, expected: set[str]) -> Iterator[H
                 text, spanned = text + more, spanned + 1
                 if more.count('"') % 2 or len(text) > _CHARACTERS_SEARCHED:
                     break
-        if text.strip(' ",;|\t\r\n'):
+        if text.strip(blank):
             row = _heading(text[:_CHARACTERS_SEARCHED], line, expected)
             if row.known or not _REMARK.match(text):
                 yield row
+                if keep_empty:  # so that an empty row in a pipe is enough to settle the header
+                    blank = " \r\n"
         line += spanned
 
 
@@ -117,9 +122,9 @@ def _reader(lines: Iterator[str] | list[str], separator: str, strict: bool) -> I
 
 
 def split_rows(
-    lines: Iterator[str], name: str, line: int, separator: str
+    lines: Iterator[str], name: str, line: int, separator: str, keep_empty: bool
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and trimmed cells of each row that is not empty."""
+    """Yield the line number and trimmed cells of each row that is not empty, or is kept."""
     returned: deque[str] = deque()  # lines that a stray quote had drawn into its row
 
     def next_line() -> str | None:
@@ -146,7 +151,11 @@ def split_rows(
                 returned.extendleft(reversed(taken[1:]))
                 del taken[1:]
         # A table of one column can only write an empty cell as "".
-        if any(cells := list(map(str.strip, cells))) or (width == 1 and text.startswith('""')):
+        is_quoted = text.startswith('""')
+        is_kept = (
+            (is_quoted or len(cells) > 1) if keep_empty and width else is_quoted and width == 1
+        )
+        if any(cells := list(map(str.strip, cells))) or is_kept:
             width = width or len(cells)
             yield line, cells
         line += len(taken)

@@ -21,7 +21,7 @@ _TOO_DEEP = f"the JSON is nested more than {NESTING_LIMIT} deep; flatten it"
 
 
 def json_rows(
-    lines: Iterator[str], name: str, start: int, expected: set[str]
+    lines: Iterator[str], name: str, start: int, expected: set[str], keep_empty: bool
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield the line number and cells of each row. A bare string is a row with the column text."""
     scanner = _Scanner(lines, name, start)
@@ -36,7 +36,7 @@ def json_rows(
                 raise scanner.fault(_TOO_DEEP) from error
             except AttributeError as error:
                 raise scanner.fault("a row is neither an object nor a string; mend it") from error
-            if cells:
+            if cells or keep_empty:
                 yield scanner.line, cells
 
 

@@ -22,15 +22,21 @@ class Record(NamedTuple):
 
 class Table(NamedTuple):
     columns: list[str]  # in JSON, the first row's: later rows may bring more
-    records: Iterator[Record]  # read lazily; wholly empty rows are left out
+    records: Iterator[Record]  # read lazily
 
 
 def read_table(
-    lines: Iterable[str], name: str, expected: Iterable[str] = (), *, is_json: bool = False
+    lines: Iterable[str],
+    name: str,
+    expected: Iterable[str] = (),
+    *,
+    is_json: bool = False,
+    keep_empty: bool = False,
 ) -> Table:
     """Read a table whose form is told by its content. `name` is for messages.
 
     `expected` holds names, in any letter case, by which to know the header under a title.
+    Rows such as `,,` and `{}` are left out unless `keep_empty`; blank lines always are.
     """
     lines = iter(lines)
     content = dropwhile(lambda numbered: _PREAMBLE.match(numbered[1]), enumerate(lines, 1))
@@ -39,9 +45,9 @@ def read_table(
         return Table([], iter(()))
     lines, keys = chain([first], lines), set(map(name_key, expected))
     if is_json or _JSON.match(first):
-        return _json_table(json_rows(lines, name, start, keys))
-    header, lines = find_header(lines, start, keys)
-    rows = split_rows(lines, name, header.line, header.separator)
+        return _json_table(json_rows(lines, name, start, keys, keep_empty))
+    header, lines = find_header(lines, start, keys, keep_empty)
+    rows = split_rows(lines, name, header.line, header.separator, keep_empty)
     line, names = next(rows, (start, []))
     columns = _column_names(names, keys, f"{name}, line {line}")
     return Table(columns, _records(rows, columns, name))

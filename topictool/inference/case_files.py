@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -20,13 +19,9 @@ from topictool.network.model import Network
 from topictool.network.names import find_state, find_variable, is_variable
 
 _ID_COLUMNS = ("case", "id", "case_id", "column 1")  # the last is a nameless first column
-_UNKNOWN = ("", "?", "*", "na", "n/a", "nan")  # unless the variable has a state of that name
+MISSING = ("", "?", "*", "na", "n/a", "nan")  # unless the variable has a state of that name
 _MOST_CELLS = 1 << 19
 _MOST_CASES = 4096
-
-_EMPTY_ROW = re.compile(r' *(?:""|[,;|\t])[\s,;|"]*$')
-_EMPTY_OBJECT = re.compile(r'\{(?=\s*(?:"[^"]*"\s*:\s*(?:null|NaN|"")\s*,?\s*)*\})\s*(?=(.))')
-_FILLER = "\0"  # a cell, or a key, that says nothing but keeps its row from being empty
 
 
 class Cases(NamedTuple):
@@ -42,7 +37,7 @@ def read_cases(source: Path | str, network: Network) -> Iterator[Cases]:
         arrivals = _Arrivals(stream)
         lines = read_lines(cast(io.BufferedReader, arrivals), name=name)
         expected = [text for each in network.variables for text in (each.name, each.label) if text]
-        table = read_table(_keeping_empty_cases(lines, network), name, [*expected, *_ID_COLUMNS])
+        table = read_table(lines, name, [*expected, *_ID_COLUMNS], keep_empty=True)
         columns = _Columns(network, name)
         columns.add(table.columns, name)
         most = max(1, min(_MOST_CASES, _MOST_CELLS // max(1, len(table.columns))))
@@ -58,6 +53,16 @@ def read_cases(source: Path | str, network: Network) -> Iterator[Cases]:
         logging.getLogger(__name__).info(f"{counted(columns.n_empty, 'case')} had no finding.")
 
 
+def state_in_cell(network: Network, variable: int, text: str) -> int:
+    """The state that a cell names, or UNOBSERVED."""
+    try:
+        return find_state(network, variable, text)
+    except InputError:
+        if text.strip().lower() in MISSING:
+            return UNOBSERVED
+        raise
+
+
 class _Arrivals:
     """A stream that counts the lines it has handed over: a read past them may have to wait."""
 
@@ -70,24 +75,12 @@ class _Arrivals:
         return chunk
 
 
-def _keeping_empty_cases(lines: Iterable[str], network: Network) -> Iterator[str]:
-    """Tables pass over a row of empty cells, but here it is a case with nothing observed."""
-    below_header = False
-    for line in lines:
-        if line.lstrip().startswith(("{", "[")):
-            yield _EMPTY_OBJECT.sub(lambda m: f'{{"{_FILLER}": "?"' + "," * (m[1] != "}"), line)
-        else:
-            yield f"{_FILLER}\n" if below_header and _EMPTY_ROW.match(line) else line
-        cells = () if below_header else re.split(r'[,;|\t"]', line)
-        below_header |= any(is_variable(network, cell) for cell in cells)
-
-
 class _Columns:
     """What each column's name and cells mean. JSON rows may bring new columns at any time."""
 
     def __init__(self, network: Network, name: str) -> None:
         self._network, self._name = network, name
-        self._seen = {_FILLER}
+        self._seen: set[str] = set()
         self._id: str | None = None
         self._spellings: dict[int, list[str]] = {}  # by variable
         self._n_cases = self.n_empty = 0
@@ -126,17 +119,15 @@ class _Columns:
         self._n_cases += len(records)
         if self._id is None:
             return [number for number, _ in numbered]
-        return [cells.get(self._id, "").strip(_FILLER) or str(n) for n, (_, cells) in numbered]
+        return [cells.get(self._id) or str(n) for n, (_, cells) in numbered]
 
     def _states(self, variable: int, column: str, records: list[Record]) -> Longs:
         texts = [record.cells.get(column, "") for record in records]
         meanings = {}
         for text in dict.fromkeys(texts):
             try:
-                meanings[text] = find_state(self._network, variable, text)
+                meanings[text] = state_in_cell(self._network, variable, text)
             except InputError as error:
-                if text.strip(_FILLER).strip().lower() not in _UNKNOWN:
-                    line = records[texts.index(text)].line
-                    raise InputError(f"{self._name}, line {line}: {error}") from error
-                meanings[text] = UNOBSERVED
+                line = records[texts.index(text)].line
+                raise InputError(f"{self._name}, line {line}: {error}") from error
         return np.fromiter(map(meanings.__getitem__, texts), np.int64, len(texts))

@@ -16,13 +16,13 @@ from topictool.core.streams import display_name, open_input
 from topictool.core.tables import Record, read_table
 from topictool.core.text import read_lines
 from topictool.inference.batches import UNOBSERVED
+from topictool.inference.case_files import MISSING, state_in_cell
 from topictool.inference.findings import located
 from topictool.network.model import Network
-from topictool.network.names import find_state, find_variable, is_variable
+from topictool.network.names import find_variable, is_variable
 from topictool.network.sketch import Sketch
 
 MOST_FOUND_STATES = 200
-_MISSING = ("", "?", "*", "na", "n/a", "nan")  # unless the variable has a state of that name
 _SPREADSHEET_GUARD = re.compile(r"^'(?=[-+=@])")  # as our own CSV puts before such text
 _ROWS_PER_BATCH = 1024
 
@@ -55,7 +55,7 @@ def read_training_cases(source: Path | str, graph: Network | Sketch) -> tuple[Ne
         states = []
         for code, text in enumerate(texts):
             with located(f"{name}, line {lines[np.argmax(codes == code)]}"):
-                states.append(_state(network, variable, text))
+                states.append(state_in_cell(network, variable, text))
         cases[variable] = np.array(states)[codes]
     if (cases == UNOBSERVED).all():
         raise InputError(f"{name} has only empty cells for these variables; give observed cases.")
@@ -113,7 +113,7 @@ def _unlisted_states(sketch: Sketch, columns: dict[int, _Column]) -> dict[str, S
 
 
 def _found_states(name: str, column: _Column | None) -> Sequence[str]:
-    texts = {text for text in column.texts if text.lower() not in _MISSING} if column else set()
+    texts = {text for text in column.texts if text.lower() not in MISSING} if column else set()
     cure = f"list its states in the graph, as in '{name}: no, yes'"
     if not texts:
         raise InputError(f"no case gives {name}; add its column or, if it is hidden, {cure}.")
@@ -134,12 +134,3 @@ def _found_states(name: str, column: _Column | None) -> Sequence[str]:
 def _sort_key(text: str) -> tuple[float, str]:
     """Numbers by value, and then words."""
     return (float(text), "") if re.fullmatch(r"-?\d+(\.\d*)?", text) else (np.inf, text.casefold())
-
-
-def _state(network: Network, variable: int, text: str) -> int:
-    try:
-        return find_state(network, variable, text)
-    except InputError:
-        if text.lower() in _MISSING:
-            return UNOBSERVED
-        raise
