@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 
 from topictool.core.errors import InputError
 from topictool.corpus import batches
+from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import TermChoices, read_corpus
@@ -132,7 +134,9 @@ def test_the_vectorizer_gives_the_counts_that_training_uses(corpus_of):
     lines = Path(NOTES).read_text().splitlines()
     corpus = corpus_of(lines)
     ours = Bags.joined(list(corpus.bags())).counts().matrix(len(corpus.vocabulary)).toarray()
-    assert np.array_equal(corpus.vectorizer().transform(lines).toarray(), ours)
+    stored = Analyzer.from_json(corpus.analyzer.to_json())
+    vectorizer = CountVectorizer(analyzer=stored, vocabulary=corpus.vocabulary.words)
+    assert np.array_equal(vectorizer.transform(lines).toarray(), ours)
     assert np.array_equal(corpus.vocabulary.term_counts, ours.sum(axis=0))
     assert np.array_equal(corpus.vocabulary.document_counts, (ours > 0).sum(axis=0))
 
@@ -146,6 +150,26 @@ def test_shards_and_processes_do_not_change_the_corpus(run, monkeypatch):
     stored = read_corpus([Path("2.corpus")], Reading(), TermChoices())
     assert len(stored.shards) > 10
     assert contents(stored) == contents(whole)
+
+
+def test_counting_in_other_processes_does_not_change_the_counts(run, monkeypatch):
+    run(f"ingest {NOTES} --lines -o whole.mm")
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
+    monkeypatch.setattr(batches, "_SHARDS_WORTH_PROCESSES", 2)
+    run(f"ingest {NOTES} --lines --threads 2 -o shared.mm")
+    for ending in ("mm", "mm.vocab"):
+        assert Path(f"shared.{ending}").read_bytes() == Path(f"whole.{ending}").read_bytes()
+
+
+@pytest.mark.parametrize("form", ["ldac", "uci", "mm"])
+def test_counts_written_into_a_folder_are_not_its_documents(run, workdir, form):
+    (workdir / "in").mkdir()
+    (workdir / "in/a.txt").write_text("river bank")
+    (workdir / "in/b.txt").write_text("2 10:30\nmoney bank")
+    run(f"ingest in --output-format {form} -o in/counts")
+    result = run("tokenize in")
+    assert result.stdout == "river bank\nmoney bank\n"
+    assert "1 holding counts (counts)" in result.stderr
 
 
 def test_a_stored_corpus_remembers_choices_that_can_be_revised(run, refused):

@@ -17,6 +17,7 @@ from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import TermChoices, read_corpus, stream_shards
 from topictool.corpus.shard import Shard
 from topictool.corpus.stored import write_stored
+from topictool.corpus.vocabulary import Vocabulary
 
 NOTES = Path("corpora/triage/notes.txt")
 
@@ -47,7 +48,7 @@ def test_counts_are_exact_in_parts_of_bounded_size(monkeypatch):
     shrink(monkeypatch)
     rng = random.Random(0)
     documents = [[f"w{rng.randrange(10 ** (n % 6))}" for n in range(24)] for _ in range(500)]
-    parts = counting.count_terms(Shard.of_terms([terms]) for terms in documents)
+    parts = counting.count_terms(Vocabulary.of_shard(Shard.of_terms([t])) for t in documents)
     found = [
         row
         for part in parts

@@ -93,6 +93,13 @@ def test_passages_count_as_their_document_wherever_batches_end(step):
     assert np.allclose([cut.shares, cut.low, cut.high], [whole.shares, whole.low, whole.high])
 
 
+def test_stored_documents_with_ids_like_those_of_passages_are_not_pooled(make_model, run, workdir):
+    make_model()
+    (workdir / "t.csv").write_text("id,when,text\nTicket #1,a,money loan\nTicket #2,a,river\n")
+    run("ingest t.csv --keep when -o t.corpus")
+    assert sizes(run("trends t.corpus --by when")) == [("a", 2)]
+
+
 def test_folders_are_groups_and_splitting_adds_no_documents(make_model, run, workdir):
     make_model()
     for name, word in (("a/1", "money "), ("a/2", "loan "), ("b/1", "river ")):

@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
 
 import numpy as np
 
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
+from topictool.corpus.batches import map_shards
 from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Spool
 from topictool.corpus.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from sklearn.feature_extraction.text import CountVectorizer
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +21,7 @@ class Corpus:
     shards: Sequence[Shard]
     analyzer: Analyzer
     vocabulary: Vocabulary
+    n_processes: int = 1  # that may be started to work out the bags
 
     @classmethod
     def of_terms(cls, documents: Sequence[Sequence[str]]) -> "Corpus":
@@ -52,20 +50,16 @@ class Corpus:
         """Each shard's bags by its index. They are worked out once; a fetch is then one copy."""
         kind = np.min_scalar_type(len(self.vocabulary))
 
-        def packed(shard: Shard) -> bytes:
-            bags = self.vocabulary.encode(shard, exactly=True)
-            return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()
-
         def unpacked(record: memoryview) -> Bags:
             n_documents = int(np.frombuffer(record, np.int64, 1)[0])
             offsets = np.frombuffer(record, np.int64, n_documents + 1, 8)
             words = np.frombuffer(record[8 + offsets.nbytes :], kind)
             return Bags(words.astype(np.int32), offsets.copy())
 
-        return Spool(map(packed, self.final_shards())).items(unpacked)
+        packed = partial(_packed_bags, self.analyzer, self.vocabulary, kind)
+        return Spool(map_shards(packed, self.shards, self.n_processes)).items(unpacked)
 
-    def vectorizer(self) -> "CountVectorizer":
-        """scikit-learn's vectorizer with this corpus's analyzer and vocabulary."""
-        from sklearn.feature_extraction.text import CountVectorizer
 
-        return CountVectorizer(analyzer=self.analyzer, vocabulary=self.vocabulary.positions)
+def _packed_bags(analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard) -> bytes:
+    bags = vocabulary.encode(analyzer.join_phrases(shard), exactly=True)
+    return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()

@@ -5,42 +5,36 @@ in one pile, so each pile can then be summed alone, and dealt out again if it is
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
-from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Spool
 from topictool.corpus.vocabulary import TermTotals, Vocabulary
-
-Piece = TypeVar("Piece")
 
 MOST_TERMS = 150_000
 _PILE_BITS = 5
 _PILES = 1 << _PILE_BITS
 
 
-def count_terms(shards: Iterable[Shard]) -> Sequence[Vocabulary]:
+def count_terms(pieces: Iterable[Vocabulary]) -> Sequence[Vocabulary]:
     """Every term's totals, in parts that share no term and are in no particular order."""
-    return Spool(map(_packed, _summed(shards, TermTotals.add_shard, 0))).items(_unpacked)
+    return Spool(map(_packed, _summed(pieces, 0))).items(_unpacked)
 
 
-def _summed(
-    pieces: Iterable[Piece], add: Callable[[TermTotals, Piece], None], depth: int
-) -> Iterator[Vocabulary]:
+def _summed(pieces: Iterable[Vocabulary], depth: int) -> Iterator[Vocabulary]:
     totals, dealt = TermTotals(), Spool()
     for piece in pieces:
         if len(totals) > MOST_TERMS:
             _deal(totals.take(), dealt, depth)
-        add(totals, piece)
+        totals.add(piece)
     if not dealt.items(_unpacked):
         yield totals.take()
         return
     _deal(totals.take(), dealt, depth)
     piles = (dealt.items(_unpacked)[pile::_PILES] for pile in range(_PILES))
-    yield from chain.from_iterable(_summed(pile, TermTotals.add, depth + 1) for pile in piles)
+    yield from chain.from_iterable(_summed(pile, depth + 1) for pile in piles)
 
 
 def _deal(terms: Vocabulary, dealt: Spool, depth: int) -> None:

@@ -4,12 +4,15 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from topictool.core.errors import InputError, counted, listed
 from topictool.core.streams import display_name
 from topictool.corpus import count_files
 from topictool.corpus.analyzer import Analyzer, Span
+from topictool.corpus.batches import BATCHES_WORTH_PROCESSES, map_shards, processes_for
 from topictool.corpus.choices import REVISABLE, TermChoices
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.counting import count_terms
@@ -26,6 +29,7 @@ from topictool.corpus.vocabulary import Vocabulary
 __all__ = [
     "TermChoices",
     "check_replaceable",
+    "corpus_of_shards",
     "explain_documents",
     "read_corpus",
     "stream_shards",
@@ -36,12 +40,14 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Size:
+class Size:
+    shards: int = 0
     documents: int = 0
     tokens: int = 0
     only_counts: bool = True
 
     def add(self, shard: Shard) -> None:
+        self.shards += 1
         self.documents += len(shard.ids)
         self.tokens += len(shard.tokens)
         self.only_counts &= not shard.ordered
@@ -56,23 +62,37 @@ def read_corpus(
     on_documents: Callable[[int], object] = lambda count: None,
 ) -> Corpus:
     """Read, analyse and prune the inputs, and log a summary of that."""
-    source, size = Inputs(inputs, reading), _Size()
+    source, size = Inputs(inputs, reading), Size()
     analyzer, choices = source.analyzer_for(choices), source.completed(choices)
+    n_processes = 1 if analyzer.ready_made else processes_for(threads)
 
     def on_shard(shard: Shard) -> None:
         size.add(shard)
         on_documents(len(shard.ids))
+        if n_processes > 1 and size.shards == BATCHES_WORTH_PROCESSES:
+            import_module("sklearn.feature_extraction.text")  # while other processes have work
 
     shards = source.kept_shards(analyzer, threads, on_shard)
     _refuse_empty(size, inputs)
     del source  # this and the next line free the readers' buffers and the analyzer's cache
     analyzer = analyzer.without_phrases()
+    return corpus_of_shards(shards, size, analyzer, choices, n_processes)
+
+
+def corpus_of_shards(
+    shards: Sequence[Shard],
+    size: Size,
+    analyzer: Analyzer,
+    choices: TermChoices,
+    n_processes: int = 1,
+) -> Corpus:
+    """Learn the phrases and choose the vocabulary of what the analyzer has made."""
     if choices.phrases is not False and not analyzer.ready_made:
         analyzer = replace(analyzer, phrases=learn_phrases(shards, size.tokens))
-    vocabulary = _chosen_vocabulary(shards, analyzer, size, choices)
+    vocabulary = _chosen_vocabulary(shards, analyzer, size, choices, n_processes)
     if analyzer.ready_made:
         analyzer = Analyzer.for_terms(vocabulary.words)
-    corpus = Corpus(shards, analyzer, vocabulary)
+    corpus = Corpus(shards, analyzer, vocabulary, n_processes)
     _log_result(corpus)
     return corpus
 
@@ -119,7 +139,7 @@ def explain_documents(
 
 
 def _chosen_vocabulary(
-    shards: Sequence[Shard], analyzer: Analyzer, size: _Size, choices: TermChoices
+    shards: Sequence[Shard], analyzer: Analyzer, size: Size, choices: TermChoices, n_processes: int
 ) -> Vocabulary:
     pruning = Pruning(choices.min_documents, choices.max_share, choices.max_words)
     if size.only_counts and pruning == Pruning():
@@ -127,7 +147,7 @@ def _chosen_vocabulary(
         vocabulary = Vocabulary.of_shards(shards)
         _log_reading(analyzer, [vocabulary], size.documents)
         return vocabulary
-    parts = count_terms(map(analyzer.join_phrases, shards))
+    parts = count_terms(map_shards(partial(_counted, analyzer), shards, n_processes))
     _log_reading(analyzer, parts, size.documents)
     if analyzer.ready_made:  # pruned only as asked
         pruning = Pruning(
@@ -136,7 +156,11 @@ def _chosen_vocabulary(
     return prune(parts, size.documents, pruning)
 
 
-def _refuse_empty(size: _Size, inputs: Iterable[Path]) -> None:
+def _counted(analyzer: Analyzer, shard: Shard) -> Vocabulary:
+    return Vocabulary.of_shard(analyzer.join_phrases(shard))
+
+
+def _refuse_empty(size: Size, inputs: Iterable[Path]) -> None:
     names = listed(map(display_name, inputs), 3)
     if not size.documents:
         raise InputError(f"There are no documents in {names}; give some text to read.")

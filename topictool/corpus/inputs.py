@@ -24,7 +24,7 @@ from topictool.corpus.documents import Document, Reading
 from topictool.corpus.shard import Shard
 from topictool.corpus.sources import read_documents
 from topictool.corpus.spool import Lazy, Spool
-from topictool.corpus.stored import is_stored_corpus, packed_shard, read_stored, unpacked_shard
+from topictool.corpus.stored import PackedShards, is_stored_corpus, packed_shard, read_stored
 
 _TEXT, _TERMS, _STORED = "text", "terms", "stored"
 _LANGUAGE_BATCHES = 6
@@ -107,7 +107,7 @@ class Inputs:
                 spool.append(packed_shard(shard))
         if kinds == [_STORED]:
             return self._stored_shards(*self._stored)
-        return spool.items(unpacked_shard)
+        return PackedShards(spool.items(bytes))
 
     def texts(self) -> Iterator[Document]:
         for kind, paths in self._runs:

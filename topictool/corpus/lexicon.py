@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ STOP_WORD = "stop word"
 # A code has a term's number (0 for none) above this flag, and a role in its lowest byte.
 JOINABLE = 1 << 8
 NUMBER_SHIFT = 9
+
+_pack = Struct("<q").pack
+_QUANTITY = _pack(ord(roles.QUANTITY))
 
 _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
@@ -58,10 +62,12 @@ class Lexicon(dict[str, bytes]):
             yield from self._located(match[0].strip() or _BREAK.strip(), match.start())
 
     def __missing__(self, chunk: str) -> bytes:
-        if len(chunk) > _LONGEST_REMEMBERED:
+        size = len(chunk)
+        if size > _LONGEST_REMEMBERED:
             return self._packed(chunk)
-        if chunk.isalpha() and chunk.isascii() and not self._spellings:
-            packed = self._packed(chunk) if chunk.islower() else self[chunk.lower()]
+        is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
+        if is_plain_word and not self._spellings:
+            packed = self._code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
         elif cut := self._edge(chunk):
             packed = self[chunk[:cut]] + self[chunk[cut:]]
         else:
@@ -70,8 +76,8 @@ class Lexicon(dict[str, bytes]):
         return packed
 
     def term_code(self, term: str) -> int:
-        number = self._numbers.setdefault(term, len(self.terms))
-        if number == len(self.terms):
+        number = self._numbers.setdefault(term, new := len(self.terms))
+        if number == new:
             self.terms.append(term)
         return number << NUMBER_SHIFT
 
@@ -86,9 +92,10 @@ class Lexicon(dict[str, bytes]):
 
     def _edge(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
-        if len(chunk) >= words.SHORTEST_ENCODED or chunk in self._spellings:
+        size = len(chunk)
+        if size >= words.SHORTEST_ENCODED or chunk in self._spellings:
             return 0
-        return len(chunk.rstrip(_CLOSERS)) % len(chunk) or -len(chunk.lstrip(_OPENERS)) % len(chunk)
+        return len(chunk.rstrip(_CLOSERS)) % size or -len(chunk.lstrip(_OPENERS)) % size
 
     def _located(self, chunk: str, at: int) -> Iterator[Located]:
         if cut := self._edge(chunk):
@@ -99,32 +106,32 @@ class Lexicon(dict[str, bytes]):
         for text, kind, start, end in self._pieces(chunk):
             kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
             end_place = places[min(end, len(places) - 1)]
-            yield Located(at + places[start], at + end_place, kind_shown, self._code(text, kind))
+            code = int.from_bytes(self._code(text, kind), "little")
+            yield Located(at + places[start], at + end_place, kind_shown, code)
 
     def _pieces(self, chunk: str) -> list[words.Piece]:
         folded = words.fold(chunk)
-        if given := self._spellings.get(chunk) or self._spellings.get(folded):
+        if self._spellings and (given := self._spellings.get(chunk) or self._spellings.get(folded)):
             return [(given, words.WORD, 0, len(folded))]
         return words.pieces(folded)
 
     def _packed(self, chunk: str) -> bytes:
-        code = self._code
-        return b"".join([code(p[0], p[1]).to_bytes(8, "little") for p in self._pieces(chunk)])
+        return b"".join([self._code(text, kind) for text, kind, _, _ in self._pieces(chunk)])
 
     def _is_stop_word(self, text: str, kind: str) -> bool:
         if kind == words.GRAM and all(character in self._stop_words for character in text):
             return True
         return text in self._stop_words and kind != words.PUNCTUATION
 
-    def _code(self, text: str, kind: str) -> int:
+    def _code(self, text: str, kind: str) -> bytes:
         if kind == words.PUNCTUATION:
-            return ord(roles.role_of_mark(text))
+            return _pack(ord(roles.role_of_mark(text)))
         if kind not in (words.WORD, words.GRAM):
-            return ord(roles.QUANTITY)
-        role = ord(roles.role_of_word(text))
-        if self._is_stop_word(text, kind):
-            return role
-        return self.term_code(self._stem(text)) | role | (JOINABLE if kind == words.WORD else 0)
+            return _QUANTITY
+        code = ord(roles.role_of_word(text))
+        if not self._is_stop_word(text, kind):
+            code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
+        return _pack(code)
 
 
 def _unix(text: str) -> str:

@@ -1,7 +1,7 @@
 """Pairs of words that act as one term, such as `sore_throat`: learning them and applying them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
 
@@ -76,14 +76,14 @@ def learn_phrases(shards: Sequence[Shard], n_tokens: int | None = None) -> tuple
     """
     n_tokens = n_tokens or sum(len(shard.tokens) for shard in shards)
     sample = shards[:: 1 + n_tokens // _SAMPLE_TOKENS]
-    candidates, n_sampled = _frequent_pairs(sample)
+    candidates, hashes, n_sampled = _frequent_pairs(sample)
     if not candidates:
         return ()
     words = dict.fromkeys(word for pair in candidates for word in pair)
     numbers = {word: number for number, word in enumerate(words)}
     pairs = np.sort([numbers[first] << 32 | numbers[second] for first, second in candidates])
     spelled, left, right = list(numbers), pairs >> 32, pairs & 0xFFFFFFFF
-    word_counts, together, backwards, contexts = _evidence(sample, numbers, pairs)
+    word_counts, together, backwards, contexts = _evidence(sample, hashes, numbers, pairs)
     word_shares, share = word_counts / n_sampled, together / n_sampled
     association = np.log(share / (word_shares[left] * word_shares[right])) / -np.log(share)
     order = (together - backwards) / np.sqrt(together + backwards)
@@ -97,36 +97,37 @@ def learn_phrases(shards: Sequence[Shard], n_tokens: int | None = None) -> tuple
     return tuple((first, second) for _, first, second in ranked[:_MOST_PHRASES])
 
 
-def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], int]:
-    """The pairs that are frequent enough, and the number of tokens.
+def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], list[Longs], int]:
+    """The pairs that are frequent enough, each shard's hashed terms, and the number of tokens.
 
     Pairs are first counted by hash in a fixed table, which can only overstate a count. Only those
     that look frequent there are then counted exactly.
     """
-    sketch, n_tokens = np.zeros(_SKETCH_CELLS, np.int64), 0
+    sketch, hashes, n_tokens = np.zeros(_SKETCH_CELLS, np.int64), [], 0
     for shard in sample:
-        np.add.at(sketch, _cells(shard), 1)
+        hashes.append(np.fromiter(map(hash, _plain(shard.terms)), np.int64))
+        np.add.at(sketch, _cells(shard, hashes[-1]), 1)
         n_tokens += len(shard.tokens)
     least = max(_LEAST_ORDER**2, _LEAST_SHARE * n_tokens)
     exact: Counter[Phrase] = Counter()
-    for shard in sample:
-        starts, words = _pair_starts(shard)[sketch[_cells(shard)] >= least], _plain(shard)
-        keys = shard.tokens[starts].astype(np.int64) << 32 | shard.tokens[starts + 1]
-        pairs, counts = np.unique(keys, return_counts=True)
-        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-            exact[words[pair >> 32], words[pair & 0xFFFFFFFF]] += count
-    return [pair for pair, count in exact.items() if count >= least], n_tokens
+    for shard, hashed in zip(sample, hashes, strict=True):
+        starts = _pair_starts(shard)[sketch[_cells(shard, hashed)] >= least]
+        terms = np.array(shard.terms, object)
+        firsts, seconds = (_plain(terms[shard.tokens[at]]) for at in (starts, starts + 1))
+        exact.update(zip(firsts, seconds, strict=True))
+    return [pair for pair, count in exact.items() if count >= least], hashes, n_tokens
 
 
 def _evidence(
-    sample: Iterable[Shard], numbers: dict[str, int], pairs: Longs
+    sample: Iterable[Shard], hashes: list[Longs], numbers: dict[str, int], pairs: Longs
 ) -> tuple[Longs, Longs, Longs, Longs]:
     """Each word's count, and each pair's count forwards, backwards, and of contexts (up to 3)."""
     word_counts = np.zeros(len(numbers), np.int64)
     together, backwards = np.zeros((2, len(pairs)), np.int64)
     contexts = np.empty(0, np.int64)
-    for shard in sample:
-        words = np.fromiter(map(numbers.get, _plain(shard), repeat(-1)), np.int64)[shard.tokens]
+    for shard, hashed in zip(sample, hashes, strict=True):
+        words = np.fromiter(map(numbers.get, _plain(shard.terms), repeat(-1)), np.int64)
+        words = words[shard.tokens]
         word_counts += np.bincount(words[words >= 0], minlength=len(numbers))
         starts = _pair_starts(shard)
         starts = starts[(words[starts] >= 0) & (words[starts + 1] >= 0)]
@@ -135,16 +136,16 @@ def _evidence(
         starts, forward = starts[forward >= 0], forward[forward >= 0]
         np.add.at(together, forward, 1)
         np.add.at(backwards, backward[backward >= 0], 1)
-        contexts = np.union1d(contexts, forward << 32 | _contexts(shard, starts))
+        contexts = np.union1d(contexts, forward << 32 | _contexts(shard, hashed, starts))
         owners = contexts >> 32
         ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
         contexts = contexts[ranks < _LEAST_CONTEXTS]
     return word_counts, together, backwards, np.bincount(contexts >> 32, minlength=len(pairs))
 
 
-def _contexts(shard: Shard, starts: Longs) -> Longs:
+def _contexts(shard: Shard, hashes: Longs, starts: Longs) -> Longs:
     """A 32-bit hash of the neighbours that each pair has within its document."""
-    hashes, contexts = _hashes(shard), np.zeros(len(starts), np.int64)
+    contexts = np.zeros(len(starts), np.int64)
     ends = np.searchsorted(shard.offsets, starts, "right")
     for distance in (-3, -2, -1, 2, 3, 4):
         near = starts + distance
@@ -153,9 +154,9 @@ def _contexts(shard: Shard, starts: Longs) -> Longs:
     return contexts & 0xFFFFFFFF
 
 
-def _cells(shard: Shard) -> Longs:
+def _cells(shard: Shard, hashes: Longs) -> Longs:
     """Where each pair of adjacent tokens is counted in the sketch."""
-    hashes, starts = _hashes(shard), _pair_starts(shard)
+    starts = _pair_starts(shard)
     mixed = hashes[shard.tokens[starts]] * 1_000_003 + hashes[shard.tokens[starts + 1]]
     return mixed % _SKETCH_CELLS
 
@@ -164,13 +165,9 @@ def _pair_starts(shard: Shard) -> Longs:
     return np.flatnonzero([] if shard.adjacent is None else shard.adjacent[1:])
 
 
-def _plain(shard: Shard) -> list[str]:
+def _plain(terms: Iterable[str]) -> Iterator[str]:
     """The terms, among which a denied word is the word itself."""
-    return [term.removeprefix(PREFIX) for term in shard.terms]
-
-
-def _hashes(shard: Shard) -> Longs:
-    return np.fromiter(map(hash, _plain(shard)), np.int64)
+    return map(str.removeprefix, terms, repeat(PREFIX))
 
 
 def _places(ascending: Longs, keys: Longs) -> Longs:

@@ -1,4 +1,4 @@
-"""Analysing text on several cores, which takes processes because the work holds the GIL.
+"""Working on several cores, which takes processes where the work holds the GIL.
 
 Unlike those of multiprocessing, these children neither fork our threads nor run the user's script
 again. They are deaf to Ctrl-C, and each ends when its pipe to us closes, however we came to end.
@@ -7,24 +7,23 @@ again. They are deaf to Ctrl-C, and each ends when its pipe to us closes, howeve
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
+from typing import Generic
 
 from topictool.core.errors import InputError
-from topictool.core.machine import Workers
-from topictool.corpus.analyzer import Analyzer
-from topictool.corpus.shard import Shard
+from topictool.core.machine import Job, Result, Workers
 
 
-class AnalyzerPool:
-    """Child processes, and as many `threads` from which to call `analyse`."""
+class Pool(Generic[Job, Result]):
+    """Child processes that each have a copy of `work`, and as many `threads` to call `run` from."""
 
-    def __init__(self, analyzer: Analyzer, size: int) -> None:
+    def __init__(self, work: Callable[[Job], Result], size: int) -> None:
         paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
         program = f"import sys; sys.path = {paths!r}; from {__name__} import serve; serve()"
-        self._analyzer, self.threads = analyzer, Workers(size)
+        self.threads = Workers(size)
         self._children = [
             subprocess.Popen(
                 [sys.executable, "-P", "-c", program],
@@ -35,23 +34,24 @@ class AnalyzerPool:
             )
             for _ in range(size)
         ]
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+        self._idle: SimpleQueue[tuple[subprocess.Popen[bytes], bytes]] = SimpleQueue()
+        briefing = pickle.dumps(work)  # goes with a child's first job, so that none is waited for
         for child in self._children:
-            self._idle.put(child)
+            self._idle.put((child, briefing))
 
-    def analyse(self, texts: Sequence[str]) -> Shard:
-        child = self._idle.get()
+    def run(self, job: Job) -> Result:
+        child, briefing = self._idle.get()
         assert child.stdin and child.stdout
         try:
-            pickle.dump((self._analyzer, texts), child.stdin)
+            child.stdin.write(briefing + pickle.dumps(job))
             child.stdin.flush()
-            shard: Shard = pickle.load(child.stdout)
+            result: Result = pickle.load(child.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             cause = "A process that was analysing text stopped, perhaps out of memory"
             raise InputError(f"{cause}; try --threads 1.") from error
         finally:
-            self._idle.put(child)
-        return shard
+            self._idle.put((child, b""))
+        return result
 
     def close(self) -> None:
         with self.threads:
@@ -61,9 +61,8 @@ class AnalyzerPool:
 
 
 def serve() -> None:
-    """The child's side. It keeps the first copy of the analyzer, whose cache is warm."""
-    analyzer, texts = pickle.load(sys.stdin.buffer)
+    """The child's side."""
+    work = pickle.load(sys.stdin.buffer)
     while True:
-        pickle.dump(analyzer.analyse(texts), sys.stdout.buffer)
+        sys.stdout.buffer.write(pickle.dumps(work(pickle.load(sys.stdin.buffer))))
         sys.stdout.buffer.flush()
-        _, texts = pickle.load(sys.stdin.buffer)

@@ -31,14 +31,11 @@ class Pruning:
     max_words: int | None = None
 
 
-def prune(
-    everything: Vocabulary | Sequence[Vocabulary], n_documents: int, pruning: Pruning
-) -> Vocabulary:
+def prune(parts: Sequence[Vocabulary], n_documents: int, pruning: Pruning) -> Vocabulary:
     """The terms worth modelling, the most frequent first. Logs what was left out.
 
-    The terms may come in parts that share none, and are then looked at a part at a time.
+    The terms come in parts that share none, and are looked at a part at a time.
     """
-    parts = [everything] if isinstance(everything, Vocabulary) else everything
     least = pruning.min_documents or _default_min_documents(parts, n_documents)
     share = pruning.max_share or _default_max_share(parts, least, n_documents)
     most = pruning.max_words or _MAX_WORDS

@@ -23,6 +23,7 @@ class Shard:
     ordered: bool = True  # false if it came from counts, which have lost the order of words
     # Until phrases are applied: whether each token stood right after the one before it.
     adjacent: Bools | None = None
+    passages: bool = False  # true if ID#n among the ids means passage n of the document ID
 
     @classmethod
     def of_terms(cls, documents: Iterable[Sequence[str]]) -> "Shard":

@@ -33,6 +33,14 @@ class StoredCorpus(NamedTuple):
     shards: Sequence[Shard]
 
 
+class PackedShards(Lazy[Shard]):
+    """Shards that are held as records, and so can be stored or sent without being unpacked."""
+
+    def __init__(self, records: Sequence[bytes]) -> None:
+        super().__init__(records, lambda record: unpacked_shard(memoryview(record)))
+        self.records = records
+
+
 def is_stored_corpus(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -47,7 +55,9 @@ def write_stored(
         file.write(MAGIC)
         settings = {"analyzer": analyzer.without_phrases().to_json(), "choices": choices}
         file.write(_record({"version": VERSION, **settings}))
-        file.writelines(map(packed_shard, shards))
+        file.writelines(
+            shards.records if isinstance(shards, PackedShards) else map(packed_shard, shards)
+        )
         file.write(_record({}))
 
 
@@ -73,17 +83,18 @@ def read_stored(path: Path) -> StoredCorpus:
 
 
 def packed_shard(shard: Shard) -> bytes:
-    head = {"ids": shard.ids, "terms": shard.terms, "columns": shard.columns}
+    head: dict[str, Any] = {"ids": shard.ids, "terms": shard.terms, "columns": shard.columns}
+    head |= {"ordered": shard.ordered} | ({"passages": True} if shard.passages else {})
     flags = np.zeros(len(shard.tokens), bool) if shard.adjacent is None else shard.adjacent
     arrays = (np.asarray(shard.offsets, "<i8"), np.asarray(shard.tokens, "<i4"), flags)
-    return _record(head | {"ordered": shard.ordered}, b"".join(part.tobytes() for part in arrays))
+    return _record(head, b"".join(part.tobytes() for part in arrays))
 
 
 def unpacked_shard(record: memoryview) -> Shard:
     """Checks every index, since kernels trust them. The shard does not keep the record mapped."""
     head, arrays = _opened(record)
-    ids, terms = list(map(str, head["ids"])), list(map(str, head["terms"]))
-    columns = {name: list(map(str, cells)) for name, cells in dict(head["columns"]).items()}
+    ids, terms = _strings(head["ids"]), _strings(head["terms"])
+    columns = {name: _strings(cells) for name, cells in dict(head["columns"]).items()}
     offsets = np.frombuffer(arrays, "<i8", len(ids) + 1)
     if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any() or offsets[-1] > len(arrays):
         raise ValueError("the offsets are out of order")
@@ -95,8 +106,14 @@ def unpacked_shard(record: memoryview) -> Shard:
         raise ValueError("a phrase would span two documents")
     if any(len(cells) != len(ids) for cells in columns.values()):
         raise ValueError("a column has the wrong length")
-    ordered = bool(head["ordered"])
-    return Shard(ids, terms, tokens.copy(), offsets.copy(), columns, ordered, adjacent.copy())
+    ordered, passages = bool(head["ordered"]), "passages" in head
+    tokens, offsets, adjacent = tokens.copy(), offsets.copy(), adjacent.copy()
+    return Shard(ids, terms, tokens, offsets, columns, ordered, adjacent, passages)
+
+
+def _strings(values: Iterable[str]) -> list[str]:
+    "".join(values)  # the quickest way to a TypeError for any other value
+    return list(values)
 
 
 def _record(head: dict[str, Any], arrays: bytes = b"") -> bytes:

@@ -25,11 +25,24 @@ class Vocabulary:
         return len(self.words)
 
     @staticmethod
+    def of_shard(shard: Shard) -> "Vocabulary":
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
+        if not (terms := list(dict.fromkeys(shard.terms))):
+            return Vocabulary.of_shards([])
+        # It is given the analyzer's output, as text is analysed once and word order is kept.
+        vectorizer = CountVectorizer(analyzer=iter, vocabulary=terms, dtype=np.int32)
+        counts = vectorizer.transform(shard.documents())
+        spread = np.bincount(counts.indices, minlength=len(terms))
+        return Vocabulary(terms, np.asarray(counts.sum(axis=0)).ravel(), spread)
+
+    @staticmethod
     def of_shards(shards: Iterable[Shard]) -> "Vocabulary":
         """Every term that the shards list, in order of first listing."""
         totals = TermTotals()
         for shard in shards:
-            totals.add_shard(shard)
+            totals.add(Vocabulary.of_shard(shard))
         return totals.take()
 
     @staticmethod
@@ -87,20 +100,10 @@ class TermTotals:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def add_shard(self, shard: Shard) -> None:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
-        if terms := list(dict.fromkeys(shard.terms)):
-            # It is given the analyzer's output, as text is analysed once and word order is kept.
-            vectorizer = CountVectorizer(analyzer=iter, vocabulary=terms, dtype=np.int32)
-            counts = vectorizer.transform(shard.documents())
-            spread = np.bincount(counts.indices, minlength=len(terms))
-            self.add(Vocabulary(terms, np.asarray(counts.sum(axis=0)).ravel(), spread))
-
     def add(self, terms: Vocabulary) -> None:
         numbers = self._numbered(terms.words)
-        self._totals[:, numbers] += (terms.term_counts, terms.document_counts)
+        self._totals[0][numbers] += terms.term_counts
+        self._totals[1][numbers] += terms.document_counts
 
     def take(self) -> Vocabulary:
         """The totals so far, after which counting starts afresh."""

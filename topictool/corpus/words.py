@@ -57,6 +57,9 @@ _QUANTITY = re.compile(
     r"(?:/[a-z]+)?"
 )
 _DIGIT = re.compile(r"\d")
+_SEPARATOR = re.compile(r"([/&.,:])")
+_LEADING_NUMBER = re.compile(r"[\d-]+-(?=\D{3})")
+_LEGIBLE = re.compile(r"[a-z]{7}|://")
 _ODD_SYMBOLS = b"#$%&*+<=>@[\\]^`{|}~"
 _ABBREVIATION = re.compile(r"[a-z](?:[/&.][a-z]\d?)+|[a-z]{2}[/&.][a-z]|[a-z]/[a-z]{2}|os/2")
 _ELISION = re.compile(r"(?:[cdjlmnst]|\w*qu|un|(?:d|n|qu)ell|(?:d?a|su)ll)'(?=\w\w|[aày]$)")
@@ -77,21 +80,21 @@ def pieces(chunk: str) -> list[Piece]:
     """Cut a folded chunk. Pieces of a script without spaces overlap; others never do."""
     is_ascii = chunk.isascii()
     if is_ascii and chunk.isalnum():
-        return _word_pieces(chunk, 0)
+        return _word_pieces(chunk, 0, WORD)
     if len(chunk) >= SHORTEST_ENCODED and is_ascii and _looks_encoded(chunk):
         return [(chunk, ENCODED, 0, len(chunk))]
+    # A letter counts on its own ("hep B"), but not amid symbols or digits ("%d", "x[i]", "w/").
+    letter = STRAY if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1 else WORD
     found: list[Piece] = []
     for match in _scanner(is_ascii, "." in chunk or "@" in chunk or ":" in chunk).finditer(chunk):
-        text, group, start = match[0], match.lastgroup, match.start()
-        if group == "word":
-            found += _word_pieces(text, start)
+        text, group = match[0], match.lastgroup
+        start, end = match.span()
+        if group == WORD:
+            found += _word_pieces(text, start, letter)
         elif group == "unspaced":
             found += _character_pairs(text, start)
         else:
-            found.append((text, _KINDS.get(group, group), start, match.end()))
-    # A letter counts on its own ("hep B"), but not amid symbols or digits ("%d", "x[i]", "w/").
-    if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1:
-        return [(t, STRAY if k == WORD and len(t) == 1 else k, s, e) for t, k, s, e in found]
+            found.append((text, _KINDS.get(group, group), start, end))
     return found
 
 
@@ -120,40 +123,44 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
 def _looks_encoded(chunk: str) -> bool:
     """Whether a long chunk is a line of uuencoding or the like, whose letters are no words."""
     symbols = len(chunk) - len(chunk.encode().translate(None, _ODD_SYMBOLS))
-    return symbols * 8 > len(chunk) and not re.search(r"[a-z]{7}|://", chunk)
+    return symbols * 8 > len(chunk) and not _LEGIBLE.search(chunk)
 
 
-def _word_pieces(word: str, start: int) -> list[Piece]:
-    """Keep `c/o` and `covid-19` whole, but cut `fever/chills`, `45-year-old` and `l'homme`."""
-    end = start + len(word)
+def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
+    """Keep `c/o` and `covid-19` whole, but cut `fever/chills`, `45-year-old` and `l'homme`.
+
+    `letter` is the kind that a single letter is given.
+    """
+    size, end = len(word), start + len(word)
     if word.isalpha():
-        return [(word, WORD if len(word) <= LONGEST_WORD else ENCODED, start, end)]
-    if _QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g"):
+        kind = letter if size == 1 else WORD if size <= LONGEST_WORD else ENCODED
+        return [(word, kind, start, end)]
+    if word.isdecimal() or (_QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g")):
         return [(word, NUMBER, start, end)]
-    if not _ABBREVIATION.fullmatch(word) and len(parts := re.split(r"([/&.,:])", word)) > 1:
-        return list(_cut(parts, start))
+    if len(parts := _SEPARATOR.split(word)) > 1 and not _ABBREVIATION.fullmatch(word):
+        return list(_cut(parts, start, letter))
     digits = len(_DIGIT.findall(word))
     if digits >= 5 or (digits and word.startswith("mrn")):
         return [(word, RECORD, start, end)]
-    if len(word) > LONGEST_WORD:
+    if size > LONGEST_WORD:
         return [(word, ENCODED, start, end)]
-    if digits and (quantity := re.match(r"[\d-]+-(?=\D{3})", word)):
-        rest = start + quantity.end()
-        return [(quantity[0], NUMBER, start, rest), *_word_pieces(word[rest - start :], rest)]
-    if elided := _ELISION.match(word):
-        return _word_pieces(word[elided.end() :], start + elided.end())
+    if digits and (quantity := _LEADING_NUMBER.match(word)):
+        rest = _word_pieces(word[quantity.end() :], start + quantity.end(), letter)
+        return [(quantity[0], NUMBER, start, start + quantity.end()), *rest]
+    if "'" in word and (elided := _ELISION.match(word)):
+        return _word_pieces(word[elided.end() :], start + elided.end(), letter)
     if ending := _CLITIC.search(word) or _INVERTED_PRONOUN.search(word):
-        return _word_pieces(word[: ending.start()], start)
+        return _word_pieces(word[: ending.start()], start, letter)
     return [(word, WORD if any(map(str.isalpha, word)) else NUMBER, start, end)]
 
 
-def _cut(parts: list[str], start: int) -> Iterator[Piece]:
+def _cut(parts: list[str], start: int, letter: str) -> Iterator[Piece]:
     """The pieces of words that alternate with their separators."""
     for index, part in enumerate(parts):
         if index % 2:
             yield part, PUNCTUATION, start, start + 1
         else:
-            yield from _word_pieces(part, start)
+            yield from _word_pieces(part, start, letter)
         start += len(part)
 
 

@@ -16,11 +16,8 @@ from topictool.corpus.batches import analyse_batches, in_batches
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Document, Reading
-from topictool.corpus.ingest import read_corpus, stream_shards
-from topictool.corpus.phrases import learn_phrases
-from topictool.corpus.pruning import Pruning, prune
+from topictool.corpus.ingest import Size, corpus_of_shards, read_corpus, stream_shards
 from topictool.corpus.shard import Shard
-from topictool.corpus.vocabulary import Vocabulary
 from topictool.topics.inferring import Inferred, infer_shards
 from topictool.topics.model import TopicModel
 
@@ -52,20 +49,17 @@ def corpus_of(
     paths, texts, shards = _sorted_out(documents, vocabulary, reading)
     if paths:
         return read_corpus(paths, reading, choices, threads=threads)
-    if shards:
-        if choices != TermChoices():
-            raise InputError("Terms and counts are taken as they are; leave out `choices`.")
-        words = Vocabulary.of_shards(shards)
-        words = words.most_frequent() if shards[0].ordered else words
-        return Corpus(shards, Analyzer.for_terms(words.words), words)
-    analyzer = choices.analyzer([document.text for document in texts])
-    shards = list(analyse_batches(in_batches(texts), analyzer, threads))
-    if not any(len(shard.tokens) for shard in shards):
+    if shards and choices != TermChoices():
+        raise InputError("Terms and counts are taken as they are; leave out `choices`.")
+    analyzer, size = Analyzer(ready_made=True), Size()
+    if texts:
+        analyzer = choices.analyzer([document.text for document in texts])
+        shards = list(analyse_batches(in_batches(texts), analyzer, threads))
+    for shard in shards:
+        size.add(shard)
+    if not size.tokens:
         raise InputError("The documents have no terms; give some that have words in them.")
-    analyzer = replace(analyzer, phrases=() if choices.phrases is False else learn_phrases(shards))
-    pruning = Pruning(choices.min_documents, choices.max_share, choices.max_words)
-    words = Vocabulary.of_shards(map(analyzer.join_phrases, shards))
-    return Corpus(shards, analyzer, prune(words, len(texts), pruning))
+    return corpus_of_shards(shards, size, analyzer, choices)
 
 
 def infer_documents(

@@ -12,7 +12,7 @@ from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted, in_bytes
 from topictool.core.machine import memory_limit
 from topictool.corpus.documents import Reading
-from topictool.corpus.stored import is_stored_corpus
+from topictool.corpus.stored import is_stored_corpus, read_stored
 from topictool.topics.grouping import Grouping, Groups, Slots
 from topictool.topics.inferring import Inferred, infer_inputs
 from topictool.topics.model import TopicModel
@@ -67,7 +67,8 @@ def find_trends(
 
 
 def may_have_passages(inputs: Iterable[Path], reading: Reading) -> bool:
-    return bool(reading.split) or any(map(is_stored_corpus, inputs))
+    stored = map(read_stored, filter(is_stored_corpus, inputs))
+    return bool(reading.split) or any(shard.passages for each in stored for shard in each.shards)
 
 
 @contextmanager

@@ -33,6 +33,8 @@ _SIGNATURES = re.compile(
     | (?P<pdf>%PDF-\d) | (?P<model>.{5}\x00\x00\x00\{") | (?P<unsupported>\{\\rtf1)
     | (?:\xef\xbb\xbf)?\s*+
       (?: (?P<trec><DOC>) | (?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!doctype\ html|<html[\s>])) )
+    | (?P<counts>%%MatrixMarket\ | (?:0\n)*+\d++\ \d++:[\d\ :\n]*+\Z
+      | (?:\d++\n){3}\d++\ \d++\ [\d\ \n]*+\Z)
     | (?P<rows>id[\t,]tokens[\t,]unknown[\t,] | word\ttopic_0\b
       | \{"id":\ "[^\n]*?",\ "tokens":\ \d+,\ "unknown":)""",
     re.VERBOSE | re.DOTALL,
@@ -64,7 +66,7 @@ def kind_of(name: str, head: bytes = b"", encoding: str | None = None) -> str:
     by_name = _KIND_OF_SUFFIX.get(_suffix_of(name))
     signature = _SIGNATURES.match(head)
     by_content = signature.lastgroup if signature else None
-    if by_content in ("model", "rows", "tar"):
+    if by_content in ("model", "rows", "counts", "tar"):
         return by_content
     kind = by_name or by_content or "text"
     if kind == "html" and _REPORT in head:

@@ -34,6 +34,7 @@ _WHY_SKIPPED = {
     "model": _OURS,
     "report": _OURS,
     "rows": _OURS,
+    "counts": "holding counts",
     "binary": "binary",
     "unsupported": "in a format that is not read",
 }
@@ -72,7 +73,7 @@ class Reader:
             before = self._tally.documents
             for file in files_below(source, f"{name}/" * self._several, self._selection):
                 with read_faults(file.place), _open(file.place) as stream:
-                    if self._may_read(file.id, os.fstat(stream.fileno())):
+                    if not self._never_read or self._may_read(file.id, os.fstat(stream.fileno())):
                         yield from self._file(file, decompressed(stream, file.place))
             if self._tally.documents == before:
                 raise self._nothing_in(name)
@@ -105,8 +106,10 @@ class Reader:
         """What the file looks like, unless the user has said otherwise."""
         reading = self._reading
         kind = kind_of(file.id, head, reading.encoding)
-        by_name_alone = reading.lines or file.place == display_name(STDIN)
-        if (kind == "rows" and file.named) or (kind in ("html", "trec") and by_name_alone):
+        by_name_alone = kind in ("html", "trec") and (
+            reading.lines or file.place == display_name(STDIN)
+        )
+        if by_name_alone or (kind in ("rows", "counts") and file.named):
             kind = kind_of(file.id)
         if kind in _WHY_SKIPPED or kind in ARCHIVES or kind in OFFICE:
             return kind

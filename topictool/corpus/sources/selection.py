@@ -8,7 +8,7 @@ from topictool.corpus.documents import Reading
 from topictool.corpus.sources.tally import Tally
 
 _JUNK = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$")
-_SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann")
+_SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann", ".vocab")
 _DESCRIBED = ("", ".txt", ".md", ".html", ".htm", ".pdf", ".docx", ".txt.gz", ".TXT")
 
 
