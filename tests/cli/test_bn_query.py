@@ -298,3 +298,7 @@ def test_approximate_cases_are_summed_up_in_one_line(run):
         "Marked 1 of 3 cases as impossible.",
     ]
     assert "R-hat" in run(f"bn query {ASIA} tub --method gibbs").stderr
+
+
+def test_findings_run_together_are_not_taken_for_a_misspelt_state(refused):
+    assert "several findings" in refused(f"bn query {ASIA} -e smoke=yes,xray=no")

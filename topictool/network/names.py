@@ -69,6 +69,9 @@ def split_assignment(network: Network, text: str) -> tuple[int, str]:
 def find_finding(network: Network, text: str) -> tuple[int, int]:
     """The variable and the state in VARIABLE=STATE."""
     variable, state = split_assignment(network, text)
+    is_state = _state_index(network.variables[variable].states).matches(state)
+    if not is_state and re.search(r"[,;\s]\w+=", state):
+        raise InputError(f"'{text}' holds several findings; give each one by itself.")
     return variable, find_state(network, variable, state)
 
 
