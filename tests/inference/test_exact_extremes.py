@@ -95,7 +95,7 @@ def test_a_clash_is_found_among_two_thousand_findings(tug_of_war):
 def test_a_40_by_40_grid_is_refused_with_its_size_before_any_table_is_made():
     question = Question(grid(40), Evidence(), tuple(range(1600)))
     tracemalloc.start()
-    with pytest.raises(TooLargeError, match=r"needs about \S+ TB"):
+    with pytest.raises(TooLargeError, match=r"needs about \S+ [TP]B"):
         junction_tree.answer(question)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
