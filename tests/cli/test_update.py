@@ -123,6 +123,13 @@ def test_what_cannot_be_updated_is_refused_and_nothing_changes(run, refused, tra
     assert "LSA" in refused("update -", "money")
 
 
+def test_a_retrained_model_takes_the_numbers_and_labels_of_the_one_it_replaces(run, train):
+    before = train()
+    run("train - --lines -k 3 --align model.topics", notes(90, 1, ["Sky", *THEMES]))
+    assert load_model(MODEL).labels == before.labels
+    assert [best(run, words[1]) for words in THEMES.values()] == list(THEMES)
+
+
 def test_max_unknown_fails_on_the_share_of_the_whole_input_after_every_row(run, train):
     train()
     text = "money loan cash\nzebra\n"

@@ -26,7 +26,7 @@ _MOVED_FAR = 0.3
     "--min-documents",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Add only words that N new documents have.  [default: 2, or 1 in under 50 documents]",
+    help="Add only words that N new documents have.  [default: 1 to 5, by the batch's size]",
 )
 @reading_options
 @model_option

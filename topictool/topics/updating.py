@@ -33,7 +33,9 @@ from topictool.topics.variational.expectation import Rule, expect
 
 log = logging.getLogger(__name__)
 
-_SMALL_BATCH = 50  # documents; in fewer, a word need only be in one
+# From this many documents, a new word must be in that many. It is milder than in training,
+# since a word's documents may be spread over several batches.
+_MIN_DOCUMENTS = {0: 1, 50: 2, 1_000: 3, 5_000: 5}
 _MOST_NEW_WORDS = 100_000
 _CELLS_AT_ONCE = 1 << 24  # tokens x topics
 _ROUNDS = 10
@@ -72,8 +74,9 @@ def read_batch(
             f"The model has already learned from the documents in {names}, and would count them"
             " twice; give it new ones."
         )
-    few = sum(sizes) < _SMALL_BATCH or model.analyzer.ready_made
-    vocabulary = _batch_vocabulary(model, shards, min_documents or (1 if few else 2))
+    by_size = max(least for size, least in _MIN_DOCUMENTS.items() if sum(sizes) >= size)
+    least = min_documents or (1 if model.analyzer.ready_made else by_size)
+    vocabulary = _batch_vocabulary(model, shards, least)
     if not len(vocabulary):
         raise InputError(f"There is no term to learn from in {names}; check the input.")
     batch = Corpus(shards, model.analyzer, vocabulary)
@@ -113,22 +116,22 @@ def movement(before: TopicModel, after: TopicModel, n_words: int = 5) -> Movemen
     gains = _proportions(after)
     gains[: len(before.vocabulary)] -= _proportions(before)
     np.maximum(gains, 0, out=gains)
+    least = 0.5 / np.maximum(after.sizes, 1)  # half a token
     rising = [
-        [after.vocabulary.words[word] for word in words if gains[word, topic] > 1e-6]
+        [after.vocabulary.words[word] for word in words if gains[word, topic] >= least[topic]]
         for topic, words in enumerate(top_words(gains, n_words).tolist())
     ]
     return Movement(gains.sum(axis=0, dtype=np.float64), rising)
 
 
 def _proportions(model: TopicModel) -> Singles:
-    proportions: Singles = model.weights / np.maximum(model.sizes, 1e-30).astype(np.float32)
-    return proportions
+    return model.weights / np.maximum(model.sizes, 1e-30, dtype=np.float32)
 
 
 def _batch_vocabulary(model: TopicModel, shards: Sequence[Shard], least: int) -> Vocabulary:
     known = new = Vocabulary.of_shards([])
     positions, barred, n_unknown = model.vocabulary.positions, set(model.training.too_common), 0
-    pieces = (Vocabulary.of_shards([model.analyzer.join_phrases(shard)]) for shard in shards)
+    pieces = (Vocabulary.of_shard(model.analyzer.join_phrases(shard)) for shard in shards)
     for part in count_terms(pieces):
         used = part.term_counts > 0  # a file of counts may list words that it does not use
         is_known = np.array([word in positions for word in part.words], bool)
