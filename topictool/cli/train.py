@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from topictool.cli.options import PATH, format_option, seed_option, threads_option
+from topictool.cli.options import PATH, cluster_option, format_option, seed_option, threads_option
 from topictool.cli.reading import reading_options
+from topictool.cli.resuming import state_to_resume, train_resumably
+from topictool.cli.stopping import stoppable
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
 from topictool.cli.topic_count import choose_topic_count
 from topictool.cli.topics import print_topics
 from topictool.core.errors import counted
-from topictool.core.files import check_destination, previous_version
+from topictool.core.files import check_destination, exclusive, previous_version
 from topictool.topics.methods import METHODS
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from topictool.corpus.documents import Reading
     from topictool.corpus.ingest import TermChoices
     from topictool.topics.model import TopicModel
-    from topictool.topics.settings import Settings, Step
+    from topictool.topics.settings import Settings
 
 _PRIOR = click.FloatRange(1e-6, 1e6)
 
@@ -56,7 +58,11 @@ def _checked_topic_count(
     metavar="N|auto",
     help="Number of topics; auto tries a range.  [default: by the size of the corpus]",
 )
-@click.option("--method", type=click.Choice(list(METHODS)), default="gibbs", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(list(METHODS)),
+    help="[default: gibbs; variational with --cluster]",
+)
 @click.option(
     "--iterations",
     type=click.IntRange(min=1),
@@ -82,6 +88,15 @@ def _checked_topic_count(
     type=click.Choice(["log-entropy", "tf-idf"]),
     help="For --method lsa.  [default: log-entropy]",
 )
+@click.option(
+    "--align",
+    "old_path",
+    type=PATH,
+    metavar="OLD_MODEL",
+    help="Give the topics that match an earlier model's their old numbers and labels.",
+)
+@click.option("--resume", is_flag=True, help="Go on from where the same command was stopped.")
+@cluster_option
 @reading_options
 @term_options
 @seed_option
@@ -92,11 +107,13 @@ def train(
     model_path: Path,
     n_topics: int | Literal["auto"] | None,
     seed_path: Path | None,
+    old_path: Path | None,
+    resume: bool,
     reading: "Reading",
     choices: "TermChoices",
     threads: int | None,
     output_format: str,
-    **settings: Any,
+    **options: Any,
 ) -> None:
     """Learn topics from documents, save the model and print the topics.
 
@@ -106,50 +123,95 @@ def train(
     Example:
       topictool train corpora/triage/notes.txt --lines -k 10
     """
-    from topictool.corpus.ingest import read_corpus
-    from topictool.topics.seeds import read_seed_words
-    from topictool.topics.settings import Settings
-    from topictool.topics.storage import check_model_destination, save_model
-    from topictool.topics.training import check_trainable, sensible_topic_count
+    from topictool.cluster.reading import read_corpus_on
+    from topictool.topics.checkpoints import check_same_settings, state_path
+    from topictool.topics.training import check_trainable
 
-    check_destination(model_path, inputs)
-    check_model_destination(model_path)
-    settings["seed_words"] = read_seed_words(seed_path) if seed_path else {}
-    not_documents = (model_path, previous_version(model_path), *filter(None, [seed_path]))
-    reading = replace(reading, outputs=not_documents)
-    with progress_bar("Reading", "documents") as advance:
-        corpus = read_corpus(inputs, reading, choices, threads=threads, on_documents=advance)
-    check_trainable(corpus)
-    if n_topics is None:
-        n_topics = sensible_topic_count(corpus, len(settings["seed_words"]))
-        say(f"Learning {n_topics} topics, to suit a corpus of this size; -k sets another number.")
-    elif n_topics == "auto":
-        least = max(2, len(settings["seed_words"]))
-        n_topics = choose_topic_count(corpus, Settings(least, **settings), threads)
-    model = _train_with_progress(corpus, Settings(n_topics, **settings), threads)
-    replaced = model_path.exists()
-    save_model(model, model_path)
-    kept = f"; the model it replaces is {previous_version(model_path)}" if replaced else ""
-    say(f"Saved {counted(model.n_topics, 'topic')} to {model_path}{kept}.")
+    state = state_path(model_path)
+    outputs = (model_path, previous_version(model_path), state)
+    lists = filter(None, [seed_path, reading.vocabulary, reading.metadata, *choices.files])
+    _check_outputs(model_path, outputs, [*inputs, *lists], old_path)
+    reading = replace(reading, outputs=(*outputs, *filter(None, [seed_path, old_path])))
+    with stoppable() as stop, exclusive(model_path):
+        settings = _settings(options, seed_path, n_topics)
+        old = _model_to_align_with(old_path, settings.method) if old_path else None
+        saved = state_to_resume(state, settings.method, resume)
+        if old and n_topics is None:
+            n_topics = old.n_topics
+        if saved:  # a number that was chosen for the user is not chosen again
+            n_topics = n_topics if isinstance(n_topics, int) else saved.settings["n_topics"]
+            check_same_settings(state, saved, replace(settings, n_topics=n_topics))
+        with progress_bar("Reading", "documents") as advance:
+            corpus = read_corpus_on(
+                settings.cluster, inputs, reading, choices, threads=threads, on_documents=advance
+            )
+        check_trainable(corpus)
+        settings = replace(settings, n_topics=_topic_count(n_topics, corpus, settings, threads))
+        model = train_resumably(corpus, settings, threads, path=state, saved=saved, stop=stop)
+        stop.answer()  # so little is left that it is better finished
+        if old:
+            from topictool.topics.alignment import aligned
+
+            model = aligned(model, old)
+        _save(model, model_path)
+        state.unlink(missing_ok=True)
     print_topics(model, output_format)
 
 
-def _train_with_progress(
-    corpus: "Corpus", settings: "Settings", threads: int | None
-) -> "TopicModel":
-    from topictool.topics.training import train_model
+def _check_outputs(
+    model_path: Path, outputs: tuple[Path, ...], inputs: list[Path], old_path: Path | None
+) -> None:
+    from topictool.topics.storage import check_model_destination
 
-    method, done = METHODS[settings.method], 0
-    with progress_bar("Training", method.steps, settings.iterations) as advance:
+    for path in outputs:
+        check_destination(path, inputs)
+    check_model_destination(model_path)
+    if old_path and model_path.exists():  # the model itself may be the old one, since it is kept
+        check_destination(previous_version(model_path), [old_path])
 
-        def on_step(step: "Step") -> None:
-            nonlocal done
-            advance(
-                step.number - done, f"perplexity {step.perplexity:,.1f}" if step.perplexity else ""
-            )
-            done = step.number
 
-        model = train_model(corpus, settings, threads=threads, on_step=on_step)
-    steps = counted(model.training.iterations, method.step, method.steps)
-    say(f"Stopped after {steps}: {model.training.stop_reason}.")
-    return model
+def _settings(
+    options: dict[str, Any], seed_path: Path | None, n_topics: int | str | None
+) -> "Settings":
+    """Checked before the corpus is read, and with the least number of topics that would do."""
+    from topictool.topics.seeds import read_seed_words
+    from topictool.topics.settings import Settings
+
+    options["method"] = options["method"] or ("variational" if options["cluster"] else "gibbs")
+    if n_topics == "auto":
+        from topictool.topics.selection import check_selectable
+
+        check_selectable(options["method"])
+    seed_words = read_seed_words(seed_path) if seed_path else {}
+    return Settings(max(2, len(seed_words)), seed_words=seed_words, **options)
+
+
+def _model_to_align_with(path: Path, method: str) -> "TopicModel":
+    from topictool.topics.alignment import check_alignable
+    from topictool.topics.storage import load_model
+
+    check_alignable(method)
+    old = load_model(path)
+    check_alignable(old.method)
+    return old
+
+
+def _topic_count(
+    asked: int | Literal["auto"] | None, corpus: "Corpus", settings: "Settings", threads: int | None
+) -> int:
+    from topictool.topics.training import sensible_topic_count
+
+    if asked == "auto":
+        return choose_topic_count(corpus, settings, threads)
+    if asked is None:
+        asked = sensible_topic_count(corpus, len(settings.seed_words))
+        say(f"Learning {asked} topics, to suit a corpus of this size; -k sets another number.")
+    return asked
+
+
+def _save(model: "TopicModel", path: Path) -> None:
+    from topictool.topics.storage import save_model
+
+    kept = f"; the model it replaces is {previous_version(path)}" if path.exists() else ""
+    save_model(model, path)
+    say(f"Saved {counted(model.n_topics, 'topic')} to {path}{kept}.")

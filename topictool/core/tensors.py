@@ -15,6 +15,7 @@ from topictool.core.files import atomic_write
 _TYPES = {
     "U8": np.uint8,
     "U16": np.uint16,
+    "U32": np.uint32,
     "I32": np.int32,
     "I64": np.int64,
     "F32": np.float32,

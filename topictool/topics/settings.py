@@ -66,9 +66,9 @@ class Settings:
 
 
 class Step(NamedTuple):
-    """A sweep or a pass has ended."""
+    """A sweep or a pass has ended, or a part of the next one."""
 
-    number: int
+    number: int  # of whole sweeps or passes
     perplexity: float | None = None  # of the training tokens, when it was measured
     state: Callable[[], State] | None = None  # valid until the next step starts
 

@@ -1,6 +1,6 @@
 """The state of a Gibbs chain, and one sweep of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -18,6 +18,7 @@ from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import merge_plan
 from topictool.topics.priors import fit_doc_prior, fit_word_prior
 from topictool.topics.seeds import NO_ANCHORS, Anchors
+from topictool.topics.settings import State
 
 Counts = type[DenseCounts] | type[SparseCounts]
 
@@ -26,7 +27,7 @@ _COUNTS_TOLD_APART = 64  # in the histograms that priors are learned from
 
 
 class Chain:
-    """A topic for every token. With the priors and the number of sweeps, that is the whole state.
+    """A topic for every token, the counts that follow from them, and the priors.
 
     Random numbers derive from the seed, the sweep and the token alone.
     """
@@ -43,7 +44,10 @@ class Chain:
         anchors: Anchors = NO_ANCHORS,
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
-        self.layout, self.row_words, self._lengths = arrange(corpus, schedule)
+        self.layout, self.row_words, lengths = arrange(corpus, schedule)
+        self._lengths = lengths.astype(np.min_scalar_type(lengths.max()))
+        del lengths  # of very short documents, they outweigh the tokens
+        self._stages_done, self._scores = 0, np.zeros(schedule.groups)  # of the sweep under way
         self._seed, self._new_counts = seed, counts
         # Left out of the totals, a heavy anchor holds its word without crowding out the others.
         self._anchors = anchors = anchors._replace(
@@ -55,6 +59,23 @@ class Chain:
         rng = np.random.default_rng(seed)
         self.topics = rng.integers(len(doc_prior), size=corpus.n_tokens, dtype=np.uint16)
         self._recount()
+
+    def state(self) -> State:
+        """Valid between sweeps and between their stages."""
+        values = {"sweeps": self.sweeps, "stages": self._stages_done, "beta": self.word_prior}
+        history = self._counts.history()
+        arrays = dict(history, topics=self.topics, alpha=self.doc_prior, scores=self._scores)
+        return State(values, arrays)
+
+    def restore(self, state: State) -> None:
+        values, arrays = state
+        self.sweeps, self._stages_done = values["sweeps"], values["stages"]
+        self.doc_prior, self.word_prior = arrays["alpha"].copy(), values["beta"]
+        self.topics[:], self._scores[:] = arrays["topics"], arrays["scores"]
+        del self._counts
+        self._recount()
+        for name, array in self._counts.history().items():
+            array[:] = arrays[name]
 
     def _recount(self) -> None:
         n_topics = len(self.doc_prior)
@@ -89,33 +110,44 @@ class Chain:
             self._counts.add_to(block, 1.0, places, first, min(first + size, len(places)))
             yield block
 
-    def sweep(self, workers: Workers, scored: bool = False) -> float:
-        """Redraw every token's topic.
+    def sweep(
+        self,
+        workers: Workers,
+        scored: bool = False,
+        between_stages: Callable[[], object] = lambda: None,
+    ) -> float:
+        """Redraw every token's topic, or the rest of them if the chain was restored in mid-sweep.
 
         If `scored`, returns the mean log probability of a token given all the others' topics.
         """
-        self.sweeps += 1
-        key = int(
-            np.random.SeedSequence([self._seed, self.sweeps]).generate_state(1, np.uint64)[0] >> 1
-        )
+        seeds = np.random.SeedSequence([self._seed, self.sweeps + 1])
+        key = int(seeds.generate_state(1, np.uint64)[0] >> 1)
         n_topics, groups = len(self.doc_prior), self.layout.groups
         doc_prior = aligned_zeros(padded(n_topics), np.float32)
         doc_prior[:n_topics] = self.doc_prior
         priors = Priors(doc_prior, self.word_prior, self.word_prior * len(self.row_words), n_topics)
-        scores, threads = np.zeros(groups), min(workers.threads, groups)
+        scores, threads = self._scores, min(workers.threads, groups)
+        sample = partial(self._counts.sample, priors=priors, scores=scores)
+        if threads > 1:  # an empty stage, so that compiling is on the thread that Ctrl-C reaches
+            sample(Stage(0, groups, threads, key, scored), totals=self.totals[None])
         # In this order a thread keeps the same words in its cache for as long as it can.
-        for diagonal in sorted(range(groups), key=lambda number: f"{number:08b}"[::-1]):
+        diagonals = sorted(range(groups), key=lambda number: f"{number:08b}"[::-1])
+        for diagonal in diagonals[self._stages_done :]:
             totals = np.tile(self.totals, (groups, 1))
             stages = [Stage(diagonal, first, threads, key, scored) for first in range(threads)]
-            workers.run(
-                partial(self._counts.sample, priors=priors, totals=totals, scores=scores), stages
-            )
+            workers.run(partial(sample, totals=totals), stages)
             self.totals += (totals - self.totals).sum(axis=0, dtype=np.int32)
+            self._stages_done += 1
+            if self._stages_done < groups:
+                between_stages()
         self._counts.tidy()
-        if not scored:
-            return 0.0
-        doc_masses = self._lengths @ np.log(self._lengths - 1 + self.doc_prior.sum())
-        return float(scores.sum() - doc_masses) / len(self.topics)
+        self.sweeps, self._stages_done, self._scores = self.sweeps + 1, 0, np.zeros(groups)
+        return self._per_token(scores.sum()) if scored else 0.0
+
+    def _per_token(self, score: float) -> float:
+        lengths, documents = np.unique(self._lengths, return_counts=True)
+        doc_masses = documents @ np.log(lengths - 1 + self.doc_prior.sum())
+        return float(score - doc_masses) / len(self.topics)
 
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
         """Add the weighted counts to a table with a row per word and a column per topic."""

@@ -39,6 +39,10 @@ from topictool.topics.gibbs.layout import Layout
 _SMALL_TABLE = 1 << 22  # counts
 
 
+def keeps_documents(n_counts: int, n_tokens: int) -> bool:
+    return n_counts <= max(_SMALL_TABLE, n_tokens)
+
+
 class DenseCounts:
     """A row of topic counts per word, and per document if those rows take little room."""
 
@@ -50,7 +54,7 @@ class DenseCounts:
         self._layout, self._topics, self._stride = layout, topics, padded(n_topics)
         self.values = aligned_zeros(len(row_sizes) * self._stride, kind)
         doc_size = int(layout.first_documents[-1]) * self._stride
-        kept = doc_size <= max(_SMALL_TABLE, len(topics))
+        kept = keeps_documents(doc_size, len(topics))
         self._doc_counts = aligned_zeros(doc_size if kept else 0, kind)
         # A tuple's length is known when compiling, which makes the kernel half as fast again.
         # That repays a compilation for each length only on a corpus large enough to be batched.
@@ -65,6 +69,9 @@ class DenseCounts:
     def anchor(self, row: int, topic: int, count: int) -> None:
         cell = row * self._stride + topic
         self.values[cell] = int(self.values[cell]) + count
+
+    def history(self) -> dict[str, Array]:
+        return {}
 
     def tidy(self) -> None:
         pass

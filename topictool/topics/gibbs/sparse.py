@@ -49,6 +49,8 @@ from topictool.topics.gibbs.draws import (
 )
 from topictool.topics.gibbs.layout import Layout
 
+_COUNTED_AT_ONCE = 1 << 20  # tokens, since Ctrl-C waits for a kernel to return
+
 
 class Lists(NamedTuple):
     """Row r has the entries starts[r]:stops[r], in whole vectors, with room to grow after them.
@@ -86,7 +88,9 @@ class SparseCounts:
         entries, no_topic = aligned_zeros(room[-1], np.uint16), padded(n_topics)
         entries[:] = no_topic
         self._lists = Lists(entries, self.values, room[:-1], room[:-1].copy(), no_topic)
-        _count(layout.rows, topics, self._lists)
+        for first in range(0, len(topics), _COUNTED_AT_ONCE):
+            part = slice(first, first + _COUNTED_AT_ONCE)
+            _count(layout.rows[part], topics[part], self._lists)
 
     def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
         _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
@@ -97,6 +101,10 @@ class SparseCounts:
         entries = slice(lists.starts[row], lists.stops[row])
         entry = entries.start + (lists.topics[entries] == topic).argmax()
         lists.counts[entry] = int(lists.counts[entry]) + count - 1
+
+    def history(self) -> dict[str, Array]:
+        """What counting again would not give back: the order of the entries, which draws follow."""
+        return {"entries": self._lists.topics, "counts": self.values, "stops": self._lists.stops}
 
     def tidy(self) -> None:
         _close_gaps(self._lists)

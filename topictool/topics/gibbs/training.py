@@ -10,13 +10,15 @@ from topictool.corpus.corpus import Corpus
 from topictool.topics.gibbs.chain import Chain, Counts
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.layout import EXACT, Schedule
+from topictool.topics.gibbs.room import check_room
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.seeds import anchors
-from topictool.topics.settings import Fit, OnStep, Settings, Step
+from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 
 _MOST_DENSE_TOPICS = 208
 _MOST_EXACT_TOKENS = 50_000
 _MOST_TOKENS = 2**31 - 1  # totals are 32-bit
+_LEAST_VISIT = 8  # tokens on average; each visit has its own offset and set-up
 
 _CHEAP_WORK = 100_000_000  # tokens times sweeps
 _COOLING = 50.0  # the factor by which beta falls in the warm-up
@@ -33,17 +35,21 @@ def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -
     if corpus.n_tokens > _MOST_TOKENS:
         raise InputError(f"Gibbs sampling takes {_MOST_TOKENS:,} tokens; use --method variational.")
     run = _Run(corpus, settings)
+    if settings.resumed:
+        run.restore(settings.resumed)
     while not (reason := run.reason_to_stop()):
-        on_step(run.advance(workers))
+        run.advance(workers, on_step)
     return run.result(reason)
 
 
-def schedule_for(n_tokens: int, counts: Counts) -> Schedule:
+def schedule_for(n_tokens: int, n_documents: int, counts: Counts) -> Schedule:
     """Small corpora run the exact chain. Larger ones can afford to see slightly stale counts."""
     if n_tokens <= _MOST_EXACT_TOKENS:
         return EXACT
     groups = 2 ** round(math.log2(n_tokens / 20_000) / 2)  # a block of about 20,000 tokens
-    return Schedule(min(groups, 32), width=16, tile_documents=counts.tile_documents)
+    tile_tokens = counts.tile_documents * n_tokens // n_documents
+    fitting = 2 ** int(math.log2(max(2, tile_tokens // _LEAST_VISIT)))
+    return Schedule(min(groups, fitting, 32), width=16, tile_documents=counts.tile_documents)
 
 
 class _Run:
@@ -67,11 +73,13 @@ class _Run:
         if self._warm_up >= _CHECK_EVERY and counts is DenseCounts and not settings.seed_words:
             at_first += max(_LEAST_SPARE, round(_SPARE_TOPICS * n_topics))
         hot_beta = min(1.0, 0.5 * corpus.n_tokens / (n_words * at_first))
+        schedule = schedule_for(corpus.n_tokens, corpus.n_documents, counts)
+        check_room(corpus, n_topics, at_first, schedule, counts)
         self.chain = Chain(
             corpus,
             np.full(at_first, settings.alpha or min(0.1, 10 / n_topics)),
             hot_beta if self._cools else settings.beta or 0.01,
-            schedule=schedule_for(corpus.n_tokens, counts),
+            schedule=schedule,
             counts=counts,
             seed=settings.seed,
             anchors=anchors(corpus, settings),
@@ -79,11 +87,22 @@ class _Run:
         self.curve: list[tuple[int, float]] = []
         self._sums, self._weight = np.zeros((n_words, n_topics), np.float32), 0.0
 
-    def advance(self, workers: Workers) -> Step:
+    def state(self) -> State:
+        values, arrays = self.chain.state()
+        values |= {"curve": self.curve, "weight": self._weight}
+        return State(values, {**arrays, "sums": self._sums})
+
+    def restore(self, state: State) -> None:
+        self.chain.restore(state)
+        self.curve = [(number, perplexity) for number, perplexity in state.values["curve"]]
+        self._sums[:], self._weight = state.arrays["sums"], state.values["weight"]
+
+    def advance(self, workers: Workers, on_step: OnStep) -> None:
         chain, number = self.chain, self.chain.sweeps + 1
         last = number == self._settings.iterations
         checked = last or number % _CHECK_EVERY == 0
-        perplexity = math.exp(-chain.sweep(workers, scored=checked))
+        under_way = Step(chain.sweeps, state=self.state)
+        perplexity = math.exp(-chain.sweep(workers, checked, lambda: on_step(under_way)))
         if last or (number > self._warm_up and number % _AVERAGE_EVERY == 0):
             weight = (number / 1000) ** _RECENCY
             chain.add_counts_to(self._sums, weight, workers)
@@ -94,10 +113,9 @@ class _Run:
             chain.merge_topics(self._settings.n_topics)
         if number > self._warm_up and checked and not self._settings.fixed_priors:
             chain.learn_priors()
-        if not checked:
-            return Step(number)
-        self.curve.append((number, perplexity))
-        return Step(number, perplexity)
+        if checked:
+            self.curve.append((number, perplexity))
+        on_step(Step(number, perplexity if checked else None, self.state))
 
     def reason_to_stop(self) -> str:
         sweeps = self.chain.sweeps

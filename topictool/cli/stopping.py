@@ -1,0 +1,80 @@
+"""Ctrl-C and SIGTERM as a request to stop, which long work may answer after saving its state."""
+
+import os
+import signal
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Timer
+from time import monotonic
+from types import FrameType
+
+import click
+
+from topictool.cli.terminal import say
+
+_RETRY = 0.05  # seconds
+# An exception in these is swallowed with a traceback, or leaves the compiler's cache half written.
+_COMPILER = ("llvmlite.binding", "numba.core.caching")
+_CALLBACKS = ("importlib.", "weakref", "_weakrefset")
+
+
+class Stop:
+    """Raises KeyboardInterrupt `patience` seconds after a signal, unless the work stops first."""
+
+    def __init__(self) -> None:
+        self.signal = 0
+        self.patience = self._deadline = 0.0
+        self._answered = False
+        self._reminders: list[Timer] = []
+
+    def answer(self) -> None:
+        """Promise to stop. Further signals are ignored, so that they cannot cut a save short."""
+        self._answered = True
+        for reminder in self._reminders:
+            reminder.cancel()
+            reminder.join()
+
+    def on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self._answered:
+            return
+        if not self.signal:  # a repeat changes nothing: `timeout`, for one, signals twice
+            self.signal, self._deadline = number, monotonic() + self.patience
+        for reminder in self._reminders:
+            reminder.cancel()
+        wait = self._deadline - monotonic()
+        if wait <= 0 and frame and _may_interrupt(frame):
+            raise KeyboardInterrupt
+        reminder = Timer(max(wait, _RETRY), os.kill, (os.getpid(), number))
+        reminder.start()
+        self._reminders.append(reminder)
+
+
+@contextmanager
+def stoppable() -> Iterator[Stop]:
+    """Either signal unwinds the block, so that it leaves no lock and no draft behind."""
+    stop = Stop()
+    before = {kind: signal.signal(kind, stop.on_signal) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    except BaseException as error:
+        if not stop.signal:
+            raise
+        # Libraries may have turned the interrupt into an error of their own.
+        say("Interrupted.")
+        raise click.exceptions.Exit(128 + stop.signal) from error
+    finally:
+        stop.answer()
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+def _may_interrupt(innermost: FrameType) -> bool:
+    return not _is_in(innermost, _CALLBACKS) and not any(
+        frame.f_code.co_name == "__del__" or _is_in(frame, _COMPILER)
+        for frame, _ in traceback.walk_stack(innermost)
+    )
+
+
+def _is_in(frame: FrameType, modules: tuple[str, ...]) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith(modules)
