@@ -161,8 +161,9 @@ class Analyzer:
         adjacent[:1] = False
         adjacent[1:] &= joinable[:-1] & (np.diff(kept) == 1) & (denied[1:] == denied[:-1])
         distinct, tokens = _by_first_appearance(numbers[kept] * 2 + denied)
-        known = self._lexicon.terms
-        terms = [negation.PREFIX * (key & 1) + known[key >> 1] for key in distinct.tolist()]
+        terms = list(map(self._lexicon.terms.__getitem__, (distinct >> 1).tolist()))
+        for index in np.flatnonzero(distinct & 1).tolist():
+            terms[index] = negation.PREFIX + terms[index]
         ids = list(map(str, range(len(offsets) - 1)))
         starts = np.searchsorted(kept, offsets)
         return Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent), kept
