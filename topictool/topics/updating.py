@@ -125,7 +125,8 @@ def movement(before: TopicModel, after: TopicModel, n_words: int = 5) -> Movemen
 
 
 def _proportions(model: TopicModel) -> Singles:
-    return model.weights / np.maximum(model.sizes, 1e-30, dtype=np.float32)
+    sizes: Singles = np.maximum(model.sizes, 1e-30).astype(np.float32)
+    return model.weights / sizes
 
 
 def _batch_vocabulary(model: TopicModel, shards: Sequence[Shard], least: int) -> Vocabulary:
