@@ -26,6 +26,7 @@ from topictool.topics.training import train_model
 
 _PRICE = 0.003
 _PRICE_OF_GAIN = 0.005  # where topics are faint, a topic has to save this part of what all do
+_CHANCE_GAIN = 4  # over the held-out tokens: what a useless topic can save on a small test by luck
 _LADDER = (2, 3, 5, 8, 12, 18, 27, 40, 60, 100)
 _PATIENCE = 2  # rungs past the best one
 _CLOSE_ENOUGH = 1.12  # ratio of the best number to its neighbours
@@ -114,7 +115,8 @@ class _Search:
     @property
     def selection(self) -> Selection:
         gain = max(math.log(self._without_topics / self._lowest), 0)
-        return Selection(sorted(self._trials.values()), min(_PRICE, _PRICE_OF_GAIN * gain))
+        price = max(min(_PRICE, _PRICE_OF_GAIN * gain), _CHANCE_GAIN / len(self._held_out.tokens))
+        return Selection(sorted(self._trials.values()), price)
 
     def attempt(self, n_topics: int) -> None:
         settings, threads = replace(self._settings, n_topics=n_topics), self._workers.threads
