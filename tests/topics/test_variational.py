@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.shard import Shard
 from topictool.topics.seeds import NO_ANCHORS
-from topictool.topics.settings import Settings
+from topictool.topics.settings import Settings, State
 from topictool.topics.training import train_model
 from topictool.topics.variational import minibatches
 from topictool.topics.variational.batch import Batch
@@ -196,10 +197,40 @@ def test_a_setting_of_another_method_is_refused(refused, options, cause):
 
 @pytest.mark.parametrize("updates", UPDATES)
 def test_of_several_starts_on_a_small_corpus_one_that_merges_no_topics_is_kept(updates):
-    corpus, truth = planted_corpus(30, 1500, 80, seed=11, n_words=1000)  # one start merges some
+    corpus, truth = planted_corpus(30, 3000, 80, seed=2, n_words=1000)  # plain starts merge some
     assert matched(truth, train(corpus, 30, updates=updates).word_probabilities())[1].max() < 0.25
 
 
 def test_priors_do_not_vanish_on_documents_of_one_word():
     model = train(Corpus.of_terms([[f"w{word % 50}"] for word in range(300)]), 3, updates="online")
     assert model.doc_prior.min() > 1e-3
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings(5, "variational", updates="online"),
+        Settings(5, "variational", updates="batch"),
+        Settings(5, "plsa", iterations=7, seed_words={"Any": ("w7", "w8", "w9", "w10")}),
+        Settings(8, "plsa"),
+    ],
+)
+def test_a_run_resumed_after_any_pass_gives_the_very_same_model(settings, streamed, monkeypatch):
+    if streamed:
+        monkeypatch.setattr(minibatches, "_WINDOW_TOKENS", 3000)
+    corpus, _ = planted_corpus(5, 200, 40, seed=12)
+    states = []
+
+    def save(step):
+        values, arrays = step.state()
+        copies = {name: array.copy() for name, array in arrays.items()}
+        states.append(State(json.loads(json.dumps(values)), copies))
+
+    whole = train_model(corpus, settings, threads=1, on_step=save)
+    # Batch updates begin after pass 4 of 7, or after the tenth pass that follows the starts.
+    for state in [states[0], *states[3:5], *states[9:11], states[-1]]:
+        resumed = train_model(corpus, replace(settings, resumed=state), threads=1)
+        np.testing.assert_array_equal(resumed.weights, whole.weights)
+        np.testing.assert_array_equal(resumed.doc_prior, whole.doc_prior)
+        assert (resumed.word_prior, resumed.training) == (whole.word_prior, whole.training)

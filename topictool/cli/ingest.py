@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from topictool.cli.options import PATH, threads_option
+from topictool.cli.options import PATH, cluster_option, threads_option
 from topictool.cli.reading import reading_options
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @reading_options
 @term_options
 @threads_option
+@cluster_option
 def ingest(
     inputs: tuple[Path, ...],
     output: Path,
@@ -35,6 +36,7 @@ def ingest(
     reading: "Reading",
     choices: "TermChoices",
     threads: int | None,
+    cluster: str | None,
 ) -> None:
     """Analyse documents once and store the result.
 
@@ -45,9 +47,10 @@ def ingest(
       topictool ingest corpora/triage/notes.txt --lines -o notes.corpus
       topictool ingest notes.corpus -o notes.mm
     """
+    from topictool.cluster.reading import read_corpus_on
     from topictool.core.files import check_destination
     from topictool.corpus.count_files import format_by_ending, vocabulary_beside, write_counts
-    from topictool.corpus.ingest import check_replaceable, read_corpus, write_corpus
+    from topictool.corpus.ingest import check_replaceable, write_corpus
 
     form = output_format or format_by_ending(output) or "corpus"
     outputs = (output,) if form == "corpus" else (output, vocabulary_beside(output))
@@ -57,7 +60,9 @@ def ingest(
     check_replaceable(output)
     reading = replace(reading, outputs=(*reading.outputs, *outputs))
     with progress_bar("Reading", "documents") as advance:
-        corpus = read_corpus(inputs, reading, choices, threads=threads, on_documents=advance)
+        corpus = read_corpus_on(
+            cluster, inputs, reading, choices, threads=threads, on_documents=advance
+        )
     if form == "corpus":
         write_corpus(output, corpus, choices)
     else:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 from topictool.core.errors import InputError
@@ -114,11 +113,13 @@ def _client_of(address: str) -> Any:
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}; start one with `dask scheduler`, and give"
-            " the address that it prints, such as tcp://10.0.0.5:8786."
+            " the address that it prints, such as tcp://HOST:8786."
         ) from error
 
 
 def _check_versions(client: Any) -> None:
+    from importlib.metadata import version
+
     ours = version("topictool")
     for worker, theirs in client.run(version, "topictool", on_error="return").items():
         if theirs != ours and not isinstance(theirs, OSError):

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from topictool.cluster.connection import connected
+from topictool.cluster.reading import ClusterInputs
 from topictool.corpus.documents import Reading
-from topictool.topics.inferring import Inferred, infer_inputs
+from topictool.corpus.shard import Shard
+from topictool.topics.inferring import Inferred, infer_inputs, infer_shards
 from topictool.topics.model import TopicModel
 
 
@@ -16,6 +19,15 @@ def infer_inputs_on(
     *,
     threads: int | None = None,
 ) -> Iterator[Inferred]:
-    if address is not None:
-        raise NotImplementedError
-    return infer_inputs(model, inputs, reading, threads=threads)
+    """The batches that `infer_inputs` gives."""
+    if address is None:
+        yield from infer_inputs(model, inputs, reading, threads=threads)
+        return
+    with connected(address) as cluster:
+        shards = ClusterInputs(inputs, reading, cluster).shards(model.analyzer, threads)
+        for batches in cluster.map(_inferred, shards, model):
+            yield from batches
+
+
+def _inferred(shard: Shard, model: TopicModel) -> list[Inferred]:
+    return list(infer_shards(model, [model.analyzer.join_phrases(shard)], threads=1))

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from topictool.core.arrays import Floats, Singles
 from topictool.core.machine import Workers
-from topictool.topics.variational.expectation import Expected, Rule, expect
+from topictool.topics.variational.expectation import Expected, Rule
 from topictool.topics.variational.minibatches import Minibatch
 from topictool.topics.variational.online import Online
 
@@ -24,7 +24,7 @@ class Batch:
     def __init__(self, start: Online, rule: Rule) -> None:
         self.doc_prior, self.word_prior = start.doc_prior, start.word_prior
         self._table, self._batches, self._n_tokens = start.table, start.batches, start.n_tokens
-        self._doc_topics: dict[int, Singles] = {}  # by minibatch
+        self.doc_topics: dict[int, Singles] = {}  # by minibatch
         self._rule, self.objective = rule, -math.inf
 
     def advance(self, workers: Workers) -> float:
@@ -45,11 +45,11 @@ class Batch:
         return self._table.sums[:, : self._table.n_topics].copy()
 
     def _expect(self, index: int, batch: Minibatch, workers: Workers) -> Expected:
-        table, start = self._table, self._doc_topics.get(index)
+        table, start = self._table, self.doc_topics.get(index)
         rounds = _FIRST_ROUNDS if start is None else _ROUNDS
         fixed = (table.rows, self.doc_prior, self._rule, rounds, workers)
-        expected = expect(batch.counts, *fixed, start=start, out=table.latest)
-        self._doc_topics[index] = expected.doc_topics
+        expected = batch.expect(*fixed, start=start, out=table.latest)
+        self.doc_topics[index] = expected.doc_topics
         return expected
 
     def _document_terms(self, expected: Expected, batch: Minibatch) -> float:
@@ -91,7 +91,7 @@ class Batch:
         anchored = float(self._table.anchors.counts.sum())
         if self._rule is Rule.BAYES:
             return anchored
-        n_documents = sum(map(len, self._doc_topics.values()))
+        n_documents = sum(map(len, self.doc_topics.values()))
         n_cells = len(self._table.counts) * self._table.n_topics
         return float(anchored + n_documents * self.doc_prior.sum() + n_cells * self.word_prior)
 

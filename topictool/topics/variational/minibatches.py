@@ -1,6 +1,8 @@
 """A corpus as shuffled minibatches, the same on every pass, with a bounded number in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from topictool.core.arrays import Longs
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts, offsets_of
 from topictool.corpus.corpus import Corpus
+from topictool.topics.variational.expectation import Expected, expect
 
 _WINDOW_TOKENS = 1 << 22  # shuffled together; a corpus no larger is counted once and kept
 _LEAST_TOKENS = 1000
@@ -18,7 +21,7 @@ _PER_PASS = 6
 
 
 class Minibatch(NamedTuple):
-    counts: Counts
+    expect: Callable[..., Expected]  # the E-step, given all its arguments but the counts
     lengths: Longs  # no document is empty
     share: float  # of the corpus's tokens
 
@@ -39,9 +42,14 @@ class Minibatches:
         return max(1, round(n_tokens / self._size))
 
     def _read(self) -> Iterator[Minibatch]:
+        return starmap(self._minibatch, self._counted())
+
+    def _counted(self) -> Iterator[tuple[Counts, Longs]]:
+        """Each minibatch's counts, and the lengths of its documents."""
         rng = np.random.default_rng(self._seed)
         for window in self._windows(rng):
-            yield from self._workers.map(self._minibatch, self._dealt(window, rng))
+            yield from self._workers.map(self._count, self._dealt(window, rng))
+            del window  # before the next is read
 
     def _windows(self, rng: np.random.Generator) -> Iterator[Bags]:
         """Shards in random order, since files often come sorted by subject."""
@@ -51,9 +59,9 @@ class Minibatches:
             held.append(shards[index])
             n_tokens = sum(len(bags.words) for bags in held)
             if n_tokens >= _WINDOW_TOKENS and unread - n_tokens >= self._size:
-                yield Bags.joined(held)
-                held, unread = [], unread - n_tokens
-        yield Bags.joined(held)
+                yield _drained(held)
+                unread -= n_tokens
+        yield _drained(held)
 
     def _dealt(self, window: Bags, rng: np.random.Generator) -> Iterator[tuple[Bags, Longs]]:
         """Deal the documents, longest first, so that the minibatches weigh about the same."""
@@ -63,10 +71,22 @@ class Minibatches:
         hands = min(len(docs), self._count_in(len(window.words)))
         return ((window, docs[hand::hands]) for hand in range(hands))
 
-    def _minibatch(self, job: tuple[Bags, Longs]) -> Minibatch:
+    def _count(self, job: tuple[Bags, Longs]) -> tuple[Counts, Longs]:
         window, docs = job
         lengths = window.offsets[docs + 1] - window.offsets[docs]
         offsets = offsets_of(lengths)
         tokens = np.repeat(window.offsets[docs] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        counts = Bags(window.words[tokens], offsets).counts()
-        return Minibatch(counts, lengths, len(tokens) / self._n_tokens)
+        return Bags(window.words[tokens], offsets).counts(), lengths
+
+    def _minibatch(self, counts: Counts, lengths: Longs) -> Minibatch:
+        return Minibatch(partial(expect, counts), lengths, self._share_of(lengths))
+
+    def _share_of(self, lengths: Longs) -> float:
+        return int(lengths.sum()) / self._n_tokens
+
+
+def _drained(parts: list[Bags]) -> Bags:
+    """Join the parts and let go of them."""
+    joined = Bags.joined(parts)
+    parts.clear()
+    return joined

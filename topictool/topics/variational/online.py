@@ -7,10 +7,11 @@ import numpy as np
 from topictool.core.arrays import Singles
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
+from topictool.topics.merging import merge_plan
 from topictool.topics.priors import step_doc_prior, step_word_prior
 from topictool.topics.seeds import anchors
-from topictool.topics.settings import Settings
-from topictool.topics.variational.expectation import Expected, Rule, expect
+from topictool.topics.settings import Settings, State
+from topictool.topics.variational.expectation import Expected, Rule
 from topictool.topics.variational.minibatches import Minibatch, Minibatches
 from topictool.topics.variational.table import TopicTable
 
@@ -38,7 +39,7 @@ class Online:
     ) -> None:
         self.table, self.batches = TopicTable(weights, anchors(corpus, settings)), batches
         self.doc_prior = np.full(
-            settings.n_topics, settings.alpha or min(0.1, 2 / settings.n_topics)
+            self.table.n_topics, settings.alpha or min(0.1, 2 / settings.n_topics)
         )
         self.word_prior = settings.beta or 0.01
         self.steps, self.cooling_steps, self.n_tokens = 0, cooling_steps, corpus.n_tokens
@@ -71,13 +72,38 @@ class Online:
         weights: Singles = sums * (self._term_counts / sums.sum(axis=1)).astype(np.float32)[:, None]
         return weights
 
+    def merge_topics(self, n_topics: int) -> None:
+        """Merge the topics that were most alike in the last pass, until `n_topics` are left.
+
+        This is for the cooling, while alpha is still the same for every topic.
+        """
+        weights = self.weights()
+        merged = np.zeros((len(weights), n_topics), np.float32)
+        for topic, home in enumerate(merge_plan([weights], n_topics)):
+            merged[:, home] += weights[:, topic]
+        self.table = TopicTable(merged, self.table.anchors)
+        self.doc_prior = self.doc_prior[:n_topics]
+
+    def state(self) -> State:
+        table = self.table
+        arrays = {"counts": table.counts, "sums": table.sums, "totals": table.totals}
+        values = {"steps": self.steps, "word_prior": self.word_prior}
+        return State(values, {**arrays, "doc_prior": self.doc_prior})
+
+    def restore(self, state: State) -> None:
+        values, arrays = state
+        self.steps, self.word_prior = values["steps"], values["word_prior"]
+        self.doc_prior = arrays["doc_prior"].copy()
+        for name in ("counts", "sums", "totals"):
+            getattr(self.table, name)[:] = arrays[name]
+
     def _step(self, index: int, batch: Minibatch, workers: Workers) -> Expected:
         table = self.table
         heat = 1 - self.steps / self.cooling_steps if self.cooling else 0
         table.refresh_rows(self.word_prior * (self._hot_prior / self.word_prior) ** heat, workers)
         rounds = _COOLING_ROUNDS if self.cooling else _ROUNDS
         fixed = (table.rows, self.doc_prior, Rule.COLLAPSED, rounds, workers)
-        expected = expect(batch.counts, *fixed, out=table.latest)
+        expected = batch.expect(*fixed, out=table.latest)
         doc_topics = expected.doc_topics[:, : table.n_topics]
         totals = doc_topics.sum(axis=0, dtype=np.float64)
         table.move_toward(table.latest, totals, workers, share=batch.share, rate=self._rate(batch))

@@ -1,26 +1,26 @@
 """Running variational training: how it starts, which updates it makes and when it stops."""
 
 import math
-from itertools import count
+from contextlib import nullcontext
 
+from topictool.cluster.connection import connected
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.machine import Workers, memory_limit
-from topictool.core.vectors import LANES, padded
+from topictool.core.vectors import padded
 from topictool.corpus.corpus import Corpus
-from topictool.topics.settings import Fit, OnStep, Settings, Step
+from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 from topictool.topics.variational.batch import Batch
 from topictool.topics.variational.expectation import Rule
 from topictool.topics.variational.minibatches import Minibatches
-from topictool.topics.variational.online import Online, random_weights
+from topictool.topics.variational.remote import RemoteMinibatches
+from topictool.topics.variational.starts import COOLING_STEPS, best_start
 
 _MOST_BATCH_TOKENS = 10_000  # on more, online updates predict unseen text better
-_COOLING_STEPS = 180
 _COOLING_PART = 0.75  # of the online steps, at most
 _SETTLING_STEPS = 30  # after the cooling, to learn the priors
-_MOST_TRIALS = 16
-_TRIAL_WORK = 40_000_000  # tokens x topics, over all the trials
 _SETTLED = 0.001  # change in perplexity over the last few passes
 _MOST_PASSES = 1000
+_DOCUMENTS = "doc_topics_"  # in a state, before the number of a minibatch
 
 
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
@@ -38,61 +38,78 @@ def learn(
 ) -> Fit:
     """Train online, and then in batch if that has a rule. The curve is of the last stage only."""
     _check_room(corpus, settings.n_topics, keeps_documents=batch_rule is not None)
-    batches = Minibatches(corpus, settings.seed, workers)
-    online_passes = settings.iterations or _MOST_PASSES
-    if batch_rule is not None:
-        enough = math.ceil(_COOLING_STEPS / _COOLING_PART / batches.per_pass)
-        online_passes = min(enough, online_passes * 2 // 3)
-    cooling_steps = min(_COOLING_STEPS, int(_COOLING_PART * online_passes * batches.per_pass))
-    online, tried = _best_start(corpus, settings, batches, cooling_steps, workers)
-
-    learner: Online | Batch = online
-    curve = list(enumerate(tried, 1))
-    for number in count(len(curve) + 1):
-        if batch_rule is not None and number == online_passes + 1:
-            learner, curve = Batch(online, batch_rule), []
-        curve.append((number, learner.advance(workers)))
-        on_step(Step(*curve[-1]))
-        settled = online.steps >= cooling_steps + _SETTLING_STEPS and batch_rule is None
-        may_converge = settled or learner is not online
-        if reason := _reason_to_stop(curve, settings, may_converge, 3 if batches.kept else 1):
-            break
-    return Fit(learner.weights(), learner.doc_prior, learner.word_prior, number, reason, curve)
+    with nullcontext() if settings.cluster is None else connected(settings.cluster) as cluster:
+        run = _Run(corpus, settings, workers, batch_rule)
+        if cluster:  # only now, as a corpus small enough for several starts makes them faster here
+            run.online.batches = RemoteMinibatches(corpus, settings.seed, workers, cluster)
+        if settings.resumed:
+            run.restore(settings.resumed)
+        while not (reason := run.reason_to_stop()):
+            on_step(run.advance(workers))
+    return run.result(reason)
 
 
-def _reason_to_stop(
-    curve: list[tuple[int, float]], settings: Settings, may_converge: bool, window: int
-) -> str:
-    """Empty to go on. The fit must hold still for `window` passes."""
-    number = curve[-1][0]
-    if settings.iterations:
-        return "as asked" if number == settings.iterations else ""
-    recent = [value for _, value in curve[-window - 1 :]]
-    if may_converge and len(recent) > window and max(recent) < min(recent) * (1 + _SETTLED):
-        return f"converged, as the fit changed by under {_SETTLED:.1%}"
-    return "reached the limit, still changing" if number >= _MOST_PASSES else ""
+class _Run:
+    """The stages of training, and its curve."""
 
+    def __init__(
+        self, corpus: Corpus, settings: Settings, workers: Workers, batch_rule: Rule | None
+    ) -> None:
+        batches = Minibatches(corpus, settings.seed, workers)
+        self._iterations = settings.iterations
+        self._batch_rule, self._online_passes = batch_rule, settings.iterations or _MOST_PASSES
+        if batch_rule is not None:
+            enough = math.ceil(COOLING_STEPS / _COOLING_PART / batches.per_pass)
+            self._online_passes = min(enough, self._online_passes * 2 // 3)
+        online_steps = self._online_passes * batches.per_pass
+        cooling_steps = min(COOLING_STEPS, int(_COOLING_PART * online_steps))
+        self.online, tried = best_start(corpus, settings, batches, cooling_steps, workers)
+        self._batch: Batch | None = None
+        self._passes, self._curve = len(tried), list(enumerate(tried, 1))
 
-def _best_start(
-    corpus: Corpus,
-    settings: Settings,
-    batches: Minibatches,
-    cooling_steps: int,
-    workers: Workers,
-) -> tuple[Online, list[float]]:
-    """A small corpus often ends with two topics merged, so keep the best of several starts."""
-    affordable = _TRIAL_WORK // (corpus.n_tokens * max(LANES, settings.n_topics))
-    n_trials = min(_MOST_TRIALS, affordable) if cooling_steps == _COOLING_STEPS else 1
+    def advance(self, workers: Workers) -> Step:
+        if self._batch_rule is not None and self._passes == self._online_passes:
+            self._batch, self._curve = Batch(self.online, self._batch_rule), []
+        perplexity = (self._batch or self.online).advance(workers)
+        self._passes += 1
+        self._curve.append((self._passes, perplexity))
+        return Step(self._passes, perplexity, self.state)
 
-    def try_out(trial: int) -> tuple[Online, list[float]]:
-        weights = random_weights(corpus, settings.n_topics, (settings.seed, trial))
-        online = Online(corpus, settings, batches, weights, cooling_steps)
-        n_passes = cooling_steps // batches.per_pass if n_trials > 1 else 0
-        with Workers(1) as alone:
-            return online, [online.advance(alone) for _ in range(n_passes)]
+    def reason_to_stop(self) -> str:
+        """Empty to go on."""
+        if self._iterations:
+            return "as asked" if self._passes == self._iterations else ""
+        online = self.online
+        settled = online.steps >= online.cooling_steps + _SETTLING_STEPS
+        may_converge = settled if self._batch_rule is None else self._batch is not None
+        window = 3 if online.batches.kept else 1  # passes for which the fit must hold still
+        recent = [value for _, value in self._curve[-window - 1 :]]
+        if may_converge and len(recent) > window and max(recent) < min(recent) * (1 + _SETTLED):
+            return f"converged, as the fit changed by under {_SETTLED:.1%}"
+        return "reached the limit, still changing" if self._passes >= _MOST_PASSES else ""
 
-    trials = workers.map(try_out, range(max(1, n_trials)))
-    return min(trials, key=lambda trial: trial[1][-1:])
+    def result(self, reason: str) -> Fit:
+        last = self._batch or self.online
+        priors = (last.doc_prior, last.word_prior)
+        return Fit(last.weights(), *priors, self._passes, reason, self._curve)
+
+    def state(self) -> State:
+        values, arrays = self.online.state()
+        if self._batch:
+            arrays |= {
+                f"{_DOCUMENTS}{index}": rows for index, rows in self._batch.doc_topics.items()
+            }
+        return State({**values, "curve": self._curve}, arrays)
+
+    def restore(self, state: State) -> None:
+        self.online.restore(state)
+        self._curve = [(number, perplexity) for number, perplexity in state.values["curve"]]
+        self._passes = self._curve[-1][0]
+        if self._batch_rule is not None and self._passes > self._online_passes:
+            self._batch = Batch(self.online, self._batch_rule)
+            for name, rows in state.arrays.items():
+                if name.startswith(_DOCUMENTS):
+                    self._batch.doc_topics[int(name.removeprefix(_DOCUMENTS))] = rows.copy()
 
 
 def _check_room(corpus: Corpus, n_topics: int, *, keeps_documents: bool) -> None:
