@@ -39,7 +39,7 @@ def splat(emit: Emitter, number: float) -> Vector:
 
 
 @primitive(VECTOR)
-def load(emit: Emitter, array: Array, position: int) -> Vector:
+def load(emit: Emitter, array: Array, position: SupportsIndex) -> Vector:
     """Sixteen elements of float32, uint16 or int32, as floats."""
     return emit.as_floats(emit.elements(array, position))
 

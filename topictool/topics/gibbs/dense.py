@@ -133,8 +133,8 @@ def _sample(
                         sums += word_part * load(scales, topic) * doc_part
                         keep_sums(batch, place, topic, sums)
                 for place in span(0, count):
-                    sums = load(batch.partial_sums, np.intp(place) * stride + stride - LANES)
-                    choose_lane(batch, place, sums, np.float32(0))
+                    last = np.intp(place) * stride + stride - LANES
+                    choose_lane(batch, place, load(batch.partial_sums, last), np.float32(0))
                     coming = rows[np.uintp(min(first + count + np.intp(place), stop - 1))] * stride
                     for topic in range(0, stride, 2 * LANES):
                         prefetch(word_counts, coming + topic)

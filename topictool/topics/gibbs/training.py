@@ -27,7 +27,7 @@ _LEAST_SPARE = 10
 _CHECK_EVERY = 10  # sweeps
 _AVERAGE_EVERY = 5
 _RECENCY = 3  # a sweep weighs its number to this power in the average
-_SETTLED = 0.01  # gain in perplexity over the later half of the sweeps
+_SETTLED = 0.015  # gain in perplexity over the later half of the sweeps
 _MOST_SWEEPS = 2000
 
 
@@ -63,7 +63,7 @@ class _Run:
         self._settings = settings
         n_words, n_topics = len(corpus.vocabulary), settings.n_topics
         # A small corpus has a noisy curve and needs a long average, which costs it little.
-        self._least_sweeps = min(max(_CHEAP_WORK // corpus.n_tokens, 200), 1000)
+        self._least_sweeps = min(max(_CHEAP_WORK // corpus.n_tokens, 240), 1000)
         self._warm_up = min(
             self._least_sweeps // 4, 100, (settings.iterations or _MOST_SWEEPS) // 2
         )
@@ -127,7 +127,7 @@ class _Run:
         half, window = len(values) // 2, len(values) // 8
         gain = np.mean(values[half - window : half]) / np.mean(values[-window:]) - 1
         if gain < _SETTLED:
-            return f"converged, as the last {sweeps // 2} improved the fit by under {_SETTLED:.0%}"
+            return f"converged, as the last {sweeps // 2} improved the fit by under {_SETTLED:.1%}"
         return f"reached the limit, still improving by {gain:.1%}" if sweeps >= _MOST_SWEEPS else ""
 
     def result(self, reason: str) -> Fit:
