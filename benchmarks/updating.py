@@ -33,7 +33,7 @@ def half(data, chosen):
 
 
 def perplexity(model, data):
-    bags = model.vocabulary.encode(Shard.of_terms(data.spelled(data.test)), exactly=True)
+    bags = model.vocabulary.encode(Shard.of_terms(data.spelled(data.test)))
     assert len(bags.words) == len(data.test.words), "every model must score the same tokens"
     with Workers(THREADS) as workers:
         completion = Completion(model, workers)

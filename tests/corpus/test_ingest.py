@@ -96,8 +96,6 @@ def test_collocations_are_learned_but_not_shared_topics_or_copied_passages(corpu
     corpus = corpus_of([*lines, *["apple banana cherry"] * 30])
     assert corpus.analyzer.phrases == (("new", "york"),)
     assert corpus_of(lines, phrases=False).analyzer.phrases == ()
-    lone = corpus.vocabulary.encode(Shard.of_terms([["york", "no_york"]])).words
-    assert [corpus.vocabulary.words[word] for word in lone] == ["new_york"]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_going_through_disk_changes_nothing(workdir, monkeypatch, caplog, choice
 def test_a_shards_bags_are_fetched_by_index_without_the_shard(workdir, monkeypatch):
     shrink(monkeypatch)
     corpus = read_corpus([NOTES], Reading(lines=True), TermChoices(), threads=1)
-    expected = [corpus.vocabulary.encode(shard, exactly=True) for shard in corpus.final_shards()]
+    expected = [corpus.vocabulary.encode(shard) for shard in corpus.final_shards()]
     monkeypatch.delattr(Analyzer, "join_phrases")
     for index in reversed(range(len(expected))):
         bags = corpus.shard_bags[index]

@@ -55,7 +55,7 @@ def tokenize(
     analyzer = model.analyzer if model else choices
     if explain:
         writer = RowWriter(["id", "start", "end", "text", "term", "dropped"], output_format)
-        known = model.vocabulary.with_phrase_parts if model else None
+        known = model.vocabulary.positions if model else None
         for document, spans in explain_documents(inputs, reading, analyzer):
             writer.write([_explanation(document, span, known) for span in spans])
         writer.write([])

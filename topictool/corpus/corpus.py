@@ -61,5 +61,5 @@ class Corpus:
 
 
 def _packed_bags(analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard) -> bytes:
-    bags = vocabulary.encode(analyzer.join_phrases(shard), exactly=True)
+    bags = vocabulary.encode(analyzer.join_phrases(shard))
     return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()

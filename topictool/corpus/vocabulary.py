@@ -10,8 +10,6 @@ import numpy as np
 
 from topictool.core.arrays import Bools, Ints, Longs
 from topictool.corpus.bags import Bags
-from topictool.corpus.negation import PREFIX
-from topictool.corpus.phrases import JOINER
 from topictool.corpus.shard import Shard
 
 
@@ -71,24 +69,10 @@ class Vocabulary:
         order = by_spelling[np.argsort(-self.term_counts[by_spelling], kind="stable")]
         return self.at(order[:most])
 
-    def encode(self, shard: Shard, *, exactly: bool = False) -> Bags:
-        """The shard's documents, less the terms that are not in this vocabulary.
-
-        Unless `exactly`, a word known only within a phrase counts as that phrase: `throat` must
-        not be unknown just because every throat in the training corpus was sore.
-        """
-        words = shard.numbered(self.positions if exactly else self.with_phrase_parts)
+    def encode(self, shard: Shard) -> Bags:
+        """The shard's documents, less the terms that are not in this vocabulary."""
+        words = shard.numbered(self.positions)
         return Bags(words, shard.offsets).tokens_where(words >= 0)
-
-    @cached_property
-    def with_phrase_parts(self) -> dict[str, int]:
-        phrases = [word for word in self.words if JOINER in word and not word.startswith(PREFIX)]
-        parts = {
-            part: self.positions[phrase]
-            for phrase in reversed(phrases)
-            for part in phrase.split(JOINER, 1)
-        }
-        return parts | self.positions
 
 
 class TermTotals:

@@ -59,7 +59,7 @@ class Excerpts:
 
     def _marks(self, text: str, mixture: Floats, topic: int) -> list[tuple[int, int]]:
         """Where the words are whose likeliest topic, given the mixture, is this one."""
-        numbers = self._model.vocabulary.with_phrase_parts
+        numbers = self._model.vocabulary.positions
         known = [span for span in self._model.analyzer.explain(text) if span.term in numbers]
         words = np.array([numbers[str(span.term)] for span in known], np.int64)
         likeliest = (self._model.word_probabilities(words) * mixture).argmax(axis=1)

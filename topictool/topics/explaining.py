@@ -63,7 +63,7 @@ def explain(model: TopicModel, document: Document, spans: Sequence[Span]) -> Exp
 
     def judged(span: Span) -> Word:
         place = (span.start, span.end, document.text[span.start : span.end], span.term)
-        if verdict := verdicts.get(model.vocabulary.with_phrase_parts.get(span.term or "")):
+        if verdict := verdicts.get(model.vocabulary.positions.get(span.term or "")):
             return Word(*place, verdict[0], min(round(verdict[1], 7), 1.0), None)
         return Word(*place, None, None, span.reason or UNKNOWN)
 

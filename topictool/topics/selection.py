@@ -153,7 +153,7 @@ class _Search:
 
     def _perplexity(self, model: TopicModel) -> float:
         completion, held_out = Completion(model, self._workers), self._held_out
-        completion.add(model.vocabulary.encode(held_out, exactly=True), ordered=held_out.ordered)
+        completion.add(model.vocabulary.encode(held_out), ordered=held_out.ordered)
         if completion.perplexity is None:
             raise InputError(
                 "The documents share too few words for -k auto to test on; give -k a number."
