@@ -10,6 +10,9 @@ from benchmarks.negation import outcomes, precision_and_recall
 from topictool.core.errors import InputError
 from topictool.corpus import lexicon
 from topictool.corpus.analyzer import Analyzer
+from topictool.corpus.languages import stop_words_of
+from topictool.corpus.shard import Shard
+from topictool.corpus.vocabulary import Vocabulary
 
 analyze = Analyzer()
 
@@ -23,6 +26,12 @@ analyze = Analyzer()
         ("visit https://x.org/a?b=1, www.foo.de or example.com/page.", "visit"),
         ("mail (bob.o'neil+x@mail.co.uk), <zoë@b.edu>", "mail"),
         ("MRN123456 A1234567 3.5 1,000 120/80 2021-03-04 10mg 3rd ٣٤", ""),
+        ("MRN:AB1234, (mrn#X-12) mRNA:b12", "mrna b12"),
+        (
+            "govern-\nment hy\xad\r\n  phen Regie¬\nrung pa- \nper",
+            "government hyphen regierung paper",
+        ),
+        ("pre-\nand post-war Franco-\nGerman so -\nsaid", "pre post-war franco german said"),
         ("B12 HbA1c x86 5-HT C++ R&D U.S.", "b12 hba1c x86 5-ht c++ r&d u.s"),
         ("fever/chills end.Next one--two x-ray", "fever chills end next two x-ray"),
         ("The patient’s arm doesn’t hurt; it's “fine”", "patient arm hurt fine"),
@@ -70,6 +79,29 @@ def test_an_accent_is_one_letter_however_it_was_typed():
         ("There is no doubt that rockets fly", "doubt rockets fly"),
         ("Without water plants die", "water plants die"),
         ("She denied the allegations", "denied allegations"),
+        ("no c/o chest pain", "c/o no_chest no_pain"),
+        ("denies that she has fever", "no_fever"),
+        ("He denies that he has money", "denies money"),
+        ("neg fever", "neg no_fever"),
+        ("-fever, -cough, +nausea", "no_fever no_cough nausea"),
+        ("ROS: +nausea,-rash", "ros nausea no_rash"),
+        ("-fever\n-cough, rash\n- nausea\n-pain + chills", "fever cough rash nausea pain chills"),
+        ("day 3 - fever, cc -ansi -pedantic", "day fever cc ansi pedantic"),
+        ("(-) fever (+) cough (-)rash", "no_fever cough no_rash"),
+        ("fever (-), cough (+)", "no_fever cough"),
+        ("rash (-) cough (+)", "rash cough"),
+        ("Fever? No", "no_fever"),
+        ("Fever? No Cough? Yes", "no_fever cough"),
+        ("Rockets? No.", "rockets"),
+        ("Fever: no", "no_fever"),
+        ("cough: yes\nfever: no\nchest pain: yes", "cough no_fever chest pain"),
+        ("fever -ve, cough +ve", "no_fever cough"),
+        ("Ø fever", "no_fever"),
+        ("no evidence of pneumonia on cxr", "no_evidence no_pneumonia cxr"),
+        ("denies pain on exertion, fever", "no_pain exertion no_fever"),
+        ("not breathing", "no_breathing"),
+        ("can't breathe, unable to swallow", "no_breathe unable no_swallow"),
+        ("can't stop vomiting, cannot exclude pneumonia", "stop vomiting exclude pneumonia"),
     ],
 )
 def test_a_denial_ends_where_a_reader_would_end_it(text, terms):
@@ -107,9 +139,28 @@ def test_each_span_has_its_term_or_a_reason():
     ]
 
 
+def test_a_rejoined_word_spans_both_lines():
+    text = "The gov-\r\n ern-\nment, Regie¬\nrung fell"
+    spans = [(text[span.start : span.end], span.term) for span in analyze.explain(text)[1:]]
+    assert spans == [
+        ("gov-\r\n ern-\nment", "government"),
+        ("Regie¬\nrung", "regierung"),
+        ("fell", "fell"),
+    ]
+
+
+def test_the_french_state_is_no_stop_word():
+    assert Analyzer(stop_words=tuple(stop_words_of("french")))("l'État était") == ["état"]
+
+
+def test_a_word_known_only_within_a_phrase_is_unknown():
+    vocabulary = Vocabulary.of_shard(Shard.of_terms([["sore_throat", "knee"]]))
+    assert vocabulary.encode(Shard.of_terms([["sore", "knee"]])).words.tolist() == [1]
+
+
 def random_texts(count):
     words = "no denies not or and sore throat fever hep a the 3 é ﬁ 机器 的 ไข้ İ x@y.org"
-    parts = [*words.split(), *",.:/'-_()\"\n\r\t\0\u0301\xad¨\ud800", *" " * 30]
+    parts = [*words.split(), *",.:/'-_()\"\n\r\t\0\u0301\xad¨\ud800", "-\n", "(-)", *" " * 30]
     rng = random.Random(0)
     return ["".join(rng.choices(parts, k=rng.randrange(40))) for _ in range(count)]
 

@@ -11,8 +11,8 @@ from topictool.corpus.words import fold
 ENGLISH = "english"
 
 # The library's lists have some words that a text may well be about.
-_NOT_FUNCTION_WORDS = """dos droite force essai mine mot nom parole pièce valeur sujet personnes
-    empleo estado estados trabajo lavoro gente caminho direita povo
+_NOT_FUNCTION_WORDS = """dos droite état force essai mine mot nom parole pièce valeur sujet
+    personnes empleo estado estados trabajo lavoro gente caminho direita povo
     人 小 自 打 用 比 距"""
 _CONTENT_WORDS = frozenset(_NOT_FUNCTION_WORDS.split())
 # And they lack some common function words. The Greek one is for the ancient language.

@@ -1,7 +1,9 @@
 """Text as an array of codes, with the work done once for each distinct run of characters."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence, Set
+from itertools import accumulate
 from struct import Struct
 from typing import NamedTuple
 
@@ -25,7 +27,14 @@ _LONGEST_REMEMBERED = 80
 _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
 _BREAK = " \0 "  # not a full stop, which a ready-made vocabulary may have as a term
-_LINE_END = re.compile(r"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+[a-zß-ÿа-я])")
+_SMALL_LETTER = "[a-zß-ÿа-я]"
+_LINE_END = re.compile(rf"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+{_SMALL_LETTER})")
+# The break in a hyphenated word, but not in "pre- and post-war". Starting at the line feed lets the
+# search skip from line to line.
+_AFTER_HYPHEN = "|".join(rf"(?<=[^\W\d_]{{2}}[-‐\xad¬]{gap}\n)" for gap in ("", "[ \r]", " \r"))
+_WORD_BREAK = re.compile(
+    rf"(\n(?<=[-‐\xad¬ \r]\n)(?:{_AFTER_HYPHEN})[ \t]*+)(?={_SMALL_LETTER})(?!(?:and|or|und|oder) )"
+)
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
 
@@ -58,8 +67,13 @@ class Lexicon(dict[str, bytes]):
 
     def locate(self, text: str) -> Iterator[Located]:
         """The codes that `encode` gives for one text, each with its place."""
-        for match in _CHUNK.finditer(_unix(text) + _BREAK):
-            yield from self._located(match[0].strip() or _BREAK.strip(), match.start())
+        kept, removed = _cut_at_hyphens(_unix(text))
+        joints, shifts = list(accumulate(map(len, kept[:-1]))), [0, *accumulate(removed)]
+        for match in _CHUNK.finditer("".join(kept) + _BREAK):
+            chunk = match[0].strip() or _BREAK.strip()
+            for start, end, kind, code in self._located(chunk, match.start()):
+                first, last = bisect_right(joints, start), bisect_left(joints, end)
+                yield Located(start + shifts[first], end + shifts[max(first, last)], kind, code)
 
     def __missing__(self, chunk: str) -> bytes:
         size = len(chunk)
@@ -82,7 +96,10 @@ class Lexicon(dict[str, bytes]):
         return number << NUMBER_SHIFT
 
     def _packed_text(self, text: str) -> bytes:
-        slices = _SLICE.findall(_LINE_END.sub(_BREAK, _unix(text)) + _BREAK)
+        text = _LINE_END.sub(_BREAK, _unix(text))
+        if "\n" in text and _WORD_BREAK.search(text):
+            text = "".join(_cut_at_hyphens(text)[0])
+        slices = _SLICE.findall(text + _BREAK)
         return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
 
     def _forget(self) -> None:
@@ -93,7 +110,7 @@ class Lexicon(dict[str, bytes]):
     def _edge(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
         size = len(chunk)
-        if size >= words.SHORTEST_ENCODED or chunk in self._spellings:
+        if size >= words.SHORTEST_ENCODED or chunk in self._spellings or "(-)" in chunk:
             return 0
         return len(chunk.rstrip(_CLOSERS)) % size or -len(chunk.lstrip(_OPENERS)) % size
 
@@ -132,6 +149,15 @@ class Lexicon(dict[str, bytes]):
         if not self._is_stop_word(text, kind):
             code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
         return _pack(code)
+
+
+def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
+    """The text around each hyphen and break within a word, and how long each of those was."""
+    parts = _WORD_BREAK.split(text)
+    heads, breaks = parts[:-1:2], parts[1::2]
+    kept = [head.rstrip()[:-1] for head in heads]
+    removed = [len(a) - len(b) + len(c) for a, b, c in zip(heads, kept, breaks, strict=True)]
+    return [*kept, parts[-1]], removed
 
 
 def _unix(text: str) -> str:

@@ -1,6 +1,7 @@
 """The part that each English word or mark plays in a denial, written as one letter."""
 
 from topictool.corpus.english import STOP_WORDS
+from topictool.corpus.words import MINUS, PLUS
 
 CONTENT = "w"  # any content word not listed below
 PARTICIPLE = "d"  # or an adverb: it may open a noun phrase, but after a noun it is the verb
@@ -13,15 +14,20 @@ _WORDS_BY_ROLE = {
     # Cues
     "N": "no nil neither",
     "W": "without w/o sans",
-    DENIAL: "denies denied deny denying",
-    "G": "negative neg",
+    DENIAL: "denies denied deny denying ø ∅",
+    "G": "negative neg -ve",
     "Z": "free absence",
     "A": "absent none",
     "R": "ruled rules",
     "L": "longer more",
     "X": """not never non doesn't don't didn't hasn't haven't hadn't isn't wasn't aren't weren't
         doesnt dont didnt hasnt""",
+    "U": "can't cannot cant couldn't couldnt unable",
+    "K": "(-)",
+    "M": MINUS,
     # Grammar
+    "+": PLUS,
+    "?": "?",
     ",": ",",
     ":": ":",
     "-": "- – — =",
@@ -30,7 +36,8 @@ _WORDS_BY_ROLE = {
     "a": "and &",
     "f": "of",
     "F": "for",
-    "i": "in on",
+    "i": "in",
+    "I": "on",
     "j": "with by",
     "u": "out",
     "t": "an any other his her their such ever",
@@ -40,9 +47,10 @@ _WORDS_BY_ROLE = {
     "h": "have has had having",
     # Verbs that pass a "not" on to their object, and otherwise open a new statement
     "r": """report reports reported reporting endorse endorses endorsed complain complains
-        complained complaining c/o show shows showed reveal reveals revealed demonstrate
+        complained complaining show shows showed reveal reveals revealed demonstrate
         demonstrates demonstrated experience experienced experiencing notice noticed feel feels felt
         feeling develop developed exhibit exhibits appear appears""",
+    "C": "c/o",  # and this passes on a "no" as well
     # Verbs that pass a "not" back to their subject
     "S": "present noted seen found identified observed appreciated detected visualized elicited",
     # Other words that open a new statement or close this one
@@ -77,7 +85,7 @@ _WORDS_BY_ROLE = {
         pregnant rales rash rashes rebound redness rhonchi rigors rubs seizure seizures smoke smoker
         smoking sneezing sob sore sputum stiffness stridor stroke sweats swelling swollen syncope
         tender tenderness throat tingling trauma ulcer urgency vertigo vomit vomited vomiting
-        weakness wheeze wheezes wheezing""",
+        weakness wheeze wheezes wheezing breathe breathing swallow urinate""",
 }
 _ROLES = {word: role for role, words in _WORDS_BY_ROLE.items() for word in words.split()}
 _FINDING_ENDINGS = (

@@ -19,6 +19,8 @@ ENCODED = "encoded data"
 PARTICLE = "particle"
 STRAY = "stray letter"
 
+MINUS, PLUS = "⁻", "⁺"  # stand for the signs in "-fever, +cough", which are not mere dashes
+
 LONGEST_WORD = 64
 SHORTEST_ENCODED = 40
 
@@ -35,10 +37,12 @@ _ADDRESSES = r"""
   | (?P<email> (?<![_.+%!'a-z0-9-]) [_.+%!'-]*+ LETTER++ (?:[_.+%!'-]++LETTER*+){0,12}+
                @ LETTER++ (?:[._-]LETTER++)*+ )
 """
-# A terminal's colour code is one mark.
+# A terminal's colour code is one mark, and so are "-ve" and "(-)".
 _WORDS = r"""
-    (?P<word> c\+\+ | [cf]\#(?![a-z0-9]) | LETTER++ (?:(?:[-'_/&.]|(?<=\d)[,:](?=\d)) LETTER++)*+ )
-  | (?P<punctuation> \x1b\[[0-9;]*+m | [^a-z0-9] )
+    (?P<record> mrn [:\#=.]++ [a-z-]*+ \d [a-z0-9-]*+ )
+  | (?P<word> c\+\+ | [cf]\#(?![a-z0-9]) | LETTER++ (?:(?:[-'_/&.]|(?<=\d)[,:](?=\d)) LETTER++)*+ )
+  | (?P<sign> [-+] (?<![^,;:/].) (?=[a-z]) (?!ve\b) )
+  | (?P<punctuation> \x1b\[[0-9;]*+m | [-+]ve\b | \(-\) | [^a-z0-9] )
 """
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Kana that follow a Japanese word are its ending or a particle; 的 and 了 are so in Chinese.
@@ -49,7 +53,7 @@ _UNSPACED = r"""
   | (?P<unspaced> (?:目的|了解|[\p{Han}--[的了]])++ | \p{Hiragana}++
                 | [[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++ )
 """
-_KINDS = {"url": URL, "email": EMAIL, "katakana": WORD}
+_KINDS = {"url": URL, "email": EMAIL, "record": RECORD, "katakana": WORD}
 
 _QUANTITY = re.compile(
     r"x\dd?|\d[\d.,:/x_-]*+(?:'?s|st|nd|rd|th|[ap]m|[kmµμ]?[glm]|mcg|cc|cm|ft|in|lbs?|oz|[kmg]b?"
@@ -91,6 +95,8 @@ def pieces(chunk: str) -> list[Piece]:
         start, end = match.span()
         if group == WORD:
             found += _word_pieces(text, start, letter)
+        elif group == "sign":
+            found.append((MINUS if text == "-" else PLUS, PUNCTUATION, start, end))
         elif group == "unspaced":
             found += _character_pairs(text, start)
         else:
