@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from topictool.core.arrays import Singles
     from topictool.topics.model import TopicModel
 
-_LEAST_LOADING = 1e-6  # below it, a word's side of an LSA axis is rounding error
-
 
 @click.command()
 @click.option(
@@ -59,13 +57,9 @@ def print_topics(
 
 
 def _ranked_words(model: "TopicModel", weights: "Singles", top: int, rank: str) -> list[list[str]]:
-    from topictool.topics.ranking import distinctive_words, top_words
+    from topictool.topics.ranking import ranked_words
 
-    if rank == "probability":
-        ranked = top_words(weights, top)
-    else:
-        ranked = distinctive_words(weights, model.vocabulary, top)
-    rows = list(ranked)
-    if not model.probabilistic:
-        rows = [row[weights[row, topic] > _LEAST_LOADING] for topic, row in enumerate(rows)]
-    return [[model.vocabulary.words[word] for word in row] for row in rows]
+    distinctive = rank == "distinctiveness"
+    return ranked_words(
+        weights, model.vocabulary, top, probabilistic=model.probabilistic, distinctive=distinctive
+    )

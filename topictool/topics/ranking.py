@@ -7,6 +7,7 @@ from topictool.corpus.vocabulary import Vocabulary
 
 # Sievert and Shirley's (2014) relevance at their recommended lambda of 0.6.
 _RARITY_POWER = 0.4
+_LEAST_TOKENS, _LEAST_LOADING = 0.01, 1e-6  # a smaller weight is rounding error, or as good as none
 _LABEL_WORDS = 3
 _CELLS_AT_ONCE = 1 << 16
 
@@ -26,17 +27,33 @@ def top_words(weights: Singles, count: int, boost: Singles | None = None) -> Lon
     return np.concatenate(ranked)
 
 
-def distinctive_words(weights: Singles, vocabulary: Vocabulary, count: int) -> Longs:
-    """As `top_words`, but holding back words that are common in the whole corpus."""
-    boost = np.maximum(vocabulary.term_counts, 1) ** -_RARITY_POWER
-    return top_words(weights, count, boost.astype(np.float32))
+def ranked_words(
+    weights: Singles, vocabulary: Vocabulary, count: int, *, probabilistic: bool, distinctive: bool
+) -> list[list[str]]:
+    """Up to `count` words that have weight in each topic.
+
+    `distinctive` holds back words that are common in the whole corpus, as LSA has already done.
+    """
+    boost = None
+    if distinctive and probabilistic:
+        boost = (np.maximum(vocabulary.term_counts, 1) ** -_RARITY_POWER).astype(np.float32)
+    least = _LEAST_TOKENS if probabilistic else _LEAST_LOADING
+    return [
+        [vocabulary.words[word] for word in row[weights[row, topic] > least]]
+        for topic, row in enumerate(top_words(weights, count, boost))
+    ]
 
 
-def automatic_labels(weights: Singles, vocabulary: Vocabulary) -> tuple[str, ...]:
+def automatic_labels(
+    weights: Singles, vocabulary: Vocabulary, *, probabilistic: bool
+) -> tuple[str, ...]:
     """A few distinctive words for each topic. No two labels are the same."""
     labels: dict[str, None] = {}
-    for topic, ranked in enumerate(distinctive_words(weights, vocabulary, 4 * _LABEL_WORDS)):
-        label = ", ".join(_varied([vocabulary.words[word] for word in ranked]))
+    ranked = ranked_words(
+        weights, vocabulary, 4 * _LABEL_WORDS, probabilistic=probabilistic, distinctive=True
+    )
+    for topic, words in enumerate(ranked):
+        label = ", ".join(_varied(words)) or "(empty)"
         labels[f"{label} ({topic})" if label in labels else label] = None
     return tuple(labels)
 

@@ -34,7 +34,7 @@ def train_model(
     sizes = fit.weights.sum(axis=0, dtype=np.float64) if fit.sizes is None else fit.sizes
     order = np.argsort(-sizes, kind="stable")
     _reorder_columns(fit.weights, order)
-    labels = automatic_labels(fit.weights, corpus.vocabulary)
+    labels = automatic_labels(fit.weights, corpus.vocabulary, probabilistic=fit.weighting is None)
     return TopicModel(
         method=settings.method,
         analyzer=corpus.analyzer,
