@@ -27,6 +27,12 @@ def test_a_name_is_saved_and_used_and_the_old_model_kept(run, topic):
     assert Path("model.topics.previous").read_bytes() == old
 
 
+def test_a_number_that_is_no_topic_can_be_a_name(run):
+    run("label 0 1984")
+    run("label 1984 Orwell")
+    assert labels()[0] == "Orwell"
+
+
 def test_repeating_a_name_does_not_lose_the_previous_model(run):
     run("label 0 Finance")
     run("label 0 Finance")
@@ -71,6 +77,9 @@ def test_topics_can_swap_names_and_keep_their_seed_words(run):
         ("0 ' '", None, "1 to 200 characters"),
         ("0 'a\x1b[2J'", None, "control code"),
         ("0 River", None, "Topics 0 and 1"),
+        ("0 river", None, "Topics 0 and 1"),
+        ("0 2", None, "already means topic 2"),
+        ("0 Topic_1", None, "already means topic 1"),
         ("--from -", "0: A\n7: B\n", "stdin, line 2: There is no topic"),
         ("--from -", "0: A\n0: B\n", "line 2: Topic 0 is given two names"),
         ("--from -", "0: A\nB\n", "line 2: write a number"),

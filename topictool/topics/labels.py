@@ -34,6 +34,8 @@ def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
     for naming in namings:
         try:
             topic, name = find_topic(model, naming.topic), _checked(naming.name)
+            if (other := _numbered(model, name)) not in (None, topic):
+                raise InputError(f"'{name}' already means topic {other}; choose another name.")
             if names.setdefault(topic, name) != name:
                 raise InputError(f"Topic {topic} is given two names; keep one.")
         except InputError as error:
@@ -41,7 +43,8 @@ def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
     labels = tuple(names.get(topic, label) for topic, label in enumerate(model.labels))
     owners: dict[str, int] = {}
     for topic, label in enumerate(labels):
-        if (first := owners.setdefault(label, topic)) != topic:
+        first = owners.setdefault(label.casefold(), topic)
+        if first != topic and (first in names or topic in names):
             raise InputError(f"Topics {first} and {topic} would both be '{label}'; vary the names.")
     renamed = dict(zip(model.labels, labels, strict=True))
     seed_words = {renamed.get(name, name): words for name, words in model.seed_words.items()}
@@ -51,17 +54,21 @@ def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
 def find_topic(model: TopicModel, topic: int | str) -> int:
     """The topic that is meant by 3, topic_3, or its label in any letter case."""
     text = str(topic).strip()
-    if number := _TOPIC.fullmatch(text):
-        if int(number[1]) < model.n_topics:
-            return int(number[1])
-    elif text in model.labels:
+    if (number := _numbered(model, text)) is not None:
+        return number
+    if text in model.labels:
         return model.labels.index(text)
-    elif (folded := [label.casefold() for label in model.labels]).count(text.casefold()) == 1:
+    if (folded := [label.casefold() for label in model.labels]).count(text.casefold()) == 1:
         return folded.index(text.casefold())
     raise InputError(
         f"There is no topic '{text[:LONGEST_LABEL]}'; give a number from 0 to {model.n_topics - 1},"
         " or a label as `topictool topics` shows it."
     )
+
+
+def _numbered(model: TopicModel, text: str) -> int | None:
+    number = _TOPIC.fullmatch(text)
+    return int(number[1]) if number and int(number[1]) < model.n_topics else None
 
 
 def read_namings(source: Path) -> list[Naming]:
