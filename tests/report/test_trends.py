@@ -37,10 +37,12 @@ def tallied(groups, mixtures, tokens, weighting="documents", ids=None, step=1000
     names, cells = ids or ["d"] * len(groups), list(map(str, groups))
     parts = (slice(start, start + step) for start in range(0, len(groups), step))
     batches = (
-        Inferred(names[part], {"g": cells[part]}, tokens[part], tokens[part], mixtures[part])
+        Inferred(
+            names[part], {"g": cells[part]}, tokens[part], tokens[part], mixtures[part], bool(ids)
+        )
         for part in parts
     )
-    return TrendTally(mixtures.shape[1], Grouping("g"), weighting, bool(ids)).trends(batches)
+    return TrendTally(mixtures.shape[1], Grouping("g"), weighting).trends(batches)
 
 
 @pytest.mark.parametrize("weighting", ["documents", "tokens"])

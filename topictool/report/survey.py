@@ -15,7 +15,7 @@ from topictool.topics.coherence import Coherence, Cooccurrences
 from topictool.topics.grouping import Grouping
 from topictool.topics.inferring import infer_shards
 from topictool.topics.model import TopicModel
-from topictool.topics.trends import Trends, TrendTally, column_faults, may_have_passages
+from topictool.topics.trends import Trends, TrendTally, column_faults
 
 
 class Survey(NamedTuple):
@@ -50,7 +50,7 @@ def survey_inputs(
             raise InputError("No document has a word that the model knows; check INPUT and -m.")
 
     if grouping:
-        tally = TrendTally(model.n_topics, grouping, weighting, may_have_passages(inputs, reading))
+        tally = TrendTally(model.n_topics, grouping, weighting)
         with column_faults(grouping):
             trends = tally.trends(infer_shards(model, shards(), threads=threads))
     else:

@@ -9,9 +9,9 @@ from topictool.core.arrays import Floats, Longs
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags
 from topictool.topics.fold_in import FoldIn
+from topictool.topics.inferring import documents_per_batch
 from topictool.topics.model import TopicModel
 
-_CELLS_PER_BATCH = 1 << 19
 _CELLS_PER_PRODUCT = 1 << 16  # stays in the cache
 
 
@@ -34,10 +34,7 @@ class Completion:
         return math.exp(-self.log_probability / self.scored_tokens) if self.scored_tokens else None
 
     def add(self, bags: Bags, *, ordered: bool = True) -> None:
-        bags, step = (
-            bags.documents_where(bags.lengths > 1),
-            _CELLS_PER_BATCH // self._model.n_topics,
-        )
+        bags, step = bags.documents_where(bags.lengths > 1), documents_per_batch(self._model)
         for start in range(0, len(bags), step):
             seen, scored = halves(bags.between(start, start + step), ordered=ordered)
             self.log_probability += self._log_probability(self._fold_in.mixtures(seen), scored)

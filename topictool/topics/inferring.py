@@ -23,6 +23,11 @@ class Inferred(NamedTuple):
     tokens: Longs  # terms that the model knows
     unknown: Longs
     mixtures: Floats  # a row per document; it says nothing where `tokens` is 0
+    passages: bool = False  # true if ID#n among the ids means passage n of the document ID
+
+
+def documents_per_batch(model: TopicModel) -> int:
+    return _CELLS_PER_BATCH // model.n_topics
 
 
 def infer_inputs(
@@ -36,7 +41,7 @@ def infer_shards(
     model: TopicModel, shards: Iterable[Shard], *, threads: int | None = None
 ) -> Iterator[Inferred]:
     """Yield every document in order, in batches whose size does not grow with the input."""
-    step = _CELLS_PER_BATCH // model.n_topics
+    step = documents_per_batch(model)
     with Workers(threads) as workers:
         fold_in = FoldIn(model, workers)
         for shard in shards:
@@ -47,4 +52,5 @@ def infer_shards(
                 part = slice(start, start + step)
                 columns = {name: cells[part] for name, cells in shard.columns.items()}
                 mixtures = fold_in.mixtures(bags.between(start, start + step))
-                yield Inferred(shard.ids[part], columns, tokens[part], unknown[part], mixtures)
+                sizes = tokens[part], unknown[part]
+                yield Inferred(shard.ids[part], columns, *sizes, mixtures, shard.passages)

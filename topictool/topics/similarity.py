@@ -10,9 +10,8 @@ from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags
 from topictool.corpus.shard import Shard
 from topictool.topics.fold_in import FoldIn
+from topictool.topics.inferring import documents_per_batch
 from topictool.topics.model import TopicModel
-
-_CELLS_PER_BATCH = 1 << 19
 
 
 class Neighbour(NamedTuple):
@@ -38,7 +37,7 @@ class Search:
         self.unread = 0  # documents with no known word, which have no place in topic space
 
     def add(self, shard: Shard) -> None:
-        bags, step = self._model.vocabulary.encode(shard), _CELLS_PER_BATCH // self._model.n_topics
+        bags, step = self._model.vocabulary.encode(shard), documents_per_batch(self._model)
         self.unread += int((bags.lengths == 0).sum())
         for start in range(0, len(bags), step):
             self._consider(shard, start, bags.between(start, start + step))

@@ -12,7 +12,6 @@ from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted, in_bytes
 from topictool.core.machine import memory_limit
 from topictool.corpus.documents import Reading
-from topictool.corpus.stored import is_stored_corpus, read_stored
 from topictool.topics.grouping import Grouping, Groups, Slots
 from topictool.topics.inferring import Inferred, infer_inputs
 from topictool.topics.model import TopicModel
@@ -60,15 +59,10 @@ def find_trends(
     threads: int | None = None,
 ) -> Trends:
     model.require_probabilities("trends")
-    tally = TrendTally(model.n_topics, grouping, weighting, may_have_passages(inputs, reading))
+    tally = TrendTally(model.n_topics, grouping, weighting)
     with column_faults(grouping):
         reading = grouping.reading(reading, inputs)
         return tally.trends(infer_inputs(model, inputs, reading, threads=threads))
-
-
-def may_have_passages(inputs: Iterable[Path], reading: Reading) -> bool:
-    stored = map(read_stored, filter(is_stored_corpus, inputs))
-    return bool(reading.split) or any(shard.passages for each in stored for shard in each.shards)
 
 
 @contextmanager
@@ -87,8 +81,8 @@ def column_faults(grouping: Grouping | None) -> Iterator[None]:
 class TrendTally:
     """Takes batches of documents or passages in order. Its memory grows only with the groups."""
 
-    def __init__(self, n_topics: int, grouping: Grouping, weighting: str, passages: bool) -> None:
-        self._column, self._weighting, self._passages = grouping.column, weighting, passages
+    def __init__(self, n_topics: int, grouping: Grouping, weighting: str) -> None:
+        self._column, self._weighting = grouping.column, weighting
         self._slots = Slots(grouping)
         self._sums = np.zeros((0, _TOTALS + 3 * n_topics))
         # The last document is held back, since the next batch may bring more of its passages.
@@ -114,10 +108,12 @@ class TrendTally:
         numbered = map(self._slots.number, batch.columns[self._column], batch.ids)
         slots = np.concatenate([self._open_slot, np.fromiter(numbered, np.int64)])
         tokens = np.concatenate([self._open_tokens, batch.mixtures * batch.tokens[:, None]])
-        if self._passages:
+        if batch.passages:
             begins = [True] * len(self._open_slot) + self._beginnings(batch.ids)
             starts = np.flatnonzero(np.array(begins) | (np.diff(slots, prepend=-1) != 0))
             slots, tokens = slots[starts], np.add.reduceat(tokens, starts)
+        else:
+            self._last_id = ""
         self._count(slots[:-1], tokens[:-1])
         self._open_slot, self._open_tokens = slots[-1:], tokens[-1:]
 
