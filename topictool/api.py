@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Literal
+
+from threadpoolctl import ThreadpoolController
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, listed
@@ -53,28 +57,32 @@ def train(
     documents = Path(documents) if isinstance(documents, str) else documents
     seeds = {name: _several(words) for name, words in (seed_words or {}).items()}
     settings = Settings(
-        max(2, len(seeds)) if n_topics is None or n_topics == "auto" else int(n_topics),
+        max(2, len(seeds))
+        if n_topics is None or n_topics == "auto"
+        else _whole("n_topics", n_topics),
         method=method,
-        iterations=None if iterations is None else int(iterations),
+        iterations=None if iterations is None else _whole("iterations", iterations),
         alpha=alpha,
         beta=beta,
         fixed_priors=fixed_priors,
-        seed=int(seed),
+        seed=_whole("seed", seed, least=0),
         updates=updates,
         weighting=weighting,
         seed_words=seeds,
     )
+    threads = None if threads is None else _whole("threads", threads)
     reading, choices = reading or Reading(), choices or TermChoices()
     corpus = corpus_of(documents, vocabulary, reading, choices, threads)
     check_trainable(corpus)
-    if n_topics is None:
-        settings = replace(settings, n_topics=sensible_topic_count(corpus, len(seeds)))
-    elif n_topics == "auto":
-        from topictool.topics.selection import select_topic_count
+    with _blas_of("scipy.linalg").limit(limits=1):
+        if n_topics is None:
+            settings = replace(settings, n_topics=sensible_topic_count(corpus, len(seeds)))
+        elif n_topics == "auto":
+            from topictool.topics.selection import select_topic_count
 
-        best = select_topic_count(corpus, settings, threads=threads).best
-        settings = replace(settings, n_topics=best.n_topics)
-    return train_model(corpus, settings, threads=threads)
+            best = select_topic_count(corpus, settings, threads=threads).best
+            settings = replace(settings, n_topics=best.n_topics)
+        return train_model(corpus, settings, threads=threads)
 
 
 def load(path: str | PathLike[str]) -> TopicModel:
@@ -116,7 +124,9 @@ def query(
     named = tuple(dict.fromkeys(find_variable(network, name) for name in _several(variables)))
     targets = named or tuple(range(len(network.variables)))
     question = Question(intervene(network, settings), known, targets)
-    found = engines.answer(question, method, Effort(seed, threads, samples))
+    effort = Effort(_whole("seed", seed, least=0), threads, samples)
+    with _blas_of("numpy").limit(limits=1):
+        found = engines.answer(question, method, effort)
 
     def by_state(tables: Sequence[Floats]) -> ByState:
         asked = (network.variables[target] for target in targets)
@@ -132,6 +142,19 @@ def query(
 def _findings(network: Network, states: Mapping[str, object]) -> dict[int, int]:
     named = ((find_variable(network, str(name)), str(state)) for name, state in states.items())
     return merge_findings(network, ((v, find_state(network, v, state)) for v, state in named))
+
+
+@cache
+def _blas_of(module: str) -> ThreadpoolController:
+    """Work is spread by our own threads, so BLAS must add none. Only a loaded one can be held."""
+    import_module(module)
+    return ThreadpoolController()
+
+
+def _whole(name: str, number: float, least: int = 1) -> int:
+    if isinstance(number, str) or number % 1 or number < least:
+        raise InputError(f"`{name}` must be a whole number from {least} up, not {number!r}.")
+    return int(number)
 
 
 def _several(names: str | Iterable[str]) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import topictool
 from tests.known_model import bank_model
@@ -41,6 +42,18 @@ def test_terms_and_counts_train_the_commands_model(run):
     run("train bank.mm -k 2 --iterations 5")
     words = Path("bank.mm.vocab").read_text().split()
     assert_same(topictool.train(mmread("bank.mm"), 2, vocabulary=words, **BRIEFLY), "model.topics")
+
+
+def test_blas_adds_no_threads_to_training_and_is_then_let_go(monkeypatch):
+    def blas_threads(*_, **__):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    monkeypatch.setattr("topictool.api.train_model", blas_threads)
+    topictool.train(["river", "bank"], 2)  # loads every BLAS
+    with threadpool_limits(2):
+        before = blas_threads()
+        assert topictool.train(["river", "bank"], 2, threads=1) <= {1}
+        assert blas_threads() == before
 
 
 def test_seed_words_name_topics(workdir):
@@ -84,6 +97,10 @@ def test_documents_without_known_words_keep_their_place_and_are_marked():
         (["river", "bank"], {"method": "lda"}, "choose from gibbs"),
         (["the", ""], {}, "no terms"),
         ([], {}, "no terms"),
+        ([{"text": "fever"}], {}, r"Document 0 \(dict\)"),
+        ([("a", "fever rash")], {}, r"dict\(pairs\)"),
+        (["river", "bank"], {"n_topics": 2.5}, "`n_topics` must be a whole number"),
+        (["river", "bank"], {"seed": -1}, "`seed` must be a whole number from 0"),
         ("missing", {}, "does not exist"),
     ],
 )

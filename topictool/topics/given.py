@@ -87,6 +87,7 @@ def infer_documents(
         np.concatenate([none, *(part.tokens for part in parts)]),
         np.concatenate([none, *(part.unknown for part in parts)]),
         np.concatenate([np.empty((0, model.n_topics)), *(part.mixtures for part in parts)]),
+        any(part.passages for part in parts),
     )
     inferred.mixtures[inferred.tokens == 0] = np.nan
     return inferred
@@ -122,6 +123,8 @@ def _sorted_out(
     if pairs and all(isinstance(item, os.PathLike) for _, item in pairs):
         return [Path(item) for _, item in pairs], [], []
     _refuse_reading(reading)
+    if pairs and all(isinstance(item, tuple) and len(item) == 2 for _, item in pairs):
+        raise InputError("The documents look like (id, text) pairs; give dict(pairs), or lists.")
     if not all(isinstance(item, str) for _, item in pairs):
         terms = [_terms(name, item) for name, item in pairs if not isinstance(item, str)]
         if len(terms) < len(pairs):
@@ -138,7 +141,7 @@ def _refuse_reading(reading: Reading) -> None:
 
 
 def _terms(name: str, item: Any) -> list[str]:
-    terms = list(item) if isinstance(item, Iterable) else [None]
+    terms = list(item) if isinstance(item, Iterable) and not isinstance(item, Mapping) else [None]
     if not all(isinstance(term, str) for term in terms):
         raise InputError(
             f"Document {name} ({type(item).__name__}) cannot be read; give all texts, all lists"
