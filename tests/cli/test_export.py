@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -113,3 +115,12 @@ def test_pyldavis_needs_two_topics_and_a_known_word(refused):
 
 def test_a_model_given_as_input_is_a_usage_error(run):
     assert "use -m" in run("export topic-words model.topics -o out.tsv", status=2).stderr
+
+
+def test_a_redirected_stdin_is_not_overwritten():
+    before = Path("notes.txt").read_text()
+    command = [sys.executable, "-m", "topictool", "export", "doc-topics", "-o", "notes.txt"]
+    with Path("notes.txt").open() as notes:
+        result = subprocess.run(command, stdin=notes, capture_output=True, text=True)
+    assert "notes.txt is an input" in result.stderr
+    assert Path("notes.txt").read_text() == before

@@ -21,10 +21,17 @@ def check_destination(path: Path, inputs: Iterable[Path | str] = ()) -> None:
         raise InputError(f"Cannot write {path}: its folder does not exist; create it first.")
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file; name a file to write.")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
+    if path.exists() and _is_an_input(path, inputs):
         raise InputError(f"{path} is an input of this command; write to another file.")
     with _draft_of(path):
         pass
+
+
+def _is_an_input(path: Path, inputs: Iterable[Path | str]) -> bool:
+    with suppress(OSError):  # stdin may be closed
+        if os.path.samestat(path.stat(), os.fstat(0)):
+            return True
+    return any(Path(other).exists() and path.samefile(other) for other in inputs)
 
 
 def exclusive(path: Path) -> AbstractContextManager[None]:
