@@ -118,10 +118,11 @@ class _Scanner:
             except RecursionError as error:
                 raise self.fault(_TOO_DEEP) from error
             except json.JSONDecodeError as error:
-                lines_on = self._text.count("\n", self._position, error.pos)
                 if error.pos < len(self._text) and not error.msg.startswith("Unterminated"):
                     problem = f"not valid JSON ({error.msg.lower()}); mend it"
-                    raise self.fault(problem, lines_on) from error
+                    # In JSON Lines, an unclosed row is only noticed once the next has begun.
+                    row = self._text[self._position : error.pos + 1].partition("\n{")[0]
+                    raise self.fault(problem, row.rstrip().count("\n")) from error
                 if not self._read_on():
                     raise self.fault("the JSON is cut off; get a whole copy") from error
 

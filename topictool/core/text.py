@@ -13,12 +13,23 @@ TEXT_LIMIT = 50_000_000  # the size of one document, line or cell
 _BLOCK = 1 << 18
 _MARK = "\ufeff"
 _BARE_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_FALLBACKS = ("windows-1252", "latin-1")  # Latin-1 takes the five bytes that the first lacks
+# As in browsers, these declarations are not taken at their word.
+_MISDECLARED = ("iso-8859-1", "latin1", "utf-16", "utf-16le", "utf-16be")
 
 
-def decode(data: bytes, encoding: str | None = None, name: str = "The text") -> str:
-    """Read UTF-8 with or without a mark, UTF-16 with one, Windows-1252, or the encoding named."""
+def decode(
+    data: bytes, encoding: str | None = None, name: str = "The text", *, is_markup: bool = False
+) -> str:
+    """Read UTF-8 with or without a mark, UTF-16 with one, Windows-1252, or the encoding named.
+
+    HTML or XML that is not UTF-8 is read in the encoding that it declares.
+    """
     if not encoding:
-        return _decoded(data)[0]
+        text, found = _decoded(data, is_markup)
+        if found in _FALLBACKS:  # one stray byte must not garble the lines that are UTF-8
+            return "".join(_decoded(line)[0] for line in data.splitlines(keepends=True))
+        return text
     try:
         return data.decode(encoding).removeprefix(_MARK)
     except UnicodeError as error:
@@ -38,22 +49,20 @@ def read_lines(
     A very long line comes in pieces if `also_after` is a byte after which it may be cut.
     """
     for block in _whole_lines(_chunks(stream, encoding, name), name, also_after):
-        text, found = _decoded(block)
-        if found != "utf-8":
-            text = "".join(map(decode, block.splitlines(keepends=True)))
-        yield from io.StringIO(text.replace(_MARK, ""), newline="")
+        yield from io.StringIO(decode(block).replace(_MARK, ""), newline="")
 
 
-def _decoded(data: bytes) -> tuple[str, str]:
+def _decoded(data: bytes, is_markup: bool = False) -> tuple[str, str]:
     """The text, and the encoding that it was found to have."""
     if data.isascii():  # the same in every candidate, so the library need not even be loaded
         return data.decode(), "utf-8"
     if data in _BARE_MARKS:
         return "", "utf-8"
-    from bs4.dammit import UnicodeDammit
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    # Latin-1 takes the five bytes that Windows-1252 leaves undefined.
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True) if is_markup else None
+    trusted = [declared] if declared and declared not in _MISDECLARED else []
+    found = UnicodeDammit(data, user_encodings=["utf-8", *trusted, *_FALLBACKS])
     return found.unicode_markup or "", found.original_encoding or ""
 
 

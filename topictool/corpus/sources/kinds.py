@@ -15,6 +15,7 @@ _SUFFIXES = {
     "json": "json",
     "jsonl": "jsonl ndjson",
     "html": "html htm xhtml",
+    "xml": "xml tei",
     "markdown": "md markdown",
     "pdf": "pdf",
     "docx": "docx",
@@ -27,16 +28,35 @@ _KIND_OF_SUFFIX = {
 }
 _COMPRESSED = (".gz", ".xz", ".bz2")
 
+# The first columns of the rows that topictool writes.
+_OUR_COLUMNS = (
+    *("id tokens unknown", "id start end text term", "rank id distance", "word topic_0"),
+    *("word topics", "topic label share", "topic label perplexity"),
+)
+
+
+def _as_rows(columns: str) -> str:
+    """A pattern for the start of a TSV, CSV or JSON Lines file with these columns."""
+    names = columns.split()
+    header = r"[\t,]".join(names) + r"[\t,\r\n]"
+    return header + r'|\{"' + r'":\ (?:"[^\n"]*+"|[^\n,]*+),\ "'.join(names) + '":'
+
+
 # Each group is named after the kind that starts so. Models and stored corpora are safetensors.
 _SIGNATURES = re.compile(
     rb"""(?P<zip>PK(?:\x03\x04|\x05\x06)) | (?P<tar>.{257}ustar(?:\x00|\x20\x20\x00))
     | (?P<pdf>%PDF-\d) | (?P<model>.{5}\x00\x00\x00\{") | (?P<unsupported>\{\\rtf1)
     | (?:\xef\xbb\xbf)?\s*+
-      (?: (?P<trec><DOC>) | (?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!doctype\ html|<html[\s>])) )
+      (?: (?P<trec><DOC>(?=\s*+<[A-Z]|.*</DOC>))
+      | (?P<html>(?:<\?xml[^>]*>\s*)?(?i:<!doctype\ html|<html[\s>])) | (?P<xml><\?xml\ ) )
     | (?P<counts>%%MatrixMarket\ | (?:0\n)*+\d++\ \d++:[\d\ :\n]*+\Z
       | (?:\d++\n){3}\d++\ \d++\ [\d\ \n]*+\Z)
-    | (?P<rows>id[\t,]tokens[\t,]unknown[\t,] | word\ttopic_0\b
-      | \{"id":\ "[^\n]*?",\ "tokens":\ \d+,\ "unknown":)""",
+    | (?P<rows>"""
+    + "|".join(map(_as_rows, _OUR_COLUMNS)).encode()
+    + rb"""| \{"doc_topic_dists":
+      | 0\t\d[\d.]*+\t(?:\S++\ )++\r?\n(?:1\t\d[\d.]*+\t|\Z)  # export topic-keys
+      | 0\t\S++(?:\t\d[\d.eE-]*+)++\r?(?:\n1\t\S++\t\d|\n?\Z)  # export doc-topics
+      )""",
     re.VERBOSE | re.DOTALL,
 )
 _REPORT = b'<meta name="generator" content="topictool'
@@ -68,7 +88,7 @@ def kind_of(name: str, head: bytes = b"", encoding: str | None = None) -> str:
     by_content = signature.lastgroup if signature else None
     if by_content in ("model", "rows", "counts", "tar"):
         return by_content
-    kind = by_name or by_content or "text"
+    kind = (by_content if by_name == "xml" else None) or by_name or by_content or "text"
     if kind == "html" and _REPORT in head:
         return "report"
     if kind in OFFICE or kind in ("zip", "unsupported"):

@@ -1,7 +1,8 @@
-"""HTML and Markdown: the text that a reader would see."""
+"""HTML, XML and Markdown: the text that a reader would see."""
 
 import re
 from collections import Counter
+from html import escape
 from html.parser import HTMLParser
 
 
@@ -25,6 +26,21 @@ _MARKDOWN_UNSEEN = re.compile(
     | <!--[^<>]*--> | </?[a-z][a-z0-9]*(?:\ [a-z-]+=[^<>\n]*)?\ ?/?>""",
     re.VERBOSE,
 )
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_XML_TAG = re.compile(r"(?<=<)(/?)(?:\w+:)?([^\W\d][\w.-]*)")
+# What TEI's and JATS's elements are in HTML. Any other is a block, so that words stay apart.
+_XML_AS_HTML = {"teiHeader": "template", "lb": "br"} | dict.fromkeys(
+    _tags(
+        "hi emph foreign name persName placeName orgName rs date ref term q said supplied unclear"
+        " add ex pb italic bold sc sub sup xref b i em"
+    ),
+    "span",
+)
+
+
+def xml_text(source: str) -> str:
+    source = _CDATA.sub(lambda section: escape(section[1]), source)
+    return visible_text(_XML_TAG.sub(lambda tag: tag[1] + _XML_AS_HTML.get(tag[2], "div"), source))
 
 
 def markdown_text(source: str) -> str:

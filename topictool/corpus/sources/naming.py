@@ -1,10 +1,10 @@
 """Which column is meant: by a name in any spelling, or by being the obvious text or id."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from topictool.core.delimited import name_key
-from topictool.core.errors import listed
 
 TEXT_NAMES = (
     *("text", "body", "content", "contents", "note", "notes", "abstract", "article"),
@@ -12,10 +12,20 @@ TEXT_NAMES = (
 )
 ID_NAMES = ("id", "docid", "documentid", "docno", "noteid", "pmid", "uid", "uuid", "filename")
 
+Sample = Sequence[Mapping[str, str]]  # a table's first rows
+
+_USUAL_NAME = re.compile(
+    r"(?:first|last|full|user|chief|presenting)?(?:name|date|time|timestamp|year|title|author|label"
+    r"|category|comment|complaint|description|summary|question|feedback|sentence|document|doc|post"
+    r"|headline|speech|speaker|subject|patient|respondent|participant|file|url|age|sex|gender)s?"
+)
+_FILE_COLUMNS = ("file", "filename", "path", "filepath")
+_FILE_NAME = re.compile(r"(?!\w+://).*\.(?:txt|md|html?|xml|pdf|docx)", re.IGNORECASE)
 _ID_ENDING = re.compile(r"(?:[\s_.-][Ii][Dd]|[a-z]I[Dd])$")
 _DIGITS = re.compile(r"\d+")
 _PROSE = 5  # words a cell, on average
 _LONGEST_NAME = 4  # words
+_CATEGORY = 5  # rows with the same value
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
@@ -38,8 +48,11 @@ def named_like_text(columns: Sequence[str]) -> list[str]:
     return [c for c in columns if name_key(c) in TEXT_NAMES or name_key(c).endswith("text")]
 
 
-def obvious_text(columns: Sequence[str], sample: Sequence[Mapping[str, str]]) -> str | None:
+def obvious_text(columns: Sequence[str], sample: Sample) -> str | None:
     """The one column that is named like text and not outweighed, or the only one of prose."""
+    worded = [column for column in columns if not _holds_codes(column, sample)]
+    if len(worded) == 1 and (worded[0].endswith("?") or has_phrases(worded[0], sample)):
+        return worded[0]
     if not columns:
         return None
     words = {
@@ -54,24 +67,56 @@ def obvious_text(columns: Sequence[str], sample: Sequence[Mapping[str, str]]) ->
     return longest if len(prose) == 1 and (words[longest] >= 2 or len(columns) == 1) else None
 
 
-def choices(columns: Sequence[str], sample: Sequence[Mapping[str, str]]) -> str:
-    """The columns for a message, unless they look like a row of data, which may be private."""
-    if is_header(columns, sample):
-        return f"its columns are {listed(columns, 30)}"
-    return "its first row does not look like a header, so add one or use --lines"
+def has_phrases(column: str, sample: Sample) -> bool:
+    return any(_words(cell) > 1 for cell in _filled(column, sample))
 
 
-def is_header(columns: Sequence[str], sample: Sequence[Mapping[str, str]]) -> bool:
-    """False if a name is a sentence or is numbered like the cell below, and none is a usual one."""
-    if named_like_text(columns) or obvious_id(columns):
+def lists_files(columns: Sequence[str], sample: Sample) -> bool:
+    cells = sample[0].values() if sample else ()
+    return bool(first_column(_FILE_COLUMNS, columns)) or any(map(_FILE_NAME.fullmatch, cells))
+
+
+def is_header(columns: Sequence[str], sample: Sample) -> bool:
+    """True only on evidence: a row of data taken for a header would be lost, and quoted."""
+    rows = [row for row in sample if list(row) != list(row.values())]  # headers may be repeated
+    short = [n for n in columns if _words(n) <= _LONGEST_NAME and n not in _filled(n, rows)]
+    if named_like_text(short) or obvious_id(short):
         return True
-    longest = _LONGEST_NAME if len(columns) > 1 else 1
     below = sample[0] if sample else {}
-    return not any(
-        (_words(name) > longest and not name.endswith("?"))
-        or (_DIGITS.search(name) and _DIGITS.split(name) == _DIGITS.split(below.get(name, "")))
+    if any(
+        _DIGITS.search(name) and _DIGITS.split(name) == _DIGITS.split(below.get(name, ""))
         for name in columns
+    ):
+        return False
+    usual = [name for name in short if _USUAL_NAME.fullmatch(name_key(name))]
+    if all(name in short or name.endswith("?") for name in columns):
+        return bool(usual) or any(_stands_apart(name, rows) for name in columns)
+    return any(_stands_apart(name, rows) for name in usual)
+
+
+def _stands_apart(name: str, sample: Sample) -> bool:
+    """A word above numbers, a question above answers, or a stranger above a few categories."""
+    cells = Counter(_filled(name, sample))
+    if not cells or name in cells:
+        return False
+    if _holds_codes(name, sample):
+        return not _DIGITS.search(name)
+    if name.endswith("?"):
+        return not any(cell.endswith("?") for cell in cells)
+    return min(cells.values()) >= _CATEGORY and not has_phrases(name, sample)
+
+
+def _holds_codes(column: str, sample: Sample) -> bool:
+    """Whether the cells are numbers, dates or the like."""
+    cells = [cell[:100] for cell in _filled(column, sample)]
+    return bool(cells) and all(
+        _DIGITS.search(cell) and 2 * sum(map(str.isdigit, cell)) >= sum(map(str.isalpha, cell))
+        for cell in cells
     )
+
+
+def _filled(column: str, sample: Sample) -> list[str]:
+    return [row[column] for row in sample if row.get(column)]
 
 
 def _words(text: str) -> int:

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import logging
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ from topictool.corpus.sources.whole import seekable, too_large
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SIGNS = {f"{_WORD}p": "\n\n", f"{_WORD}br": "\n", f"{_WORD}tab": "\t"}
 _WORD_SIGNS[f"{_WORD}noBreakHyphen"] = "-"
+# A text box is stored again for older programs, and moved text also where it was.
+_WORD_COPIES = ("{*}Fallback", f"{_WORD}moveFrom")
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # its notes on repairs may quote text
 
@@ -65,6 +69,8 @@ def _pdf_pages(file: File, stream: io.BufferedReader) -> Iterable[str]:
 def _docx_runs(file: File, stream: io.BufferedReader) -> Iterable[str]:
     """Walks the XML, as the library's list of paragraphs lacks tables and tracked insertions."""
     body = _library("docx", file).Document(_checked_zip(file, stream)).element.body
+    for copy in list(body.iter(*_WORD_COPIES)):
+        copy.clear()
     nodes = body.iter(f"{_WORD}t", *_WORD_SIGNS)
     return (_WORD_SIGNS.get(node.tag) or node.text or "" for node in nodes)
 
@@ -84,6 +90,8 @@ def _sheet_lines(file: File, sheet: Any) -> Iterator[str]:
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, str):  # Excel writes a control character as _x000D_
+        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value)
     is_date = isinstance(value, datetime.datetime) and value.time() == datetime.time()
     return str(value)[:10] if is_date else value
 

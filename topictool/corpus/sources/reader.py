@@ -5,6 +5,7 @@ Those modules are imported when their kind is met, so that reading one note load
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -43,6 +44,7 @@ _WHY_REFUSED = {
     "unsupported": "is in a format that is not read; save it as text, CSV, DOCX or XLSX",
 }
 _BUFFER = 1 << 14
+_STARTS_WITH_CELLS = re.compile(rb"[^\t\r\n]{0,400}+\t")
 
 
 class Reader:
@@ -106,7 +108,7 @@ class Reader:
         """What the file looks like, unless the user has said otherwise."""
         reading = self._reading
         kind = kind_of(file.id, head, reading.encoding)
-        by_name_alone = kind in ("html", "trec") and (
+        by_name_alone = kind in ("html", "xml", "trec") and (
             reading.lines or file.place == display_name(STDIN)
         )
         if by_name_alone or (kind in ("rows", "counts") and file.named):
@@ -117,7 +119,13 @@ class Reader:
             return reading.input_format
         if reading.text_columns or reading.id_column:
             return "csv" if file.named and kind == "text" else kind
-        return "text" if reading.lines and kind in ("csv", "tsv", "markdown") else kind
+        if reading.lines:
+            return "text" if kind in ("csv", "tsv", "markdown", "xml") else kind
+        if kind == "text" and _STARTS_WITH_CELLS.match(head) and file.place != display_name(STDIN):
+            from topictool.corpus.sources.rows import tabbed_kind
+
+            return tabbed_kind(file, head, reading, self._tally)
+        return kind
 
     def _archive(self, file: File, stream: io.BufferedReader, kind: str) -> Iterator[Document]:
         from topictool.corpus.sources.archives import DAMAGE, Archive
@@ -173,12 +181,13 @@ class Reader:
             from topictool.corpus.sources.office import office_text
 
             return office_text(file, stream, kind)
-        text = decode(document_bytes(stream, file.place), self._reading.encoding, file.place)
+        data, is_markup = document_bytes(stream, file.place), kind in ("html", "xml")
+        text = decode(data, self._reading.encoding, file.place, is_markup=is_markup)
         if kind == "text":
             return text
-        from topictool.corpus.sources.markup import markdown_text, visible_text
+        from topictool.corpus.sources.markup import markdown_text, visible_text, xml_text
 
-        return visible_text(text) if kind == "html" else markdown_text(text)
+        return {"html": visible_text, "xml": xml_text, "markdown": markdown_text}[kind](text)
 
 
 def _open(path: str) -> io.BufferedReader:
