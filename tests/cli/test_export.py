@@ -13,6 +13,7 @@ from tests.known_model import bank_model, known_model
 # Lines that MALLET 2.0.8 wrote, cut short: the shapes below must fit these as they fit ours.
 MALLET_KEYS = "0\t1.66667\twith for urine itchy \n"
 MALLET_DOC_TOPICS = "0\tn1\t0.20720720720720723\t0.5855855855855856\t0.20720720720720723\n"
+WITH_INPUT = ("doc-topics", "pyldavis", "ldac", "uci", "mm")
 KEYS_LINE = re.compile(r"\d+\t\d+(\.\d{1,5})?\t(\S+ )+\n")
 DOC_TOPICS_LINE = re.compile(r"\d+\t\S+(\t[\d.]+([eE]-\d+)?){3}\n")
 
@@ -124,3 +125,14 @@ def test_a_redirected_stdin_is_not_overwritten():
         result = subprocess.run(command, stdin=notes, capture_output=True, text=True)
     assert "notes.txt is an input" in result.stderr
     assert Path("notes.txt").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "what", ["topic-keys", "topic-words", *(f"{w} notes.txt --lines" for w in WITH_INPUT)]
+)
+def test_only_an_earlier_export_is_replaced(run, refused, what):
+    Path("seeds.txt").write_text("money: bank")
+    assert "is not an export" in refused(f"export {what} -o seeds.txt")
+    assert Path("seeds.txt").read_text() == "money: bank"
+    for _ in range(2):
+        run(f"export {what} -o out.txt")

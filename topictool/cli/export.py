@@ -74,6 +74,8 @@ def export(
     read = [*inputs, *map(vocabulary_beside, inputs), reading.vocabulary, reading.metadata]
     for path in outputs:
         _check_output(path, [model_path, *filter(None, read)])
+    if outputs:
+        _check_replaceable(output)
     reading = replace(reading, outputs=tuple(outputs))
     if what in _COUNTS:
         _export_counts(what, model, inputs or [_STANDARD_STREAM], reading, threads, output)
@@ -99,6 +101,17 @@ def _check_output(path: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"{path} is a model or a stored corpus; write to another file.")
     if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
         raise InputError(f"{path} is in an input folder; remove it, or write to another place.")
+
+
+def _check_replaceable(path: Path) -> None:
+    """Only an earlier export may be replaced: not notes, a list of words or a model."""
+    from topictool.core.streams import open_input
+    from topictool.corpus.sources.kinds import kind_of
+
+    if path.exists() and path.stat().st_size:
+        with open_input(path) as stream:
+            if kind_of("", stream.peek()) not in ("rows", "counts"):
+                raise InputError(f"{path} exists and is not an export; remove it, or name another.")
 
 
 @contextmanager
