@@ -1,6 +1,7 @@
 import socket
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
 from topictool.topics.inferring_on_cluster import infer_inputs_on
 from topictool.topics.settings import Settings
+from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
 from topictool.topics.variational import minibatches
 
@@ -119,3 +121,20 @@ def test_a_missing_extra_gives_the_install_command(refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     error = refused(f"ingest {NOTES} -o a.corpus --cluster tcp://127.0.0.1:1")
     assert "pip install 'topictool[cluster]'" in error
+
+
+def test_train_and_infer_take_a_cluster(cluster, run):
+    train = f"train {NOTES} --lines -k 4 --method variational --iterations 3"
+    run(f"{train} -o here.topics")
+    run(f"{train} --cluster {cluster.address}")
+    assert_same_to_rounding(load_model(Path("model.topics")), load_model(Path("here.topics")))
+    infer = f"infer {NOTES} --lines"
+    assert run(f"{infer} --cluster {cluster.address}").stdout == run(infer).stdout
+
+
+def test_a_cluster_with_another_version_is_refused(cluster, refused, workdir, monkeypatch):
+    (workdir / "topictool-0.0.dist-info").mkdir()
+    (workdir / "topictool-0.0.dist-info/METADATA").write_text("Name: topictool\nVersion: 0.0\n")
+    monkeypatch.syspath_prepend(workdir)
+    error = refused(f"ingest {NOTES} -o a.corpus --cluster {cluster.address}")
+    assert "lacks topictool 0.0; install it there" in error

@@ -1,7 +1,6 @@
 """Spreading work over the workers of a Dask Distributed cluster, given its scheduler's address.
 
-Commands take the address from `cli.options.cluster_option`, as `cluster: str | None`. Each entry
-point below works on this machine alone when that is None, so callers need no branch.
+Each entry point works on this machine alone when the address is None, so callers need no branch.
 
 - To read: `cluster.reading.read_corpus_on(cluster, inputs, reading, choices, threads=...,
   on_documents=...)`, in place of `read_corpus`.

@@ -93,7 +93,7 @@ def connected(address: str) -> Iterator[Cluster]:
     with _client_of(address) as client:
         try:
             cluster = Cluster(client, address)
-            _check_versions(client)
+            _check_versions(client, address)
             yield cluster
         except Exception as error:
             broken = isinstance(error, LostError | KilledWorker | CommClosedError)
@@ -117,13 +117,21 @@ def _client_of(address: str) -> Any:
         ) from error
 
 
-def _check_versions(client: Any) -> None:
-    from importlib.metadata import version
+def _check_versions(client: Any, address: str) -> None:
+    """The scheduler too must load each task that it passes on."""
+    from importlib import metadata
 
-    ours = version("topictool")
-    for worker, theirs in client.run(version, "topictool", on_error="return").items():
-        if theirs != ours and not isinstance(theirs, OSError):
-            raise InputError(f"The worker at {worker} lacks topictool {ours}; install it there.")
+    ours = metadata.version("topictool")
+    found = client.run(metadata.version, "topictool", on_error="return")
+    try:
+        found[address] = client.run_on_scheduler(metadata.version, "topictool")
+    except ImportError:
+        found[address] = None
+    for place, theirs in found.items():
+        if theirs != ours and not isinstance(theirs, OSError):  # which is from a dead worker
+            raise InputError(
+                f"The Dask process at {place} lacks topictool {ours}; install it there."
+            )
 
 
 def _unchanged(value: Shared) -> Shared:

@@ -48,7 +48,7 @@ class RemoteMinibatches(Minibatches):
             self._records.append(len(self._spool.items(_unpacked)))
             self._pieces.append(self._sent(pieces))
             for array in (lengths, *words):
-                self._spool.append(array.astype(np.int64).tobytes())
+                self._spool.append(np.asarray(array, np.int64).tobytes())
         self._arrays = self._spool.items(_unpacked)
 
     def _send_again(self) -> None:
