@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -17,12 +16,6 @@ _BARE_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _FALLBACKS = ("windows-1252", "latin-1")  # Latin-1 takes the five bytes that the first lacks
 # As in browsers, these declarations are not taken at their word.
 _MISDECLARED = ("iso-8859-1", "latin1", "utf-16", "utf-16le", "utf-16be")
-# UTF-8 that Windows-1252 text does not hold by chance, as it may a lone pair such as that of ß”.
-_SURELY_UTF8 = re.compile(rb"\xc3[\x80-\xbf]|\xe2\x80|(?:[\xc2-\xef][\x80-\xbf]{1,2}){2}")
-_STRAY_BYTES = {
-    0xDC00 + byte: bytes([byte]).decode("windows-1252", "ignore") or chr(byte)
-    for byte in range(128, 256)
-}
 
 
 def decode(
@@ -34,8 +27,8 @@ def decode(
     """
     if not encoding:
         text, found = _decoded(data, is_markup)
-        if found in _FALLBACKS:  # one stray byte must not garble what is UTF-8
-            return "".join(map(_mixed_line, data.splitlines(keepends=True)))
+        if found in _FALLBACKS:  # a line pasted in from elsewhere must not garble the others
+            return "".join(_decoded(line)[0] for line in data.splitlines(keepends=True))
         return text
     try:
         return data.decode(encoding).removeprefix(_MARK)
@@ -57,13 +50,6 @@ def read_lines(
     """
     for block in _whole_lines(_chunks(stream, encoding, name), name, also_after):
         yield from io.StringIO(decode(block).replace(_MARK, ""), newline="")
-
-
-def _mixed_line(line: bytes) -> str:
-    text = line.decode("utf-8-sig", "surrogateescape")
-    if not _SURELY_UTF8.search(line) and text != text.translate(_STRAY_BYTES):
-        text = line.removeprefix(codecs.BOM_UTF8).decode("ascii", "surrogateescape")
-    return text.translate(_STRAY_BYTES)
 
 
 def _decoded(data: bytes, is_markup: bool = False) -> tuple[str, str]:

@@ -23,7 +23,8 @@ def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -
     counts = _joined(list(workers.map(Bags.counts, corpus.bags())))
     weighting = _learn_weighting(settings.weighting or WEIGHTINGS[0], counts, corpus)
     shape = (corpus.n_documents, len(corpus.vocabulary))
-    matrix = counts._replace(counts=weighting.values(counts)).matrix(shape[1])
+    matrix = counts.matrix(shape[1])
+    matrix.data = weighting.values(counts)
     wanted = min(settings.n_topics, *shape)
     if settings.iterations:
         squares, axes = _by_power_iterations(matrix, wanted, settings.iterations)

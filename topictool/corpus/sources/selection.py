@@ -8,6 +8,7 @@ from topictool.corpus.documents import Reading
 from topictool.corpus.sources.tally import Tally
 
 _JUNK = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$")
+_OUR_LOCK = re.compile(r"\.[0-9a-f]{8}\.lock$")
 _SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann", ".vocab")
 _DESCRIBED = ("", ".txt", ".md", ".html", ".htm", ".pdf", ".docx", ".txt.gz", ".TXT")
 
@@ -19,6 +20,8 @@ class Selection:
 
     def admits(self, path: str, names: Iterable[str], *, is_folder: bool = False) -> bool:
         """Judge a path, of which `names` are the parts that have not been judged before."""
+        if _OUR_LOCK.search(path):
+            return False
         if any(map(_JUNK.match, names)):
             return self.skip(path, "hidden or system")
         if self._exclude and self._exclude.match(path):

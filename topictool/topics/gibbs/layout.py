@@ -7,7 +7,7 @@ A tile's tokens of one word group form a visit, which kernels sample a batch at 
 
 import heapq
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ EXACT = Schedule(groups=1, width=1, tile_documents=1)
 
 
 class Layout(NamedTuple):
-    rows: NDArray[np.uint16 | np.uint32]  # per token: its word's row of counts
+    rows: NDArray[Any]  # per token: its word's row of counts, in 16 bits if they are enough
     slots: NDArray[np.uint8]  # per token: its document's place in the tile
     visits: Longs  # tile t has the tokens visits[t * groups + g : ...] of word group g
     first_documents: Longs  # per tile, and one more
