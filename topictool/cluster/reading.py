@@ -1,17 +1,18 @@
 """Reading inputs here, with their text analysed on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
 from topictool.cluster.connection import Cluster, connected
 from topictool.core.errors import InputError
 from topictool.corpus.analyzer import Analyzer
-from topictool.corpus.batches import Batch, in_batches, labelled, processes_for
+from topictool.corpus.batches import Batch, in_batches, labelled
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Reading
-from topictool.corpus.ingest import Size, _refuse_empty, corpus_of_shards, read_corpus
+from topictool.corpus.ingest import read_corpus
 from topictool.corpus.inputs import Inputs
 from topictool.corpus.shard import Shard
 
@@ -43,22 +44,13 @@ def read_corpus_on(
     on_documents: Callable[[int], object] = lambda count: None,
 ) -> Corpus:
     """The corpus that `read_corpus` gives."""
-    if address is None:
-        return read_corpus(inputs, reading, choices, threads=threads, on_documents=on_documents)
-    size = Size()
-
-    def on_shard(shard: Shard) -> None:
-        size.add(shard)
-        on_documents(len(shard.ids))
-
-    with connected(address) as cluster:
-        source = ClusterInputs(inputs, reading, cluster)
-        analyzer, choices = source.analyzer_for(choices), source.completed(choices)
-        shards = source.kept_shards(analyzer, threads, on_shard)
-    _refuse_empty(size, inputs)
-    return corpus_of_shards(
-        shards, size, analyzer.without_phrases(), choices, processes_for(threads)
+    read = partial(
+        read_corpus, inputs, reading, choices, threads=threads, on_documents=on_documents
     )
+    if address is None:
+        return read()
+    with connected(address) as cluster:
+        return read(reader=partial(ClusterInputs, cluster=cluster))
 
 
 def _analysed(batch: Batch, analyzer: Analyzer) -> Shard:

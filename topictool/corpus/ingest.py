@@ -60,9 +60,10 @@ def read_corpus(
     *,
     threads: int | None = None,
     on_documents: Callable[[int], object] = lambda count: None,
+    reader: Callable[[Sequence[Path], Reading], Inputs] = Inputs,
 ) -> Corpus:
     """Read, analyse and prune the inputs, and log a summary of that."""
-    source, size = Inputs(inputs, reading), Size()
+    source, size = reader(inputs, reading), Size()
     analyzer, choices = source.analyzer_for(choices), source.completed(choices)
     n_processes = 1 if analyzer.ready_made else processes_for(threads)
 

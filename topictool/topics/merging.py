@@ -9,6 +9,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from topictool.core.arrays import Longs, Singles
+from topictool.topics.settings import Settings
+
+_MOST_MERGED = 500  # topics, as the work of merging grows with their cube
+
+
+def spare_topics(settings: Settings) -> int:
+    """How many to start with. None with seed words, whose topics must keep their numbers."""
+    if settings.seed_words or settings.n_topics > _MOST_MERGED:
+        return 0
+    return max(10, round(0.3 * settings.n_topics))
 
 
 def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:

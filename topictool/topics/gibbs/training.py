@@ -12,6 +12,7 @@ from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.layout import EXACT, Schedule
 from topictool.topics.gibbs.room import check_room
 from topictool.topics.gibbs.sparse import SparseCounts
+from topictool.topics.merging import spare_topics
 from topictool.topics.seeds import anchors
 from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 
@@ -22,8 +23,6 @@ _LEAST_VISIT = 8  # tokens on average; each visit has its own offset and set-up
 
 _CHEAP_WORK = 100_000_000  # tokens times sweeps
 _COOLING = 50.0  # the factor by which beta falls in the warm-up
-_SPARE_TOPICS = 0.3  # in the warm-up, as a part of those asked for
-_LEAST_SPARE = 10
 _CHECK_EVERY = 10  # sweeps
 _AVERAGE_EVERY = 5
 _RECENCY = 3  # a sweep weighs its number to this power in the average
@@ -70,8 +69,8 @@ class _Run:
         self._cools = self._warm_up and settings.beta is None and not settings.fixed_priors
         counts = DenseCounts if n_topics <= _MOST_DENSE_TOPICS else SparseCounts
         at_first = n_topics
-        if self._warm_up >= _CHECK_EVERY and counts is DenseCounts and not settings.seed_words:
-            at_first += max(_LEAST_SPARE, round(_SPARE_TOPICS * n_topics))
+        if self._warm_up >= _CHECK_EVERY and counts is DenseCounts:
+            at_first += spare_topics(settings)
         hot_beta = min(1.0, 0.5 * corpus.n_tokens / (n_words * at_first))
         schedule = schedule_for(corpus.n_tokens, corpus.n_documents, counts)
         check_room(corpus, n_topics, at_first, schedule, counts)

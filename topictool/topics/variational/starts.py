@@ -7,6 +7,7 @@ other one has spare topics for a while, which parts themes of like size but can 
 from topictool.core.machine import Workers
 from topictool.core.vectors import LANES
 from topictool.corpus.corpus import Corpus
+from topictool.topics.merging import spare_topics
 from topictool.topics.settings import Settings
 from topictool.topics.variational.minibatches import Minibatches
 from topictool.topics.variational.online import Online, random_weights
@@ -15,10 +16,7 @@ COOLING_STEPS = 180  # unless the run is too short
 
 _MOST_TRIALS = 12
 _TRIAL_WORK = 40_000_000  # tokens x topics, over all the trials
-_SPARE_TOPICS = 0.3  # as a part of those asked for
-_LEAST_SPARE = 10
 _SPARE_PART = 0.4  # of the cooling; the rest of it mends a poor merge
-_MOST_MERGED = 500  # topics, as the work of merging grows with their cube
 
 
 def best_start(
@@ -32,7 +30,7 @@ def best_start(
         return Online(corpus, settings, batches, weights, cooling_steps)
 
     def try_out(trial: int) -> tuple[Online, list[float]]:
-        online = start(trial, _spare_topics(settings) if trial % 2 else 0)
+        online = start(trial, spare_topics(settings) if trial % 2 else 0)
         with Workers(1) as alone:
             curve = [online.advance(alone) for _ in range(int(_SPARE_PART * n_passes))]
             if online.table.n_topics > n_topics:
@@ -43,10 +41,3 @@ def best_start(
     if n_trials < 2 or cooling_steps < COOLING_STEPS or settings.resumed:
         return start(0, 0), []
     return min(workers.map(try_out, range(n_trials)), key=lambda trial: trial[1][-1])
-
-
-def _spare_topics(settings: Settings) -> int:
-    """None with seed words, whose topics must keep their numbers."""
-    if settings.seed_words or settings.n_topics > _MOST_MERGED:
-        return 0
-    return max(_LEAST_SPARE, round(_SPARE_TOPICS * settings.n_topics))
