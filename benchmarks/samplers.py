@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,6 +71,8 @@ def _topictool(job):
 
 def _tomotopy(job):
     import tomotopy
+
+    warnings.filterwarnings("ignore", "The training result may differ")
 
     def train():
         model = tomotopy.LDAModel(k=job.n_topics, alpha=ALPHA, eta=BETA, seed=0)

@@ -1,5 +1,6 @@
 """The `topictool` command: its subcommands, and the one place where errors become messages."""
 
+import gc
 import io
 import logging
 import os
@@ -102,4 +103,9 @@ def main() -> None:
         os.environ[variable] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # rows are UTF-8 whatever the locale
-    topictool(prog_name="topictool")
+    # Searching for cycles as often as Python does by default slows imports and text analysis.
+    gc.set_threshold(100_000)
+    try:
+        topictool(prog_name="topictool")
+    finally:
+        gc.freeze()  # and so does the last search, on exit

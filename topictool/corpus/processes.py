@@ -4,6 +4,7 @@ Unlike those of multiprocessing, these children neither fork our threads nor run
 again. They are deaf to Ctrl-C, and each ends when its pipe to us closes, however we came to end.
 """
 
+import gc
 import pickle
 import subprocess
 import sys
@@ -62,6 +63,7 @@ class Pool(Generic[Job, Result]):
 
 def serve() -> None:
     """The child's side."""
+    gc.set_threshold(100_000)  # or much time goes on searching the analyzer's cache for cycles
     work = pickle.load(sys.stdin.buffer)
     while True:
         sys.stdout.buffer.write(pickle.dumps(work(pickle.load(sys.stdin.buffer))))
