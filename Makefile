@@ -8,7 +8,7 @@ BENCHMARKS ?= startup gibbs headline ingestion methods applying judging guided u
 demo: export TOPICTOOL_MODEL := build/demo.topics
 demo: .venv/installed
 	@mkdir -p build
-	$(BIN)/topictool train corpora/triage/notes.txt --lines --seed-words corpora/triage/seeds.txt
+	$(BIN)/topictool train corpora/triage/notes.txt --lines -k 10 --seed-words corpora/triage/seeds.txt
 	@echo
 	$(BIN)/topictool infer corpora/triage/note.txt --explain
 	@echo

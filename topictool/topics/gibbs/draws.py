@@ -126,20 +126,14 @@ def choose_lane(batch: Batch, place: Any, lane_totals: Vector, extra: Any) -> No
 
 
 @helper
-def choose_in_lane(batch: Batch, place: Any, size: int) -> int:
-    """The position, among `size` weights, of the one drawn from the chosen lane."""
+def choose_topic(batch: Batch, place: Any, size: int, priors: Priors) -> int:
+    """Finish a draw over `size` padded topics. Rounding can land on padding, so that is cut off."""
     lane: int = min(batch.lanes[place], LANES - 1)
     reach = batch.reaches[np.uintp(np.intp(place) * LANES + lane)]
     start, passed = np.intp(place) * batch.stride + lane, 0
     for below in range(0, size - LANES, LANES):
         passed += batch.partial_sums[np.uintp(start + below)] < reach
-    return passed * LANES + lane
-
-
-@helper
-def choose_topic(batch: Batch, place: Any, size: int, priors: Priors) -> int:
-    """Finish a draw over all topics. Rounding can land on padding, so that is cut off."""
-    return min(choose_in_lane(batch, place, size), priors.n_topics - 1)
+    return min(passed * LANES + lane, priors.n_topics - 1)
 
 
 @helper

@@ -17,7 +17,6 @@ from topictool.core.vectors import (
     Array,
     aligned_zeros,
     decrement_at_key,
-    find_lane,
     gather,
     last_lane,
     load,
@@ -34,9 +33,7 @@ from topictool.topics.gibbs.draws import (
     Priors,
     Stage,
     Topics,
-    add_at,
     aligned,
-    choose_in_lane,
     choose_lane,
     choose_topic,
     copy_counts,
@@ -48,21 +45,9 @@ from topictool.topics.gibbs.draws import (
     span,
 )
 from topictool.topics.gibbs.layout import Layout
+from topictool.topics.gibbs.lists import Lists, add_lists, close_gaps, count_tokens, insert
 
 _COUNTED_AT_ONCE = 1 << 20  # tokens, since Ctrl-C waits for a kernel to return
-
-
-class Lists(NamedTuple):
-    """Row r has the entries starts[r]:stops[r], in whole vectors, with room to grow after them.
-
-    No topic is twice in a list. An entry whose count is zero is free for another topic.
-    """
-
-    topics: Topics
-    counts: Array
-    starts: Longs
-    stops: Longs
-    no_topic: int  # stands in entries that were never used, and has no weight
 
 
 class _Documents(NamedTuple):
@@ -74,10 +59,19 @@ class _Documents(NamedTuple):
     stride: int
 
 
+class _Chained(NamedTuple):
+    """A batch's lists end to end, since one loop over them all has no exits to mispredict."""
+
+    ends: Longs  # of each token's list in the chain
+    shifts: Longs  # from a position in the chain to the entry
+    chosen: Longs  # the entry drawn
+    is_last: Array  # at each vector's position: whether it ends a list
+
+
 class SparseCounts:
     """A list of topics and counts per word. Documents' counts are rebuilt at each visit."""
 
-    tile_documents = 8  # at most LANES; their factors should stay in the first-level cache
+    tile_documents = LANES
 
     def __init__(
         self, layout: Layout, topics: Topics, row_sizes: Longs, n_topics: int, kind: DTypeLike
@@ -90,14 +84,14 @@ class SparseCounts:
         self._lists = Lists(entries, self.values, room[:-1], room[:-1].copy(), no_topic)
         for first in range(0, len(topics), _COUNTED_AT_ONCE):
             part = slice(first, first + _COUNTED_AT_ONCE)
-            _count(layout.rows[part], topics[part], self._lists)
+            count_tokens(layout.rows[part], topics[part], self._lists)
 
     def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
         _sample(self._layout, self._topics, self._lists, totals, priors, stage, scores)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
         lists = self._lists
-        _count(np.full(1, row, self._layout.rows.dtype), np.full(1, topic, np.uint16), lists)
+        count_tokens(np.full(1, row, self._layout.rows.dtype), np.full(1, topic, np.uint16), lists)
         entries = slice(lists.starts[row], lists.stops[row])
         entry = entries.start + (lists.topics[entries] == topic).argmax()
         lists.counts[entry] = int(lists.counts[entry]) + count - 1
@@ -107,10 +101,10 @@ class SparseCounts:
         return {"entries": self._lists.topics, "counts": self.values, "stops": self._lists.stops}
 
     def tidy(self) -> None:
-        _close_gaps(self._lists)
+        close_gaps(self._lists)
 
     def add_to(self, sums: Singles, weight: float, row_words: Ints, first: int, stop: int) -> None:
-        _add_lists(self._lists, sums, weight, row_words, first, stop)
+        add_lists(self._lists, sums, weight, row_words, first, stop)
 
 
 @kernel
@@ -133,7 +127,8 @@ def _sample(
         stride,
     )
     totals, scales = aligned(size, np.int32), aligned(size, np.float32)
-    batch, lengths = new_batch(stride), np.empty(LANES, np.int64)
+    batch, spare = new_batch(stride), np.zeros((3, LANES), np.int64)
+    chain = _Chained(spare[0], spare[1], spare[2], np.zeros(LANES * stride, np.uint8))
 
     for block in range(stage.first, layout.groups, stage.step):
         copy_counts(block_totals[block], totals)
@@ -155,29 +150,23 @@ def _sample(
                     prefetch(lists.counts, lists.starts[rows[token]])
                 store(batch.fractions, 0, uniforms(stage.key, first))
 
+                _weigh_lists(batch, chain, layout, topics, first, count, lists, documents)
                 for place in span(0, count):
-                    token = np.uintp(first) + place
-                    start, end = lists.starts[rows[token]], lists.stops[rows[token]]
-                    doc, sums = slots[token] * stride, splat(0.0)
-                    for entry in range(start, end, LANES):
-                        counts = decrement_at_key(lists.counts, lists.topics, entry, topics[token])
-                        sums += counts * gather(documents.factors, doc, lists.topics, entry)
-                        keep_sums(batch, place, entry - start, sums)
-                    smoothing = np.float32(priors.word * documents.sums[slots[token]])
-                    choose_lane(batch, place, sums, smoothing)
-                    lengths[place] = end - start
+                    sums = load(batch.partial_sums, chain.ends[place] - LANES)
+                    smoothing = priors.word * documents.sums[slots[np.uintp(first) + place]]
+                    choose_lane(batch, place, sums, np.float32(smoothing))
+                _choose_entries(batch, chain, count)
                 if stage.scored:
                     score += log_masses(batch, count)
 
                 for place in span(0, count):
                     token, topic = np.uintp(first) + place, lists.no_topic
+                    chosen = np.uintp(chain.chosen[place])
                     if batch.lanes[place] < LANES:
-                        offset = choose_in_lane(batch, place, lengths[place])
-                        chosen = np.uintp(lists.starts[rows[token]] + offset)
                         topic = lists.topics[chosen]
                     if topic == lists.no_topic:
                         topic = _draw_smoothed(batch, place, documents, slots[token], priors)
-                        _insert(lists, rows[token], topic)
+                        insert(lists, rows[token], topic)
                     else:
                         lists.counts[chosen] += 1
                     topics[token] = topic
@@ -185,6 +174,54 @@ def _sample(
                     _tally(documents, totals, priors, slots[token], topics[token], 1)
         scores[block] += score
         copy_counts(totals, block_totals[block])
+
+
+@helper
+def _weigh_lists(
+    batch: Batch,
+    chain: _Chained,
+    layout: Layout,
+    topics: Topics,
+    first: int,
+    count: int,
+    lists: Lists,
+    documents: _Documents,
+) -> None:
+    """Take each token out of its word's list, and keep the partial sums of n_wk c_k."""
+    length = 0
+    for place in span(0, count):
+        row = layout.rows[np.uintp(first) + place]
+        chain.shifts[place] = lists.starts[row] - length
+        length += lists.stops[row] - lists.starts[row]
+        chain.ends[place] = length
+        chain.is_last[np.uintp(length - LANES)] = 1
+    owner, sums = np.uintp(0), splat(0.0)
+    for position in range(0, length, LANES):
+        token, entry = np.uintp(first) + owner, position + chain.shifts[owner]
+        doc = layout.slots[token] * documents.stride
+        counts = decrement_at_key(lists.counts, lists.topics, entry, topics[token])
+        sums += counts * gather(documents.factors, doc, lists.topics, entry)
+        store(batch.partial_sums, position, sums)
+        is_last = chain.is_last[np.uintp(position)]
+        sums = sums * splat(1 - is_last)
+        owner += is_last
+
+
+@helper
+def _choose_entries(batch: Batch, chain: _Chained, count: int) -> None:
+    """In each chosen lane, find the entry at which the partial sums pass the threshold."""
+    start = 0
+    for place in span(0, count):
+        chain.chosen[place] = chain.shifts[place] + start + batch.lanes[place]
+        start = chain.ends[place]
+    owner = np.uintp(0)
+    for position in range(0, start, LANES):
+        lane = batch.lanes[owner] & (LANES - 1)
+        reach = batch.reaches[np.uintp(np.intp(owner) * LANES + lane)]
+        is_last, chain.is_last[np.uintp(position)] = chain.is_last[np.uintp(position)], 0
+        passed = batch.partial_sums[np.uintp(position + lane)] < reach
+        chain.chosen[owner] += LANES * (passed > is_last)  # rounding must not pass the last
+        owner += is_last
 
 
 @helper
@@ -227,58 +264,3 @@ def _draw_smoothed(
         keep_sums(batch, place, topic, sums)
     choose_lane(batch, place, sums, np.float32(0))
     return choose_topic(batch, place, len(priors.doc), priors)
-
-
-@helper
-def _insert(lists: Lists, row: int, topic: int) -> None:
-    """Count a token in its topic's entry, else in a free one, else in a new vector of entries."""
-    start, stop = lists.starts[row], lists.stops[row]
-    entry = _find(lists.topics, start, stop, topic)
-    if entry == stop:
-        entry = _find(lists.counts, start, stop, 0)
-        lists.topics[np.uintp(entry)] = topic
-        if entry == stop:
-            lists.stops[row] += LANES
-    add_at(lists.counts, entry, 1)
-
-
-@helper
-def _find(array: Array, start: int, stop: int, sought: int) -> int:
-    for position in range(start, stop, LANES):
-        lane = find_lane(array, position, sought)
-        if lane < LANES:
-            return position + lane
-    return stop
-
-
-@kernel
-def _count(rows: Array, topics: Topics, lists: Lists) -> None:
-    for token in range(len(topics)):
-        _insert(lists, rows[token], topics[token])
-
-
-@kernel
-def _close_gaps(lists: Lists) -> None:
-    """Shorten each list that has a vector's worth of free entries."""
-    for row in range(len(lists.starts)):
-        start, stop = np.uintp(lists.starts[row]), np.uintp(lists.stops[row])
-        if stop - start == LANES:
-            continue
-        kept = start
-        for entry in range(start, stop):
-            topic, count = lists.topics[entry], lists.counts[entry]
-            lists.topics[kept], lists.counts[kept] = topic, count
-            kept += np.uintp(count > 0)
-        for entry in range(kept, stop):
-            lists.topics[entry], lists.counts[entry] = lists.no_topic, 0
-        lists.stops[row] = -(-np.intp(kept) // LANES) * LANES
-
-
-@kernel
-def _add_lists(
-    lists: Lists, sums: Singles, weight: float, row_words: Ints, first: int, stop: int
-) -> None:
-    for row in range(first, stop):
-        for entry in range(lists.starts[row], lists.stops[row]):
-            if lists.counts[entry]:
-                sums[row_words[row], lists.topics[entry]] += weight * lists.counts[entry]
