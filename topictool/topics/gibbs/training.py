@@ -19,7 +19,7 @@ from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 _MOST_DENSE_TOPICS = 208
 _MOST_EXACT_TOKENS = 50_000
 _MOST_TOKENS = 2**31 - 1  # totals are 32-bit
-_LEAST_VISIT = 8  # tokens on average; each visit has its own offset and set-up
+_LEAST_VISIT = 8  # tokens on average; a visit has its own offset, and a set-up that grows with K
 
 _CHEAP_WORK = 100_000_000  # tokens times sweeps
 _COOLING = 50.0  # the factor by which beta falls in the warm-up
@@ -41,13 +41,13 @@ def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -
     return run.result(reason)
 
 
-def schedule_for(n_tokens: int, n_documents: int, counts: Counts) -> Schedule:
+def schedule_for(n_tokens: int, n_documents: int, n_topics: int, counts: Counts) -> Schedule:
     """Small corpora run the exact chain. Larger ones can afford to see slightly stale counts."""
     if n_tokens <= _MOST_EXACT_TOKENS:
         return EXACT
     groups = 2 ** round(math.log2(n_tokens / 20_000) / 2)  # a block of about 20,000 tokens
     tile_tokens = counts.tile_documents * n_tokens // n_documents
-    fitting = 2 ** int(math.log2(max(2, tile_tokens // _LEAST_VISIT)))
+    fitting = 2 ** int(math.log2(max(2, tile_tokens // max(_LEAST_VISIT, n_topics // 4))))
     return Schedule(min(groups, fitting, 32), width=16, tile_documents=counts.tile_documents)
 
 
@@ -72,7 +72,7 @@ class _Run:
         if self._warm_up >= _CHECK_EVERY and counts is DenseCounts:
             at_first += spare_topics(settings)
         hot_beta = min(1.0, 0.5 * corpus.n_tokens / (n_words * at_first))
-        schedule = schedule_for(corpus.n_tokens, corpus.n_documents, counts)
+        schedule = schedule_for(corpus.n_tokens, corpus.n_documents, n_topics, counts)
         check_room(corpus, n_topics, at_first, schedule, counts)
         self.chain = Chain(
             corpus,
