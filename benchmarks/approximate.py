@@ -25,6 +25,7 @@ from topictool.network.graph import children
 from topictool.network.sampling import sample_cases
 
 NETWORKS = ["alarm", "win95pts", "hepar2", "andes", "pigs", "munin"]
+TOO_SLOW_TO_RACE = {"pigs", "munin"}  # pyAgrum's turn on pigs did not end within minutes
 SEEDS = range(3)
 TARGET_ERROR = 0.02
 SAMPLE_LADDER = [1000 * 2**rung for rung in range(14)]
@@ -117,7 +118,8 @@ def main(names):
     print_table("Largest error, and time", ["Network", *columns], map(error_row, tasks))
     ratios = [f"{sampler} ratio" for sampler in engines.SAMPLERS]
     header = ["Network", *engines.SAMPLERS, "pyAgrum", "Its fastest sampler", *ratios]
-    print_table(f"Seconds to an error of {TARGET_ERROR}", header, map(race_row, tasks))
+    racing = (task for task in tasks if task.name not in TOO_SLOW_TO_RACE)
+    print_table(f"Seconds to an error of {TARGET_ERROR}", header, map(race_row, racing))
 
 
 if __name__ == "__main__":
