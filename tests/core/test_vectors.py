@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from topictool.core import vectors as v
+from topictool.core.arrays import aligned_zeros
 
 
 @numba.njit
@@ -49,4 +50,4 @@ def test_primitives_are_right_on_a_processor_without_wide_vectors():
 
 
 def test_aligned_arrays_start_on_a_cache_line():
-    assert {v.aligned_zeros((n, 3), np.int32).ctypes.data % 64 for n in range(1, 20)} == {0}
+    assert {aligned_zeros((n, 3), np.int32).ctypes.data % 64 for n in range(1, 20)} == {0}

@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from topictool.core.arrays import aligned_zeros as aligned_zeros
 from topictool.core.lowering import FLOATS, INT, INTS, VECTOR, Emitter, primitive
 from topictool.core.lowering import LANES as LANES
 

@@ -53,7 +53,7 @@ _UNSPACED = r"""
   | (?P<unspaced> (?:目的|了解|[\p{Han}--[的了]])++ | \p{Hiragana}++
                 | [[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++ )
 """
-_KINDS = {"url": URL, "email": EMAIL, "record": RECORD, "katakana": WORD}
+_KINDS = {"url": URL, "email": EMAIL, "particle": PARTICLE, "record": RECORD, "katakana": WORD}
 
 _QUANTITY = re.compile(
     r"x\dd?|\d[\d.,:/x_-]*+(?:'?s|st|nd|rd|th|[ap]m|[kmµμ]?[glm]|mcg|cc|cm|ft|in|lbs?|oz|[kmg]b?"

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Longs, Singles
+from topictool.core.arrays import Floats, Longs, Singles, aligned_zeros
 from topictool.core.errors import InputError, counted, in_bytes, listed
 from topictool.core.machine import Workers, memory_limit
 from topictool.core.streams import display_name
-from topictool.core.vectors import aligned_zeros, padded
+from topictool.core.vectors import padded
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.counting import count_terms

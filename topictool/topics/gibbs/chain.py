@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Singles
+from topictool.core.arrays import Floats, Ints, Singles, aligned_zeros
 from topictool.core.jit import kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import Array, aligned_zeros, padded
+from topictool.core.vectors import Array, padded
 from topictool.corpus.corpus import Corpus
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.draws import Priors, Stage, Topics

@@ -5,12 +5,11 @@ from collections.abc import Sized
 import numpy as np
 from numpy.typing import DTypeLike
 
-from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
 from topictool.core.jit import helper, kernel
 from topictool.core.vectors import (
     LANES,
     Array,
-    aligned_zeros,
     load,
     padded,
     prefetch,

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
 from topictool.core.jit import helper, kernel
 from topictool.core.vectors import (
     LANES,
     Array,
-    aligned_zeros,
     decrement_at_key,
     gather,
     last_lane,

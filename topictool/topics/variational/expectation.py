@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Singles
+from topictool.core.arrays import Floats, Ints, Singles, aligned_zeros
 from topictool.core.jit import helper, kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import LANES, aligned_zeros, load, splat, store
+from topictool.core.vectors import LANES, load, splat, store
 from topictool.corpus.bags import Counts
 from topictool.topics.variational.lanes import exp_digamma, larger, sum_lanes
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Singles
+from topictool.core.arrays import Floats, Singles, aligned_zeros
 from topictool.core.jit import kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import LANES, aligned_zeros, load, padded, splat, store
+from topictool.core.vectors import LANES, load, padded, splat, store
 from topictool.topics.seeds import Anchors
 from topictool.topics.variational.lanes import exp_digamma, larger
 
