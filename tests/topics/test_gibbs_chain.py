@@ -151,3 +151,10 @@ def test_a_count_may_pass_sixteen_bits(counts):
     chain = new_chain(Corpus.of_terms([["a"] * 40_000] * 2 + [["b"]]), [0.1], 0.01, counts)
     chain.sweep(ALONE)
     assert word_topic_counts(chain).ravel().tolist() == [80_000, 1]
+
+
+@both_kernels
+def test_with_one_topic_the_score_is_each_words_chance_given_the_other_tokens(counts):
+    beta, others = 0.4, np.array([1, 1, 1, 1, 0])  # further copies of a, a, b, b and c
+    expected = np.log((others + beta) / (4 + 3 * beta)).mean()
+    assert new_chain(TINY, [0.3], beta, counts).sweep(ALONE, scored=True) == pytest.approx(expected)

@@ -146,7 +146,7 @@ class Chain:
 
     def _per_token(self, score: float) -> float:
         lengths, documents = np.unique(self._lengths, return_counts=True)
-        doc_masses = documents @ np.log(lengths - 1 + self.doc_prior.sum())
+        doc_masses = (documents * lengths) @ np.log(lengths - 1 + self.doc_prior.sum())
         return float(score - doc_masses) / len(self.topics)
 
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
