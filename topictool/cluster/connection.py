@@ -107,8 +107,10 @@ def connected(address: str) -> Iterator[Cluster]:
 
 def _client_of(address: str) -> Any:
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     try:
+        get_address_host_port(address)  # a Client that fails at once races with its own thread
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
