@@ -1,7 +1,15 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 BENCHMARKS ?= headline gibbs startup ingestion applying corners methods judging guided updating \
 	networks approximate hmm scale cluster negation
+
+# The first of these that is the Python named in .python-version. A pyenv shim may exist and fail.
+CANDIDATES = python$(VERSION) python3 python "$$(uv python find --system $(VERSION) 2>/dev/null)" \
+	"$${PYENV_ROOT:-$$HOME/.pyenv}"/versions/$(VERSION)*/bin/python
+PYTHON ?= $(shell for python in $(CANDIDATES); do "$$python" -V 2>/dev/null \
+	| grep -qF 'Python $(VERSION).' && echo "$$python" && break; done)
+NO_PYTHON = Python $(VERSION) is not installed; get it from python.org, or run \
+	`uv python install $(VERSION)` or `pyenv install $(VERSION)`
 
 .PHONY: demo test bench docs clean
 
@@ -14,7 +22,7 @@ demo: .venv/installed
 	@echo
 	$(BIN)/topictool bn query corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE -e BP=LOW -e CVP=HIGH
 
-test: .venv/with-test
+test: .venv/with-test .venv/pyldavis
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,13 +38,18 @@ docs: .venv/installed
 clean:
 	rm -rf .venv build dist
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml .python-version
+	"$(or $(PYTHON),$(error $(NO_PYTHON)))" -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/with-%: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+# pyLDAvis requires gensim, which has no build for this Python, but reads our export without it.
+.venv/pyldavis: .venv/installed
+	$(BIN)/pip install --quiet --no-deps 'pyldavis>=3.4.1'
 	touch $@
 
 # MALLET is not on PyPI. It runs on the system's Java.

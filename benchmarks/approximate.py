@@ -81,7 +81,7 @@ class Task:
         def error(seed):
             try:
                 return float(np.abs(np.concatenate(solve(seed)) - self.truth).max())
-            except (InputError, pyagrum.GumException):
+            except InputError, pyagrum.GumException:
                 return np.inf
 
         seconds, errors = zip(*(timed(partial(error, seed)) for seed in SEEDS), strict=True)

@@ -104,7 +104,7 @@ def run_peer(path, network, **job):
     )
     try:
         process_seconds, process = timed(run)
-    except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
+    except subprocess.CalledProcessError, subprocess.TimeoutExpired:
         return None
     return PeerRun(process_seconds=process_seconds, **json.loads(process.stdout))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.count_readers import read_with_a_peer
 from tests.made_models import bank_model, model_of
 
 # Lines that MALLET 2.0.8 wrote, cut short: the shapes below must fit these as they fit ours.
@@ -60,14 +61,12 @@ def test_doc_topics_are_infers_numbers_laid_out_as_mallets(run):
     assert "2 documents had no word" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("form", "reader"), [("ldac", "BleiCorpus"), ("uci", "UciCorpus"), ("mm", "MmCorpus")]
-)
-def test_gensim_reads_the_counts(run, form, reader):
-    corpora = pytest.importorskip("gensim.corpora")
+@pytest.mark.parametrize("form", ["ldac", "uci", "mm"])
+def test_other_libraries_read_the_counts(run, form):
     result = run(f"export {form} notes.txt --lines -o counts")
     words = Path("counts.vocab").read_text("utf-8").split()
-    bags = [{words[word]: n for word, n in bag} for bag in getattr(corpora, reader)("counts")]
+    rows = read_with_a_peer("counts", form, len(words))
+    bags = [{word: n for word, n in zip(words, row, strict=True) if n} for row in rows]
     assert bags == [{"money": 2, "bank": 1}, {}, {"river": 1, "stream": 1}, {}]
     assert "Left out 2 tokens" in result.stderr
 

@@ -2,16 +2,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.count_readers import read_with_a_peer
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
 
 TEXT = "bank money bank\n\nriver bank café\n\n"
 WORDS = ["bank", "café", "money", "river"]
-COUNTS = [[(0, 2), (2, 1)], [], [(0, 1), (1, 1), (3, 1)], []]
+COUNTS = [[2, 0, 1, 0], [0, 0, 0, 0], [1, 1, 0, 1], [0, 0, 0, 0]]
 TERMS = "bank bank money\n\nbank café river\n\n"
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
-PEERS = {"ldac": "BleiCorpus", "uci": "UciCorpus", "mm": "MmCorpus"}
+ENTRIES = "1 1 2\n1 3 1\n3 1 1\n3 2 1\n3 4 1\n"
+# As gensim 4.4 writes COUNTS.
+BY_GENSIM = {
+    "ldac": "2 0:2 2:1\n0 \n3 0:1 1:1 3:1\n0 \n",
+    "uci": f"{4:<20}\n{4:<20}\n{5:<20}\n{ENTRIES}",
+    "mm": f"{BANNER}{'4 4 5':<50}\n{ENTRIES}",
+}
 
 
 @pytest.fixture
@@ -19,18 +26,16 @@ def words(workdir):
     Path("words").write_text("\r\n".join(WORDS) + "\r\n\r\n", encoding="utf-8-sig")
 
 
-@pytest.mark.parametrize("form", PEERS)
-def test_gensim_reads_what_we_write(run, form):
-    peer = getattr(pytest.importorskip("gensim.corpora"), PEERS[form])
+@pytest.mark.parametrize("form", BY_GENSIM)
+def test_other_libraries_read_what_we_write(run, form):
     run(f"ingest - --lines -o out.{form}", TEXT)
-    assert list(peer(f"out.{form}")) == COUNTS
+    assert read_with_a_peer(f"out.{form}", form, len(WORDS)) == COUNTS
     assert Path(f"out.{form}.vocab").read_text().splitlines() == WORDS
 
 
-@pytest.mark.parametrize("form", PEERS)
+@pytest.mark.parametrize("form", BY_GENSIM)
 def test_we_read_what_gensim_writes(run, words, form):
-    peer = getattr(pytest.importorskip("gensim.corpora"), PEERS[form])
-    peer.serialize("theirs", COUNTS, id2word=dict(enumerate(WORDS)))
+    Path("theirs").write_text(BY_GENSIM[form])
     assert run(f"tokenize theirs --input-format {form} --vocabulary words").stdout == TERMS
 
 

@@ -17,6 +17,8 @@ PLENTY = b"sore throat and fever since the weekend, " * 2000 + b"\n"
 def started(*arguments):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = [sys.executable, "-m", "topictool", *arguments]
+    # A test run in the background ignores Ctrl-C, and its children would inherit that.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, bufsize=0, start_new_session=True, **pipes) as process:
         try:
             yield process

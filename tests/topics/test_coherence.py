@@ -63,17 +63,15 @@ def test_the_largest_number_of_top_words_is_counted_rightly():
 
 
 def test_coherence_agrees_with_gensim_where_no_word_repeats_in_a_window():
-    gensim = pytest.importorskip("gensim")
-    rng = np.random.default_rng(0)
-    words = [f"w{word}" for word in range(200)]
-    texts = [list(map(str, rng.permutation(words)[:size])) for size in rng.integers(3, 150, 40)]
-    topics = [words[:6], words[4:10]]
-    ours, dictionary = measured(topics, texts), gensim.corpora.Dictionary(texts)
-    for name, values in (("c_npmi", ours.npmi), ("u_mass", ours.umass), ("c_v", ours.c_v)):
-        theirs = gensim.models.CoherenceModel(
-            topics=topics, texts=texts, dictionary=dictionary, coherence=name, topn=6, processes=1
-        )
-        np.testing.assert_allclose(values, theirs.get_coherence_per_topic(), atol=1e-6)
+    words = [f"w{word}" for word in range(211)]  # a prime, so that no stride meets a word twice
+    texts = [
+        [words[(text**2 + place * (1 + 3 * text)) % 211] for place in range(3 + text * 37 % 147)]
+        for text in range(40)
+    ]
+    ours = measured([words[:6], words[4:10]], texts)
+    # CoherenceModel of gensim 4.4 gave these as c_npmi, u_mass and c_v, with topn=6.
+    theirs = [[0.0459885, 0.1115818], [-0.7555525, -0.7298392], [0.6644098, 0.6842806]]
+    np.testing.assert_allclose([ours.npmi, ours.umass, ours.c_v], theirs, atol=1e-6)
 
 
 def test_a_top_word_that_the_texts_lack_is_left_out_and_counted():

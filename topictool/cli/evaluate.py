@@ -42,7 +42,7 @@ _COLUMNS = ["topic", "label", "perplexity", "npmi", "umass", "c_v", "diversity",
 def evaluate(
     inputs: tuple[Path, ...],
     top: int,
-    reading: "Reading",
+    reading: Reading,
     model_path: Path,
     threads: int | None,
     output_format: str,
@@ -70,7 +70,7 @@ def evaluate(
         say(remark)
 
 
-def _rows(model: "TopicModel", evaluation: "Evaluation") -> Iterator[Row]:
+def _rows(model: TopicModel, evaluation: Evaluation) -> Iterator[Row]:
     *measures, missing = evaluation.coherence
     measures.append(evaluation.diversity)
     means = (float(values.mean()) for values in measures)
@@ -80,7 +80,7 @@ def _rows(model: "TopicModel", evaluation: "Evaluation") -> Iterator[Row]:
         yield (topic, label, None, *scores, int(missing[topic]), str(flags) or None)
 
 
-def _remarks(model: "TopicModel", evaluation: "Evaluation") -> Iterator[str]:
+def _remarks(model: TopicModel, evaluation: Evaluation) -> Iterator[str]:
     census = evaluation.census
     yield (
         f"Read {counted(census.documents, 'document')} with {counted(census.tokens, 'token')}"

@@ -40,7 +40,7 @@ def export(
     inputs: tuple[Path, ...],
     output: Path,
     model_path: Path,
-    reading: "Reading",
+    reading: Reading,
     threads: int | None,
 ) -> None:
     """Write topics, mixtures or counts for another tool.
@@ -94,7 +94,7 @@ def _stdout_as(output: Path) -> Iterator[None]:
             yield
 
 
-def _print_topic_words(model: "TopicModel", output_format: str) -> None:
+def _print_topic_words(model: TopicModel, output_format: str) -> None:
     from topictool.topics.exports import topic_words
     from topictool.topics.model import topic_columns
 

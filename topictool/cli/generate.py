@@ -122,8 +122,8 @@ def generate(
 
 
 def _spelled(
-    process: "Process", batches: Iterator["Generated"], explain: bool
-) -> Iterator[tuple[list[str], "Generated"]]:
+    process: Process, batches: Iterator[Generated], explain: bool
+) -> Iterator[tuple[list[str], Generated]]:
     import numpy as np
 
     words = np.array(list(map(printable, process.words)), dtype=object)

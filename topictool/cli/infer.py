@@ -46,7 +46,7 @@ def infer(
     inputs: tuple[Path, ...],
     explain: bool,
     max_unknown: float | None,
-    reading: "Reading",
+    reading: Reading,
     model_path: Path,
     cluster: str | None,
     threads: int | None,
@@ -95,7 +95,7 @@ def _judge_coverage(known: int, unknown: int, most: float | None, model_path: Pa
 
 
 def _print_mixtures(
-    model: "TopicModel", batches: Iterator["Inferred"], reading: "Reading", output_format: str
+    model: TopicModel, batches: Iterator[Inferred], reading: Reading, output_format: str
 ) -> tuple[int, int, int]:
     """Returns the numbers of documents with no known word, of known terms and of unknown ones."""
     from topictool.topics.model import topic_columns
@@ -120,14 +120,14 @@ def _print_mixtures(
     return unread, known, unknown
 
 
-def _full_rows(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:
+def _full_rows(model: TopicModel, batch: Inferred, keep: tuple[str, ...]) -> Iterator[Row]:
     mixtures, best = batch.mixtures, abs(batch.mixtures).argmax(axis=1).tolist()
     for index, (start, kept) in enumerate(_documents(batch, keep)):
         answer = (model.labels[best[index]], mixtures[index]) if start[1] else (None, None)
         yield (*start, *answer, *kept)
 
 
-def _main_topics(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) -> Iterator[Row]:
+def _main_topics(model: TopicModel, batch: Inferred, keep: tuple[str, ...]) -> Iterator[Row]:
     """For people: a line for each of a document's larger topics, and one for all the rest."""
     for mixture, (start, kept) in zip(batch.mixtures, _documents(batch, keep), strict=True):
         if not start[1]:
@@ -143,7 +143,7 @@ def _main_topics(model: "TopicModel", batch: "Inferred", keep: tuple[str, ...]) 
         yield from ((*[None] * (len(start) + len(kept)), *line) for line in lines[1:])
 
 
-def _documents(batch: "Inferred", keep: tuple[str, ...]) -> Iterator[tuple[Row, Row]]:
+def _documents(batch: Inferred, keep: tuple[str, ...]) -> Iterator[tuple[Row, Row]]:
     """Each document's id, tokens and unknown terms, and its kept cells."""
     starts = zip(batch.ids, batch.tokens.tolist(), batch.unknown.tolist(), strict=True)
     for index, start in enumerate(starts):

@@ -51,8 +51,8 @@ def info(model_path: Path, output_format: str) -> None:
     write_rows(["property", "value"], facts.items(), output_format)
 
 
-def _parameters(model: "TopicModel", *, brief: bool) -> dict[str, Cell]:
-    def per_topic(values: "Floats") -> Cell:
+def _parameters(model: TopicModel, *, brief: bool) -> dict[str, Cell]:
+    def per_topic(values: Floats) -> Cell:
         return f"{values.min():.3g} to {values.max():.3g}" if brief else list(map(float, values))
 
     if model.weighting:

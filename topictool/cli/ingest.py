@@ -37,8 +37,8 @@ def ingest(
     inputs: tuple[Path, ...],
     output: Path,
     output_format: str | None,
-    reading: "Reading",
-    choices: "TermChoices",
+    reading: Reading,
+    choices: TermChoices,
     threads: int | None,
     cluster: str | None,
 ) -> None:

@@ -16,7 +16,7 @@ from topictool.core.files import check_destination
 if TYPE_CHECKING:
     from topictool.corpus.documents import Reading
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 _FORMATS = ["text", "html", "csv", "tsv", "jsonl", "json", "mallet", "trec", "terms"]
 _FORMATS += ["ldac", "uci", "mm"]
@@ -119,7 +119,7 @@ def gathered(
     return decorated
 
 
-def with_outputs(reading: "Reading", outputs: Sequence[Path], inputs: Sequence[Path]) -> "Reading":
+def with_outputs(reading: Reading, outputs: Sequence[Path], inputs: Sequence[Path]) -> Reading:
     """Refuse outputs that would replace a file that is read. The new reading passes them by."""
     from topictool.corpus.count_files import vocabulary_beside
 
@@ -129,6 +129,6 @@ def with_outputs(reading: "Reading", outputs: Sequence[Path], inputs: Sequence[P
     return replace(reading, outputs=tuple(outputs))
 
 
-def check_kept(reading: "Reading", columns: Iterable[str]) -> None:
+def check_kept(reading: Reading, columns: Iterable[str]) -> None:
     if clashes := set(columns) & set(reading.keep):
         raise InputError(f"--keep {min(clashes)} would repeat a column of the output; rename it.")

@@ -28,8 +28,8 @@ def report(
     inputs: tuple[Path, ...],
     output: Path,
     excerpts: bool,
-    grouping: "Grouping",
-    reading: "Reading",
+    grouping: Grouping,
+    reading: Reading,
     model_path: Path,
     threads: int | None,
 ) -> None:

@@ -7,15 +7,15 @@ import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from topictool.cli.terminal import printable
 
 if TYPE_CHECKING:
     from topictool.core.arrays import Floats
 
-Cell: TypeAlias = "str | int | float | list[float] | Floats | list[str] | None"
-Row = Sequence[Cell]
+type Cell = str | int | float | list[float] | Floats | list[str] | None
+type Row = Sequence[Cell]
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 
@@ -65,7 +65,7 @@ class RowWriter:
 
     def _fields(self, rows: Sequence[Row]) -> Iterable[tuple[str, ...]]:
         """Each row's cells as text, which is made a column at a time."""
-        columns = map(self._column_fields, self._columns, zip(*rows, strict=True))
+        columns = map(self._column_fields, self._columns, zip(*rows, strict=True), strict=False)
         return zip(*columns, strict=True)
 
     def _column_fields(self, column: str, cells: Sequence[Any]) -> list[str]:
@@ -84,7 +84,7 @@ class RowWriter:
     def _table_lines(self, rows: Sequence[Row]) -> list[str]:
         flat = [self._flattened(row) for row in rows]
         texts = [] if self._started else [[printable(name) for name in self._header]]
-        texts += [list(map(self._table_cell, self._header, row)) for row in flat]
+        texts += [list(map(self._table_cell, self._header, row, strict=True)) for row in flat]
         for index, name in enumerate(self._header):
             width = max([self._widths[index], *(_width(row[index]) for row in texts)])
             self._widths[index] = width
@@ -156,7 +156,7 @@ def _rounded(number: float) -> str:
     return f"{number:.4f}" if abs(number) < 1000 else f"{number:.1f}"
 
 
-def _text(cell: "str | Iterable[object] | None") -> str:
+def _text(cell: str | Iterable[object] | None) -> str:
     return printable(cell if isinstance(cell, str) else " ".join(map(str, cell or ())))
 
 

@@ -37,7 +37,7 @@ def similar(
     query: Path,
     inputs: tuple[Path, ...],
     top: int,
-    reading: "Reading",
+    reading: Reading,
     model_path: Path,
     threads: int | None,
     output_format: str,

@@ -35,8 +35,8 @@ def tokenize(
     explain: bool,
     model_path: Path,
     output_format: str,
-    reading: "Reading",
-    choices: "TermChoices",
+    reading: Reading,
+    choices: TermChoices,
     threads: int | None,
 ) -> None:
     """Print a line of terms for each document.
@@ -70,7 +70,7 @@ def tokenize(
             _write_lines(shard)
 
 
-def _model_in_use(path: Path, choices: "TermChoices") -> "TopicModel | None":
+def _model_in_use(path: Path, choices: TermChoices) -> TopicModel | None:
     if not _was_given("model_path") and not path.exists():
         return None
     if not choices.concern_words:
@@ -90,12 +90,12 @@ def _was_given(parameter: str) -> bool:
     return _source_of(parameter) is not ParameterSource.DEFAULT
 
 
-def _write_lines(shard: "Shard") -> None:
+def _write_lines(shard: Shard) -> None:
     sys.stdout.writelines(printable(" ".join(terms)) + "\n" for terms in shard.documents())
     sys.stdout.flush()
 
 
-def _explanation(document: "Document", span: "Span", known: Container[str] | None) -> Row:
+def _explanation(document: Document, span: Span, known: Container[str] | None) -> Row:
     unknown = span.term is not None and known is not None and span.term not in known
     reason = "not in the model's vocabulary" if unknown else span.reason
     text = document.text[span.start : span.end]

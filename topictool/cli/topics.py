@@ -38,7 +38,7 @@ def topics(top: int, rank: str, model_path: Path, output_format: str) -> None:
 
 
 def print_topics(
-    model: "TopicModel", output_format: str, top: int = 10, *, distinctive: bool = False
+    model: TopicModel, output_format: str, top: int = 10, *, distinctive: bool = False
 ) -> None:
     columns = ["topic", "label", "share", "words"]
     words = [model.top_words(top, distinctive=distinctive)]

@@ -103,8 +103,8 @@ def train(
     seed_path: Path | None,
     old_path: Path | None,
     resume: bool,
-    reading: "Reading",
-    choices: "TermChoices",
+    reading: Reading,
+    choices: TermChoices,
     threads: int | None,
     output_format: str,
     **options: Any,
@@ -154,8 +154,8 @@ def train(
 
 
 def _sparing_inputs(
-    reading: "Reading", model_path: Path, inputs: list[Path], guides: list[Path]
-) -> "Reading":
+    reading: Reading, model_path: Path, inputs: list[Path], guides: list[Path]
+) -> Reading:
     """Check the files that training writes. Neither they nor the guides are read as documents."""
     from topictool.topics.checkpoints import check_state_destination, state_path
     from topictool.topics.storage import check_model_destination
@@ -168,7 +168,7 @@ def _sparing_inputs(
 
 def _settings(
     options: dict[str, Any], seed_path: Path | None, n_topics: int | str | None
-) -> "Settings":
+) -> Settings:
     """All but the number of topics, checked before the corpus is read."""
     from topictool.topics.seeds import read_seed_words
     from topictool.topics.selection import check_selectable
@@ -180,7 +180,7 @@ def _settings(
     return Settings(seed_words=read_seed_words(seed_path) if seed_path else {}, **options)
 
 
-def _remark_on_length(corpus: "Corpus", reading: "Reading") -> None:
+def _remark_on_length(corpus: Corpus, reading: Reading) -> None:
     length = corpus.n_tokens // corpus.n_documents
     is_cut = reading.split or corpus.analyzer.ready_made
     if length >= _LONG_DOCUMENT and corpus.n_documents > 1 and not is_cut:

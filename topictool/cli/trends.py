@@ -77,10 +77,10 @@ def grouping_options(*, required: bool) -> Callable[[Command], Command]:
 @format_option
 def trends(
     inputs: tuple[Path, ...],
-    grouping: "Grouping",
+    grouping: Grouping,
     chart: Path | None,
     chosen: tuple[str, ...],
-    reading: "Reading",
+    reading: Reading,
     model_path: Path,
     threads: int | None,
     output_format: str,
@@ -121,7 +121,7 @@ def trends(
 
 
 def _write_in_full(
-    found: "Trends", leading: list[str], topics: Sequence[int], output_format: str
+    found: Trends, leading: list[str], topics: Sequence[int], output_format: str
 ) -> None:
     prefixes = {"topics": "topic", "low": "low", "high": "high"}
     spread = {name: [f"{prefix}_{k}" for k in topics] for name, prefix in prefixes.items()}
@@ -133,7 +133,7 @@ def _write_in_full(
     write_rows([*leading, *prefixes], rows, output_format, spread=spread)
 
 
-def _main_topics(found: "Trends", labels: Sequence[str], chosen: list[int]) -> Iterator[Row]:
+def _main_topics(found: Trends, labels: Sequence[str], chosen: list[int]) -> Iterator[Row]:
     """For people: a line for each of a group's larger topics, and one for all the rest."""
     for group, (name, size) in _groups(found):
         start: Row = (name or "(none)", size)
@@ -150,5 +150,5 @@ def _main_topics(found: "Trends", labels: Sequence[str], chosen: list[int]) -> I
             yield (*start, None, others, None, None, 1 - shares[shown].sum())
 
 
-def _groups(found: "Trends") -> Iterator[tuple[int, tuple[str | None, int]]]:
+def _groups(found: Trends) -> Iterator[tuple[int, tuple[str | None, int]]]:
     return enumerate(zip(found.groups.names, found.documents.tolist(), strict=True))

@@ -40,7 +40,7 @@ _MOVED_FAR = 0.3
 def update(
     inputs: tuple[Path, ...],
     min_documents: int | None,
-    reading: "Reading",
+    reading: Reading,
     model_path: Path,
     threads: int | None,
     output_format: str,
@@ -75,7 +75,7 @@ def update(
     _print_movement(before, after, output_format)
 
 
-def _print_movement(before: "TopicModel", after: "TopicModel", output_format: str) -> None:
+def _print_movement(before: TopicModel, after: TopicModel, output_format: str) -> None:
     from topictool.topics.updating.movement import movement
 
     distances, rising = movement(before, after)

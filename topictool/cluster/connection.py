@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from topictool.core.errors import InputError
 
-Shared = TypeVar("Shared")
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-Future = Any
+type Future = Any
 
 _CONNECT_SECONDS = 3
 _WORKER_SECONDS = 10  # for a worker to come, when there is none
@@ -31,7 +28,7 @@ class Cluster:
         self._client, self._address = client, address
         self.threads = self._await_workers()
 
-    def map(
+    def map[Job, Shared, Result](
         self, work: Callable[[Job, Shared], Result], jobs: Iterable[Job], shared: Shared
     ) -> Iterator[Result]:
         """Like Workers.map. `shared` goes once to each worker, and a dead one's jobs are redone."""
@@ -136,5 +133,5 @@ def _check_versions(client: Any, address: str) -> None:
             )
 
 
-def _unchanged(value: Shared) -> Shared:
+def _unchanged[Shared](value: Shared) -> Shared:
     return value

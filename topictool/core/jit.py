@@ -6,18 +6,16 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 
-def kernel(function: Function, lowered_in: str = "") -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, lowered_in: str = "") -> Function:
     """Compile on first use, release the GIL, and cache the result wherever that is possible.
 
     `lowered_in` names a module that shapes the machine code but that the kernel does not import.
@@ -30,7 +28,7 @@ def kernel(function: Function, lowered_in: str = "") -> Function:
         return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call, into the body of each caller."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))

@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, cast
 
 from llvmlite import ir
 from numba import types
@@ -16,8 +16,6 @@ INT = ir.IntType(32)
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTS = ir.VectorType(INT, LANES)
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 _INSTRUCTIONS = {
     operator.add: "fadd",
@@ -103,7 +101,7 @@ class Emitter:
         return self.builder.call(function, arguments)
 
 
-def primitive(
+def primitive[**Parameters, Result](
     result: Any,
 ) -> Callable[[Callable[Concatenate[Emitter, Parameters], Result]], Callable[Parameters, Result]]:
     """Turn a function that emits instructions into one that kernels call, without `emit`."""
@@ -127,7 +125,9 @@ def implements(function: Callable[..., Any], result: Any) -> Callable[[Callable[
             return result
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            code = write(Emitter(context, builder), *map(_Argument, values, signature.args))
+            code = write(
+                Emitter(context, builder), *map(_Argument, values, signature.args, strict=True)
+            )
             return context.get_dummy_value() if result is types.none else code
 
         parameters = list(inspect.signature(write).parameters.values())

@@ -1,45 +1,54 @@
 """The cores and memory that this process may use, and a pool of threads over those cores."""
 
+import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from typing import Self
 
 _GROUPS, _OUR_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_VERSION_1_FILES = {
+    "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"],
+    "memory": ["memory.limit_in_bytes"],
+}
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that this process may run on, or fewer under a container's quota of processor time."""
+    quotas = [quota / period for quota, period in _group_limits("cpu")]
+    return math.ceil(min([os.process_cpu_count() or 1, *quotas]))
 
 
 def memory_limit() -> float:
     """Bytes of memory: the least of the machine's, the container's and the process's limits."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         return float("inf")
     import resource
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    return min(limit for limit in [*limits, *_group_limits()] if limit > 0)
+    limits += [limit for (limit,) in _group_limits("memory")]
+    return min(limit for limit in limits if limit > 0)
 
 
-def _group_limits() -> Iterator[int]:
+def _group_limits(controller: str) -> Iterator[list[int]]:
     """The caps of this process's control groups and of all above them, as Docker and Slurm set."""
     for line in _OUR_GROUPS.read_text().splitlines() if _OUR_GROUPS.exists() else ():
-        _, controller, group = line.split(":", 2)
-        if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
-            place = Path(group.lstrip("/"))
-            for folder in (place, *place.parents):
-                with suppress(OSError, ValueError):  # hidden from us, or "max"
-                    yield int((_GROUPS / controller / folder / name).read_text())
+        _, controllers, group = line.split(":", 2)
+        if controllers and controller not in controllers.split(","):
+            continue
+        names = _VERSION_1_FILES[controller] if controllers else [f"{controller}.max"]
+        place = Path(group.lstrip("/"))
+        for folder in (place, *place.parents):
+            with suppress(OSError, ValueError):  # hidden from us, or "max"
+                files = (_GROUPS / controllers / folder / name for name in names)
+                numbers = [int(word) for file in files for word in file.read_text().split()]
+                if min(numbers) > 0:
+                    yield numbers
 
 
 class Workers:
@@ -59,7 +68,9 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    def map[Job, Result](
+        self, work: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[Result]:
         """Yield each job's result, running only a few jobs ahead so that memory stays bounded."""
         if self.threads == 1:
             yield from map(work, jobs)
@@ -72,7 +83,7 @@ class Workers:
         while running:
             yield running.popleft().result()
 
-    def run(self, work: Callable[[Job], object], jobs: Iterable[Job]) -> None:
+    def run[Job](self, work: Callable[[Job], object], jobs: Iterable[Job]) -> None:
         """Do jobs that write their own outputs, and wait for all of them.
 
         The calling thread works too, which saves two hand-overs when the jobs are short.

@@ -8,9 +8,7 @@ In Python that is one step on whole arrays. In a kernel it is a loop that LLVM v
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any
 
 
 def columns(count: int) -> Any:
@@ -22,7 +20,7 @@ def summed(values: Any) -> Any:
 
 
 @cache
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """The function as a kernel. This loads Numba, so call it only for work that repays that."""
     from topictool.core.jit import kernel
 

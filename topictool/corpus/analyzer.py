@@ -85,7 +85,7 @@ class Analyzer:
             spans[first] = Span(located[first].start, located[last].end, term, None)
         return [span for span in spans if span.reason != words.PUNCTUATION]
 
-    def differences(self, other: "Analyzer") -> list[str]:
+    def differences(self, other: Analyzer) -> list[str]:
         """The settings that keep this analyzer from reading a corpus stored by the other."""
         if self.ready_made or other.ready_made:
             return [] if self.ready_made == other.ready_made else ["use of ready-made terms"]

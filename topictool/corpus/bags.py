@@ -20,7 +20,7 @@ class Counts(NamedTuple):
     counts: Singles
     offsets: Longs
 
-    def matrix(self, n_words: int) -> "csr_array":
+    def matrix(self, n_words: int) -> csr_array:
         from scipy.sparse import csr_array
 
         shape = (len(self.offsets) - 1, n_words)
@@ -39,7 +39,7 @@ class Bags:
         return len(self.offsets) - 1
 
     @classmethod
-    def joined(cls, parts: Sequence["Bags"]) -> "Bags":
+    def joined(cls, parts: Sequence[Bags]) -> Bags:
         if len(parts) == 1:
             return parts[0]
         lengths = np.concatenate([part.lengths for part in parts])
@@ -53,18 +53,18 @@ class Bags:
         """The document of each token."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
-    def tokens_where(self, kept: Bools) -> "Bags":
+    def tokens_where(self, kept: Bools) -> Bags:
         """The same documents with only some of their tokens."""
         return Bags(self.words[kept], np.searchsorted(np.flatnonzero(kept), self.offsets))
 
-    def documents_where(self, kept: Bools) -> "Bags":
+    def documents_where(self, kept: Bools) -> Bags:
         return Bags(self.words[np.repeat(kept, self.lengths)], offsets_of(self.lengths[kept]))
 
-    def between(self, start: int, stop: int) -> "Bags":
+    def between(self, start: int, stop: int) -> Bags:
         offsets = self.offsets[start : stop + 1]
         return Bags(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
 
-    def pieces(self, most_tokens: int) -> Iterator["Bags"]:
+    def pieces(self, most_tokens: int) -> Iterator[Bags]:
         """Cut into runs of whole documents of about `most_tokens` tokens, without copying."""
         cuts = np.searchsorted(self.offsets, np.arange(0, self.offsets[-1], most_tokens))
         for start, stop in pairwise(sorted({0, *cuts.tolist(), len(self)})):

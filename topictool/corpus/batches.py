@@ -11,7 +11,7 @@ from itertools import chain
 from topictool.corpus.documents import Document
 from topictool.corpus.shard import Shard
 
-Batch = list[Document]
+type Batch = list[Document]
 PAUSE: Batch = []  # in a stream of batches: hand over everything so far, as more may be slow
 
 BATCH_CHARACTERS = 1_000_000

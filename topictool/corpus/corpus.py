@@ -24,7 +24,7 @@ class Corpus:
     n_processes: int = 1  # that may be started to work out the bags
 
     @classmethod
-    def of_terms(cls, documents: Sequence[Sequence[str]]) -> "Corpus":
+    def of_terms(cls, documents: Sequence[Sequence[str]]) -> Corpus:
         """Documents given as lists of terms, all of which are kept."""
         shard = Shard.of_terms(documents)
         return cls([shard], Analyzer.for_terms(shard.terms), Vocabulary.of_shards([shard]))

@@ -28,7 +28,7 @@ _MOST_DOCUMENTS = 2_000_000_000
 _MOST_GROUPS = 100_000  # of neighbouring documents, whose sizes decide where shards are cut
 _TOKEN_BYTES, _DOCUMENT_BYTES = 16, 200
 
-Lines = Iterator[tuple[int, str]]
+type Lines = Iterator[tuple[int, str]]
 
 
 def read_counts(

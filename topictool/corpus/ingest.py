@@ -162,8 +162,8 @@ def _refuse_empty(size: Size, inputs: Iterable[Path]) -> None:
 def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], size: Size) -> None:
     n_tokens = n_denied = 0
     for part in parts:
-        n_tokens += part.term_counts.sum()
-        n_denied += part.term_counts[[word.startswith(PREFIX) for word in part.words]].sum()
+        n_tokens += int(part.term_counts.sum())
+        n_denied += int(part.term_counts[[word.startswith(PREFIX) for word in part.words]].sum())
     amount = f"{counted(size.documents, size.unit)} with {counted(n_tokens, 'token')}"
     if analyzer.ready_made:
         log.info("Read %s, taken as given.", amount)

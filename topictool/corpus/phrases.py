@@ -13,7 +13,7 @@ from topictool.corpus.shard import Shard
 
 JOINER = "_"
 
-Phrase = tuple[str, str]
+type Phrase = tuple[str, str]
 
 _MOST_PHRASES = 2000
 _SAMPLE_TOKENS = 4_000_000

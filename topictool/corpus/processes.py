@@ -13,10 +13,9 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Generic
 
 from topictool.core.errors import InputError
-from topictool.core.machine import Job, Result, Workers, available_cores
+from topictool.core.machine import Workers, available_cores
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.batches import PAUSE, Batch, labelled
 from topictool.corpus.shard import Shard
@@ -50,7 +49,7 @@ def analyse_batches(
             yield from pool.threads.map(partial(_analysed, pool.run), burst)
 
 
-def map_shards(
+def map_shards[Result](
     work: Callable[[Shard], Result], shards: Sequence[Shard], n_processes: int
 ) -> Iterator[Result]:
     """Each shard's result in order, from other processes if there are many. `work` is pickled."""
@@ -62,7 +61,7 @@ def map_shards(
         yield from pool.threads.map(pool.run, shards.records)
 
 
-def _on_record(work: Callable[[Shard], Result], record: bytes) -> Result:
+def _on_record[Result](work: Callable[[Shard], Result], record: bytes) -> Result:
     return work(unpacked_shard(record))
 
 
@@ -70,7 +69,7 @@ def _analysed(analyse: Callable[[Sequence[str]], Shard], batch: Batch) -> Shard:
     return labelled(analyse([document.text for document in batch]), batch)
 
 
-class _Pool(Generic[Job, Result]):
+class _Pool[Job, Result]:
     """Child processes that each have a copy of `work`, and as many `threads` to call `run` from."""
 
     def __init__(self, work: Callable[[Job], Result], size: int) -> None:

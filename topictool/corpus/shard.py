@@ -26,7 +26,7 @@ class Shard:
     passages: bool = False  # true if ID#n among the ids means passage n of the document ID
 
     @classmethod
-    def of_terms(cls, documents: Iterable[Sequence[str]]) -> "Shard":
+    def of_terms(cls, documents: Iterable[Sequence[str]]) -> Shard:
         """Documents given as lists of terms, with their positions as ids."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         tokens, ends = array("i"), [0]

@@ -4,16 +4,14 @@ import mmap
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from topictool.core.errors import InputError
-
-Item = TypeVar("Item")
 
 MEMORY_BYTES = 4_000_000  # beyond which a spool moves to disk
 
 
-class Lazy(Sequence[Item]):
+class Lazy[Item](Sequence[Item]):
     """A sequence whose items are made whenever they are asked for, and never held."""
 
     def __init__(self, keys: Sequence[Any], fetch: Callable[[Any], Item]) -> None:
@@ -65,7 +63,7 @@ class Spool:
         if self._ends[-1] > MEMORY_BYTES:
             self._move_to_disk()
 
-    def items(self, unpack: Callable[[memoryview], Item]) -> Sequence[Item]:
+    def items[Item](self, unpack: Callable[[memoryview], Item]) -> Sequence[Item]:
         """The records so far, which any number of threads may fetch at once."""
         return Lazy(range(len(self._ends) - 1), lambda index: unpack(self._record(index)))
 

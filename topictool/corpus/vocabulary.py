@@ -23,7 +23,7 @@ class Vocabulary:
         return len(self.words)
 
     @staticmethod
-    def of_shard(shard: Shard) -> "Vocabulary":
+    def of_shard(shard: Shard) -> Vocabulary:
         from sklearn.feature_extraction.text import CountVectorizer
 
         # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
@@ -36,7 +36,7 @@ class Vocabulary:
         return Vocabulary(terms, np.asarray(counts.sum(axis=0)).ravel(), spread)
 
     @staticmethod
-    def of_shards(shards: Iterable[Shard]) -> "Vocabulary":
+    def of_shards(shards: Iterable[Shard]) -> Vocabulary:
         """Every term that the shards list, in order of first listing."""
         totals = TermTotals()
         for shard in shards:
@@ -44,7 +44,7 @@ class Vocabulary:
         return totals.take()
 
     @staticmethod
-    def joined(parts: Sequence["Vocabulary"]) -> "Vocabulary":
+    def joined(parts: Sequence[Vocabulary]) -> Vocabulary:
         """Of parts that share no word."""
         return Vocabulary(
             [word for part in parts for word in part.words],
@@ -56,14 +56,14 @@ class Vocabulary:
     def positions(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
-    def at(self, positions: Longs) -> "Vocabulary":
+    def at(self, positions: Longs) -> Vocabulary:
         words = list(map(self.words.__getitem__, positions.tolist()))
         return Vocabulary(words, self.term_counts[positions], self.document_counts[positions])
 
-    def where(self, kept: Bools) -> "Vocabulary":
+    def where(self, kept: Bools) -> Vocabulary:
         return self.at(np.flatnonzero(kept))
 
-    def most_frequent(self, most: int | None = None) -> "Vocabulary":
+    def most_frequent(self, most: int | None = None) -> Vocabulary:
         """The words from the most frequent down, ties by spelling."""
         by_spelling = np.array(sorted(range(len(self)), key=self.words.__getitem__), np.int64)
         order = by_spelling[np.argsort(-self.term_counts[by_spelling], kind="stable")]

@@ -24,7 +24,7 @@ MINUS, PLUS = "⁻", "⁺"  # stand for the signs in "-fever, +cough", which are
 LONGEST_WORD = 64
 SHORTEST_ENCODED = 40
 
-Piece = tuple[str, str, int, int]  # text, kind, start, end
+type Piece = tuple[str, str, int, int]  # text, kind, start, end
 
 # Soft hyphens, joiners, direction marks, variation selectors and Arabic's stretching stroke.
 _INVISIBLE = "\xad\u0640\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from topictool.core.machine import Workers
 from topictool.hmm.engine import Engine, PathSums, block_steps, code_for, step_work
 from topictool.hmm.model import HiddenMarkovModel
 from topictool.hmm.sequences import Sequences
-
-Result = TypeVar("Result")
 
 
 class BestPath(NamedTuple):
@@ -70,7 +68,7 @@ class Inference:
                 beliefs /= beliefs.sum(axis=1, keepdims=True)  # rounding drifts over long runs
                 yield beliefs
 
-    def _by_block(
+    def _by_block[Result](
         self, batch: Sequences, answer: Callable[[Sequences], Result]
     ) -> Iterator[tuple[Sequences, Result]]:
         model = self._engine.model

@@ -28,7 +28,7 @@ class Sequences:
     source: str
 
     @classmethod
-    def of(cls, sequences: Sequence[Sequence[int]]) -> "Sequences":
+    def of(cls, sequences: Sequence[Sequence[int]]) -> Sequences:
         offsets = np.cumsum([0, *map(len, sequences)])
         symbols = np.concatenate(sequences).astype(np.int32)
         return cls(symbols, offsets, np.arange(1, len(offsets)), "sequences")
@@ -47,12 +47,12 @@ class Sequences:
     def place(self, index: int, step: int) -> str:
         return _place(self.source, self.lines[index], step)
 
-    def blocks(self, steps: int) -> list["Sequences"]:
+    def blocks(self, steps: int) -> list[Sequences]:
         """Cut into runs of whole sequences, each of about this many steps."""
         cuts = np.searchsorted(self.offsets, range(0, self.symbols.size, steps))
         return [self._part(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(self)}))]
 
-    def _part(self, first: int, end: int) -> "Sequences":
+    def _part(self, first: int, end: int) -> Sequences:
         offsets = self.offsets[first : end + 1]
         symbols = self.symbols[offsets[0] : offsets[-1]]
         return Sequences(symbols, offsets - offsets[0], self.lines[first:end], self.source)

@@ -20,7 +20,7 @@ _MODULES = {
 METHODS = (AUTO, *_MODULES)
 
 
-def answer(question: "Question", method: str, effort: "Effort") -> "Marginals":
+def answer(question: Question, method: str, effort: Effort) -> Marginals:
     """Answer by the method named. `auto` is exact whenever that fits in memory."""
     from topictool.inference.exact.plan import TooLargeError
 
@@ -33,6 +33,6 @@ def answer(question: "Question", method: str, effort: "Effort") -> "Marginals":
         return _answer_with("estimation.approximate", question, effort)
 
 
-def _answer_with(module: str, question: "Question", effort: "Effort") -> "Marginals":
+def _answer_with(module: str, question: Question, effort: Effort) -> Marginals:
     found: Marginals = import_module(f"topictool.inference.{module}").answer(question, effort)
     return found

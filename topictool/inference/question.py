@@ -18,7 +18,7 @@ class Evidence:
     def variables(self) -> list[int]:
         return list(dict.fromkeys([*self.findings, *self.likelihoods]))
 
-    def about(self, variables: Iterable[int]) -> "Evidence":
+    def about(self, variables: Iterable[int]) -> Evidence:
         """The part that concerns these variables."""
         kept = set(variables)
         return Evidence(

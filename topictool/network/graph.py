@@ -2,11 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from topictool.network.model import Network
-
-Step = TypeVar("Step", bound=Hashable)
 
 
 def children(network: Network) -> list[list[int]]:
@@ -103,7 +100,7 @@ def _factor_graph_path(network: Network, start: int, end: int, given: set[int]) 
     return list(_way_to(end if end in came_from else None, came_from)[::2])
 
 
-def _search(
+def _search[Step: Hashable](
     starts: Iterable[Step], moves: Callable[[Step], Iterable[Step]]
 ) -> dict[Step, Step | None]:
     """Map all that can be reached, nearest first, to the step before it."""
@@ -118,7 +115,9 @@ def _search(
     return came_from
 
 
-def _way_to(step: Step | None, came_from: dict[Step, Step | None]) -> Sequence[Step]:
+def _way_to[Step: Hashable](
+    step: Step | None, came_from: dict[Step, Step | None]
+) -> Sequence[Step]:
     way = []
     while step is not None:
         way.append(step)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Singles
 
-Points = NDArray[np.complex128]
+type Points = NDArray[np.complex128]
 
 SIDE = 500
 

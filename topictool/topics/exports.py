@@ -148,7 +148,7 @@ def _pyldavis_inputs(model: TopicModel, batches: Iterable[Inferred] | None) -> I
         "term_frequency": model.vocabulary.term_counts.tolist(),
         "sort_topics": False,  # these two keep our topic numbers
         "start_index": 0,
-        "mds": "mmds",  # the default layout can give complex coordinates
+        "mds": "tsne",  # its other two layouts fail with today's NumPy and scikit-learn
     }
     yield from (f',\n"{name}": {json.dumps(value)}' for name, value in rest.items())
     yield "}\n"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -30,9 +30,8 @@ class Matrix(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Given: TypeAlias = "str | Sequence[str] | os.PathLike[str]"
-Documents: TypeAlias = "Given | Iterable[Given] | Mapping[Any, Given] | Matrix"
-Options = TypeVar("Options", Reading, TermChoices)
+type Given = str | Sequence[str] | os.PathLike[str]
+type Documents = Given | Iterable[Given] | Mapping[Any, Given] | Matrix
 
 _TOKENS_PER_SHARD = 1_000_000
 _TOKEN_BYTES = 16
@@ -94,7 +93,7 @@ def infer_documents(
     return inferred
 
 
-def _as_meant(options: Options) -> Options:
+def _as_meant[Options: (Reading, TermChoices)](options: Options) -> Options:
     """A string in the place of a tuple is one name, not its letters."""
     lone: dict[str, Any] = {
         field.name: (given,)

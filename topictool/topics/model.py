@@ -1,5 +1,8 @@
 """A trained topic model."""
 
+# Unquoted, a name imported only for type checkers would make inspect.signature fail.
+# ruff: noqa: UP037
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike

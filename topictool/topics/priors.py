@@ -41,7 +41,7 @@ def step_word_prior(prior: float, word_topics: Singles, n_words: int) -> float:
     """One step for beta, given the expected tokens in each topic of a sample of the words."""
     scale = n_words / len(word_topics)
     totals = scale * word_topics.sum(axis=0, dtype=np.float64)
-    gain = scale * _expected_gains(prior, word_topics).sum()
+    gain = np.array(scale * _expected_gains(prior, word_topics).sum())
     loss = n_words * (digamma(totals + n_words * prior) - digamma(n_words * prior)).sum()
     return float(np.clip(_step(np.array(prior), gain, loss), *PRIOR_RANGE))
 

@@ -27,6 +27,6 @@ def too_common(corpus: Corpus) -> list[str]:
     """Words that were pruned, though the first shard alone shows that they are not rare."""
     shard, vocabulary = next(corpus.final_shards()), corpus.vocabulary
     spread = np.bincount(Bags(shard.tokens, shard.offsets).counts().words)
-    least = max(vocabulary.document_counts.min(), _LEAST_COMMON * len(shard.ids))
+    least = max(int(vocabulary.document_counts.min()), _LEAST_COMMON * len(shard.ids))
     common = {shard.terms[term] for term in np.flatnonzero(spread > least).tolist()}
     return sorted(common - vocabulary.positions.keys())

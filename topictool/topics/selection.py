@@ -256,7 +256,7 @@ def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Shard]:
 
 def _shard_of(corpus: Corpus, chosen: Bools) -> Shard:
     choices = np.split(chosen, np.cumsum([len(shard.ids) for shard in corpus.shards])[:-1])
-    bags = Bags.joined(list(map(Bags.documents_where, corpus.bags(), choices)))
+    bags = Bags.joined(list(map(Bags.documents_where, corpus.bags(), choices, strict=True)))
     ids = list(map(str, np.flatnonzero(chosen)))
     ordered = all(shard.ordered for shard in corpus.shards)
     return Shard(ids, corpus.vocabulary.words, bags.words, bags.offsets, ordered=ordered)

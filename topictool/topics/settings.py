@@ -80,8 +80,8 @@ class Fit(NamedTuple):
     weighting: Weighting | None = None
 
 
-OnStep = Callable[[Step], object]
-Trainer = Callable[[Corpus, Settings, Workers, OnStep], Fit]
+type OnStep = Callable[[Step], object]
+type Trainer = Callable[[Corpus, Settings, Workers, OnStep], Fit]
 
 
 def check_memory(job: str, needed: float, cure: str = "ask for fewer topics or words") -> None:

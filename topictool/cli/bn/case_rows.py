@@ -27,7 +27,7 @@ class CaseWriter:
     def write_header(self) -> None:
         self._writer.write([])
 
-    def write_answers(self, answers: "Answers") -> None:
+    def write_answers(self, answers: Answers) -> None:
         if not self._is_plain:
             self._writer.write(
                 [row for case in range(len(answers.ids)) for row in self._rows(answers, case)]
@@ -42,7 +42,7 @@ class CaseWriter:
                 self._writer.write(list(self._rows(answers, case)))
         sys.stdout.flush()
 
-    def _rows(self, answers: "Answers", case: int) -> Iterator[Row]:
+    def _rows(self, answers: Answers, case: int) -> Iterator[Row]:
         case_id = answers.ids[case]
         if not answers.possible[case]:
             yield case_id, None, "impossible", None, *[None] * len(self._marks)

@@ -72,7 +72,7 @@ def diagnose(
         write_rows(_COLUMNS, report.rows(), output_format)
 
 
-def _conditions(network: "Network", network_path: Path, target: str) -> list["Condition"]:
+def _conditions(network: Network, network_path: Path, target: str) -> list[Condition]:
     from topictool.inference.decisions.diagnosis import Condition, conditions_of
     from topictool.network.names import find_finding, is_variable
 
@@ -83,7 +83,7 @@ def _conditions(network: "Network", network_path: Path, target: str) -> list["Co
     return [each for variable in variables for each in conditions_of(network, variable)]
 
 
-def _hint(network: "Network", evidence: "Evidence") -> str:
+def _hint(network: Network, evidence: Evidence) -> str:
     """A network does not say which variables are conditions, but they tend to have no parents."""
     from topictool.network.graph import ancestors
 
@@ -98,10 +98,10 @@ def _hint(network: "Network", evidence: "Evidence") -> str:
 
 @dataclass(frozen=True)
 class _Report:
-    network: "Network"
-    evidence: "Evidence"
-    diagnoses: Sequence["Diagnosis"]
-    observations: Sequence["Observation"]
+    network: Network
+    evidence: Evidence
+    diagnoses: Sequence[Diagnosis]
+    observations: Sequence[Observation]
 
     def rows(self) -> Iterator[Row]:
         for condition, probability, prior, _ in self.diagnoses:
@@ -131,7 +131,7 @@ class _Report:
         if rest := len(self.observations) - len(best):
             click.echo(f"and {counted(rest, 'other')}; name those you can check with --observable")
 
-    def _why(self, diagnosis: "Diagnosis") -> str:
+    def _why(self, diagnosis: Diagnosis) -> str:
         """The largest changes, of those that reach 0.01 or a twentieth of the probability."""
         noticeable = min(0.01, diagnosis.probability / 20)
         return ", ".join(

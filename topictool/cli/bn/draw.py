@@ -80,7 +80,7 @@ def _format_for(output: Path) -> str:
     return _FORMATS[output.suffix.lower()]
 
 
-def _marginals(network: "Network", evidence: "Evidence") -> tuple["Floats", ...] | None:
+def _marginals(network: Network, evidence: Evidence) -> tuple[Floats, ...] | None:
     from topictool.inference.exact.junction_tree import answer
     from topictool.inference.exact.plan import TooLargeError
     from topictool.inference.question import Question

@@ -63,7 +63,7 @@ def fit(
     _summarise(result, cases)
 
 
-def _summarise(result: "Fit", cases: "Ints") -> None:
+def _summarise(result: Fit, cases: Ints) -> None:
     from topictool.inference.question import UNOBSERVED
 
     summary = f"Fitted {counted(cases.shape[1], 'table')} to {counted(len(cases), 'case')}"

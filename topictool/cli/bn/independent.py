@@ -51,7 +51,7 @@ def independent(network_path: Path, first: str, second: str, given: tuple[str, .
             click.echo(printable(line))
 
 
-def _explanation(network: "Network", path: Sequence[int], given: Sequence[int]) -> Iterator[str]:
+def _explanation(network: Network, path: Sequence[int], given: Sequence[int]) -> Iterator[str]:
     from topictool.network.graph import nearest_below
 
     names = [variable.name for variable in network.variables]

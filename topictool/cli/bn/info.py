@@ -16,7 +16,7 @@ from topictool.core.errors import in_bytes
 if TYPE_CHECKING:
     from topictool.network.model import Factor, Network
 
-Fact = tuple[str, str | int]
+type Fact = tuple[str, str | int]
 
 
 @click.command()
@@ -46,7 +46,7 @@ def info(network_path: Path, names: tuple[str, ...], output_format: str) -> None
     write_rows(["property", "value"], facts, output_format)
 
 
-def _sizes(network: "Network") -> Iterator[Fact]:
+def _sizes(network: Network) -> Iterator[Fact]:
     tables = [factor.table for factor in network.factors]
     yield "network", network.name
     yield "variables", len(network.variables)
@@ -62,7 +62,7 @@ def _sizes(network: "Network") -> Iterator[Fact]:
         yield "saved findings", ", ".join(saved)
 
 
-def _cost(network: "Network") -> Iterator[Fact]:
+def _cost(network: Network) -> Iterator[Fact]:
     from topictool.inference.exact.plan import Plan
 
     plan = Plan(network)
@@ -76,7 +76,7 @@ def _cost(network: "Network") -> Iterator[Fact]:
     yield "exact inference", f"needs about {in_bytes(plan.memory)}, which {verdict} in memory"
 
 
-def _contents(network: "Network") -> Iterator[Fact]:
+def _contents(network: Network) -> Iterator[Fact]:
     from topictool.network.graph import topological_order
 
     order = topological_order(network) if network.directed else range(len(network.factors))
@@ -86,7 +86,7 @@ def _contents(network: "Network") -> Iterator[Fact]:
         yield f"states of {variable.name}", ", ".join(variable.states)
 
 
-def _about_variable(network: "Network", variable: int) -> Iterator[Fact]:
+def _about_variable(network: Network, variable: int) -> Iterator[Fact]:
     from topictool.network.graph import children, markov_blanket
 
     name, states, label = network.variables[variable]
@@ -106,7 +106,7 @@ def _about_variable(network: "Network", variable: int) -> Iterator[Fact]:
         yield _conditional(name, ", ".join(setting)), ", ".join(f"{p:.10g}" for p in row)
 
 
-def _term(network: "Network", factor: "Factor") -> str:
+def _term(network: Network, factor: Factor) -> str:
     if not network.directed:
         return f"f({_names(network, factor.scope)})"
     return _conditional(_names(network, factor.scope[-1:]), _names(network, factor.scope[:-1]))
@@ -116,5 +116,5 @@ def _conditional(name: str, given: str) -> str:
     return f"P({name} | {given})" if given else f"P({name})"
 
 
-def _names(network: "Network", variables: Iterable[int]) -> str:
+def _names(network: Network, variables: Iterable[int]) -> str:
     return ", ".join(network.names(variables))

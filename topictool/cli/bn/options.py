@@ -7,7 +7,7 @@ A command takes `@network_argument` and `@evidence_options`, collects the eviden
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from topictool.inference.question import Evidence
     from topictool.network.model import Network
 
-Command = TypeVar("Command", bound=Callable[..., None])
 
 network_argument = click.argument("network_path", metavar="NETWORK", type=PATH)
 
@@ -58,7 +57,7 @@ _EVIDENCE_OPTIONS = [
 ]
 
 
-def evidence_options(command: Command) -> Command:
+def evidence_options[Command: Callable[..., None]](command: Command) -> Command:
     for option in reversed(_EVIDENCE_OPTIONS):
         command = option(command)
     return command
@@ -72,7 +71,7 @@ def load_with_evidence(
     likelihoods: Sequence[str],
     interventions: Sequence[str],
     saved_findings: bool,
-) -> tuple["Network", "Evidence"]:
+) -> tuple[Network, Evidence]:
     """The network, with any interventions made, and the evidence about it.
 
     The command's `other_inputs` are only checked not to compete for stdin.
@@ -100,7 +99,7 @@ def load_with_evidence(
     return intervene(network, settings), Evidence(observed, weights)
 
 
-def variables_named(network: "Network", network_path: Path, names: Iterable[str]) -> list[int]:
+def variables_named(network: Network, network_path: Path, names: Iterable[str]) -> list[int]:
     """Each variable once, in the order named. A name may be several, with commas between."""
     from topictool.network.names import find_variable, is_variable
 
@@ -116,7 +115,7 @@ def variables_named(network: "Network", network_path: Path, names: Iterable[str]
 
 def network_writer(
     output: Path | None, inputs: Iterable[Path], format_name: str | None = None
-) -> Callable[["Network"], None]:
+) -> Callable[[Network], None]:
     """Refuse a bad destination before any work is done. With none, or -, write to stdout."""
     from topictool.network.formats import format_for, network_text, write_network
 
@@ -132,7 +131,7 @@ def check_one_stdin(*sources: Path | None) -> None:
         raise InputError("Only one input can come from stdin; name a file for the others.")
 
 
-def _saved_findings(network: "Network", wanted: bool) -> dict[int, int]:
+def _saved_findings(network: Network, wanted: bool) -> dict[int, int]:
     saved = network.saved_findings
     names = listed(network.finding_name(*finding) for finding in saved.items())
     summary = f"The file holds {counted(len(saved), 'saved finding')}"

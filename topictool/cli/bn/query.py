@@ -102,7 +102,7 @@ def query(
         )
 
 
-def _check_joint(question: "Question") -> None:
+def _check_joint(question: Question) -> None:
     counts = [question.network.state_counts[variable] for variable in question.targets]
     if len(counts) > _MOST_JOINT_VARIABLES or math.prod(counts) > _MOST_JOINT_ROWS:
         raise InputError(
@@ -112,7 +112,7 @@ def _check_joint(question: "Question") -> None:
         )
 
 
-def _labels(question: "Question") -> list[tuple[str, str]]:
+def _labels(question: Question) -> list[tuple[str, str]]:
     """The variable and state of each entry of the answer. A joint lists them with commas."""
     labels = []
     for scope in question.scopes:
@@ -129,7 +129,7 @@ def _as_list_item(name: str) -> str:
     return name.replace("\\", "\\\\").replace(",", "\\,")
 
 
-def _answer_once(question: "Question", method: str, effort: "Effort", output_format: str) -> str:
+def _answer_once(question: Question, method: str, effort: Effort, output_format: str) -> str:
     """Returns the method that answered."""
     found = engines.answer(question, method, effort)
     labels = _labels(question)
@@ -148,7 +148,7 @@ def _answer_once(question: "Question", method: str, effort: "Effort", output_for
 
 
 def _answer_cases(
-    question: "Question", path: Path, method: str, effort: "Effort", output_format: str
+    question: Question, path: Path, method: str, effort: Effort, output_format: str
 ) -> set[str]:
     """Returns the methods that answered."""
     from topictool.cli.bn.case_rows import CaseWriter

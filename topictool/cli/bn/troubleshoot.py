@@ -87,14 +87,14 @@ def troubleshoot(
     _summarise(network, advice, "--after" if repaired else "-e")
 
 
-def _actions(network: "Network", advice: "Advice") -> Iterator[Row]:
+def _actions(network: Network, advice: Advice) -> Iterator[Row]:
     if (first := advice.best_observation) is not None:
         yield "observe", network.variables[first].name, None, 0.0, advice.observations[first]
     for action, variable, *figures in advice.steps:
         yield action, network.variables[variable].name, *figures
 
 
-def _summarise(network: "Network", advice: "Advice", finding_option: str) -> None:
+def _summarise(network: Network, advice: Advice, finding_option: str) -> None:
     if not advice.steps:
         say("No repair in the costs can end the problem; its cause is something else.")
         return

@@ -1,7 +1,5 @@
 """`hmm filter`, `smooth`, `decode` and `score`: questions about sequences under a model."""
 
-from __future__ import annotations
-
 import json
 import select
 import sys

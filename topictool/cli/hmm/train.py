@@ -1,7 +1,5 @@
 """`hmm train`: learning a model from sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -19,7 +19,7 @@ DAMAGE = (tarfile.TarError, zipfile.BadZipFile)  # raised while a member is read
 _BYTES_HELD_BACK = 50_000_000
 _MEMBER_COST = 512  # so that endless empty members count as expansion too
 
-Member = tuple[File, io.BufferedReader]
+type Member = tuple[File, io.BufferedReader]
 
 
 class Archive:

@@ -14,7 +14,7 @@ ID_NAMES = ("id", "docid", "documentid", "docno", "noteid", "pmid", "uid", "uuid
 
 SAMPLE_ROWS = 100  # in which a column is looked for, when the header does not settle it
 
-Sample = Sequence[Mapping[str, str]]  # a table's first rows
+type Sample = Sequence[Mapping[str, str]]  # a table's first rows
 
 _USUAL_NAME = re.compile(
     r"(?:first|last|full|user|chief|presenting)?(?:name|date|time|timestamp|year|title|author|label"

@@ -76,7 +76,7 @@ class TableSource:
                 raise error
             self._tally.skip(name, "with no text column; see --text-column")
 
-    def _rows(self, file: File, columns: "_Columns", kind: str) -> Iterator[Document]:
+    def _rows(self, file: File, columns: _Columns, kind: str) -> Iterator[Document]:
         reading = self._reading
         sample = columns.sample(self._first_look)
         if not sample and columns.has_header(0):
@@ -105,7 +105,7 @@ class TableSource:
         self._tally.unanswered += len(filled) - len(answers)
         return "\n\n".join(answers)
 
-    def _text_columns(self, file: File, columns: "_Columns", id_column: str | None) -> list[str]:
+    def _text_columns(self, file: File, columns: _Columns, id_column: str | None) -> list[str]:
         if given := self._reading.text_columns:
             return [columns.require(name, _NoTextColumnError) for name in given]
         if column := naming.find_column("text", columns.names):
@@ -158,7 +158,7 @@ class _Columns:
     def has_header(self, size: int = SAMPLE_ROWS) -> bool:
         return self._has_keys or naming.is_header(self.names, self.sample(size))
 
-    def explains(self, other: "_Columns") -> bool:
+    def explains(self, other: _Columns) -> bool:
         """Whether this sheet is a codebook: called one, or with the other's names as cells."""
         cells = {cell for row in self.sample(SAMPLE_ROWS) for cell in row.values()}
         named = cells.intersection(other.names).difference(self.names)

@@ -16,7 +16,7 @@ from topictool.core.jit import helper, kernel
 LANES = 32
 _OPERANDS_BETWEEN_RESCALES = 4
 
-Scope = tuple[int, ...]
+type Scope = tuple[int, ...]
 
 
 class Program(NamedTuple):

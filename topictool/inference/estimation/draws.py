@@ -55,9 +55,7 @@ def whole_block_order(problem: Problem) -> list[int] | None:
     return [clique[0] for clique in cliques] if fits else None
 
 
-def source_for(
-    problem: Problem, rng: np.random.Generator, workers: Workers
-) -> "WholeBlock | Chains":
+def source_for(problem: Problem, rng: np.random.Generator, workers: Workers) -> WholeBlock | Chains:
     if (order := whole_block_order(problem)) is not None:
         return WholeBlock(problem, order, rng)
     from topictool.inference.estimation.chains import Chains  # loads Numba

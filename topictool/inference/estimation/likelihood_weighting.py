@@ -47,7 +47,7 @@ class Weighted(NamedTuple):
     def is_reliable(self) -> bool:
         return bool(MOST_SHARE * self.counts[-1].sum() >= 1)
 
-    def plus(self, other: "Weighted") -> "Weighted":
+    def plus(self, other: Weighted) -> Weighted:
         log_scale = max(self.log_scale, other.log_scale)
         mine, theirs = math.exp(self.log_scale - log_scale), math.exp(other.log_scale - log_scale)
         return Weighted(

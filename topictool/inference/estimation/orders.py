@@ -48,7 +48,7 @@ def children_first(problem: Problem) -> list[int]:
 
 
 def _block(
-    graph: "_Graph", most_cells: int, rng: np.random.Generator, favoured: Collection[int]
+    graph: _Graph, most_cells: int, rng: np.random.Generator, favoured: Collection[int]
 ) -> list[int]:
     """Eliminate the cheapest variable; when even that is too dear, fix a much connected one."""
     luck = dict(zip(graph.scopes, rng.random(len(graph.scopes)).tolist(), strict=True))

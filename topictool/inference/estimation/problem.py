@@ -63,7 +63,7 @@ def prepare(question: Question) -> Problem:
         own, others, downstream = [], factors, []
     merged = _merged(map(in_logs, others))
     log_constant = float(merged.pop((), 0.0))
-    log_factors = (*map(in_logs, own), *map(Factor, merged, merged.values()))
+    log_factors = (*map(in_logs, own), *map(Factor, merged, merged.values(), strict=True))
     if any(table.max() == -np.inf for table in merged.values()):
         raise clash_error(network, evidence)
     held = {variable for scope, _ in log_factors for variable in scope}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Tally:
                 "states; name fewer variables, or use --method belief-propagation."
             )
         self.bounds = [0, *accumulate(sizes)]
-        self._cells = dict(zip(self.scopes, map(slice, self.bounds, self.bounds[1:]), strict=True))
+        self._cells = dict(zip(self.scopes, starmap(slice, pairwise(self.bounds)), strict=True))
 
     def empty(self) -> Floats:
         """No counts yet. The last row holds each stream's total."""

@@ -29,7 +29,7 @@ class Table(NamedTuple):
         with np.errstate(divide="ignore"):
             return np.log(self.values)
 
-    def transposed(self) -> "Table":
+    def transposed(self) -> Table:
         return Table(self.values.swapaxes(1, 2), self.span)
 
 
@@ -41,7 +41,7 @@ def measured(arrays: Sequence[Floats]) -> list[Table]:
     flat += flat == 0
     starts = np.cumsum([0] + [array.size for array in arrays[:-1]])
     lowest, highest = np.minimum.reduceat(flat, starts), np.maximum.reduceat(flat, starts)
-    tables = map(Table, arrays, np.maximum(-np.log(lowest), np.log(highest)).tolist())
+    tables = map(Table, arrays, np.maximum(-np.log(lowest), np.log(highest)).tolist(), strict=True)
     return [table if table.span <= _WIDEST else Table(table.logs(), LOGS) for table in tables]
 
 

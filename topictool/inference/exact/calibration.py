@@ -52,7 +52,7 @@ def calibrate(
 def _normalised(belief: Floats, scope: Scope, axes: Scope) -> Floats:
     """Sum a belief down to `axes`. The result has a row a case."""
     kept = [*map(scope.index, axes)]
-    table = np.einsum(belief, range(len(scope)), kept)  # type: ignore[arg-type]
+    table = np.einsum(belief, range(len(scope)), kept)
     table = table.reshape(-1, table.shape[-1] if axes[-1] == CASE else 1)
     normalised: Floats = (table / table.sum(axis=0)).T
     return normalised

@@ -13,7 +13,7 @@ from topictool.inference.exact.ordering import table_size
 from topictool.inference.exact.regrouping import Regrouping, is_worth_regrouping
 
 CASE = -1  # the axis along which a batch of cases lies: a variable that is never summed out
-Scope = tuple[int, ...]
+type Scope = tuple[int, ...]
 
 _PARTNERS_TRIED = 6
 

@@ -16,7 +16,7 @@ from topictool.inference.exact import arithmetic
 from topictool.inference.exact.arithmetic import Table
 from topictool.inference.exact.contraction import CASE, Scope, Step, Tree
 
-Groups = tuple[Scope, Scope, Scope]  # the variables along each axis of a stack of matrices
+type Groups = tuple[Scope, Scope, Scope]  # the variables along each axis of a stack of matrices
 
 # A call to BLAS for each of many tiny matrices costs more than one loop across all of them.
 _MANY_MATRICES = 32
@@ -54,7 +54,7 @@ class Propagation:
         self.log_total: Floats = np.zeros(sizes[CASE])  # for each case
         tables = arithmetic.measured(leaves)
         tables += map(self._ones, tree.scopes[len(leaves) : tree.n_leaves])
-        live = dict(enumerate(map(_Named, tree.scopes, tables)))
+        live = dict(enumerate(map(_Named, tree.scopes, tables, strict=False)))
         for index, step in enumerate(tree.steps, tree.n_leaves):
             operands = self._operands_of(step, live)
             if index in retained:

@@ -17,7 +17,7 @@ HOPELESS = 1e14  # no search will bring such a cost within reach
 _ABSURD = 1e30  # past this an order is not worth finishing: the rest is taken as one clique
 _RULES = 5
 
-Graph = dict[int, set[int]]
+type Graph = dict[int, set[int]]
 
 
 class Order(NamedTuple):

@@ -15,7 +15,7 @@ _WORTH_TRYING = 3e6  # about what one attempt costs
 _PIECES = 6
 _MOST_ATTEMPTS = 400
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 
 
 def is_worth_regrouping(entries: float) -> bool:

@@ -34,7 +34,7 @@ class Block:
     head: str
     place: Place
     stretches: list[tuple[int, str]] = field(default_factory=list)  # offset and text
-    blocks: list["Block"] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
     def statements(self, node: str = "") -> Iterator[tuple[str, Place]]:
         """Each piece of the body that a semicolon or a brace ends."""

@@ -28,7 +28,7 @@ class Place(NamedTuple):
     offset: int
     node: str = ""
 
-    def about(self, node: str) -> "Place":
+    def about(self, node: str) -> Place:
         return Place(self.source, self.offset, node)
 
     def error(self, message: str) -> InputError:

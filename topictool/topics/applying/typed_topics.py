@@ -74,7 +74,7 @@ def _weight(cell: str, place: str, topic: str) -> float:
     above, _, below = cell.replace(",", ".").replace("%", "/100").partition("/")
     try:
         weight = float(above) / float(below or 1) if cell else 0.0
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         weight = math.nan
     if not 0 <= weight < 1e300:
         raise InputError(

@@ -24,7 +24,7 @@ from topictool.core.vectors import (
 )
 from topictool.topics.gibbs.layout import Layout
 
-Topics = NDArray[np.uint16]
+type Topics = NDArray[np.uint16]
 
 
 class Priors(NamedTuple):

@@ -40,7 +40,7 @@ def chain_bytes(
     """The size of the topic-word tables, and the peak size of all that grows with the tokens."""
     word_sizes, n_tokens = corpus.vocabulary.term_counts, corpus.n_tokens
     longest = max(int(bags.lengths.max(initial=0)) for bags in corpus.bags())
-    count_bytes = 2 if max(word_sizes.max(), longest) < 1 << 16 else 4
+    count_bytes = 2 if max(int(word_sizes.max()), longest) < 1 << 16 else 4
     doc_cells = corpus.n_documents * padded(at_first)
     if counts is DenseCounts:
         table = count_bytes * len(word_sizes) * padded(at_first)

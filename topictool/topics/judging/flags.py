@@ -30,7 +30,7 @@ def flag_topics(model: TopicModel, alike: Singles | None = None) -> list[Flags]:
     """Flags for each topic. `alike` is the model's likeness to itself, if that is at hand."""
     earlier = np.tril(likeness(model, model) if alike is None else alike, -1)
     twins = [int(row.argmax()) if row.max() >= _ALIKE else None for row in earlier]
-    return list(map(Flags, twins, _junk(model)))
+    return list(map(Flags, twins, _junk(model), strict=True))
 
 
 def _junk(model: TopicModel) -> list[str | None]:

@@ -60,7 +60,7 @@ def read_date(text: str, date_format: str | None = None) -> Written | None:
     )
     try:
         day = datetime.strptime(given, form).date()
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
     return Written(day, day, "day")
 

@@ -103,7 +103,7 @@ class TrendTally:
         )
 
     def _add(self, batch: Inferred) -> None:
-        numbered = map(self._slots.number, batch.columns[self._column], batch.ids)
+        numbered = map(self._slots.number, batch.columns[self._column], batch.ids, strict=True)
         slots = np.concatenate([self._open_slot, np.fromiter(numbered, np.int64)])
         tokens = np.concatenate([self._open_tokens, batch.mixtures * batch.tokens[:, None]])
         if batch.passages:

@@ -92,7 +92,9 @@ class RemoteMinibatches(Minibatches):
     def _results(self, index: int, jobs: list[partial[Expected]]) -> list[Expected]:
         for _ in range(_MOST_LOSSES):
             with suppress(LostError):
-                if running := list(map(self._cluster.submit, jobs, self._pieces[index])):
+                if running := list(
+                    map(self._cluster.submit, jobs, self._pieces[index], strict=False)
+                ):
                     return list(map(self._cluster.result, running))
             self._send_again()
         raise LostError
