@@ -156,7 +156,7 @@ def test_a_file_that_is_no_sound_model_is_refused_and_not_run(refused, bank):
     for content, cause in [
         (whole[: len(whole) // 2], "cut off"),
         (pickle.dumps(Marker()), "not a topictool model"),
-        (whole.replace(b'version\\": 1', b'version\\": 9', 1), "later topictool"),
+        (whole.replace(b'version\\": 2', b'version\\": 9', 1), "later topictool"),
     ]:
         MODEL.write_bytes(content)
         assert cause in refused("infer", "money")
@@ -176,7 +176,7 @@ def test_saving_loses_nothing_and_stores_no_documents(run, rows, corpora):
 
 
 def test_an_update_learns_new_words_and_keeps_the_topics(run, rows, bank):
-    run("update -", "money loan bitcoin money bitcoin")
+    run("update - --lines", "money loan bitcoin\nmoney bitcoin")
     assert [row["label"] for row in rows("topics")] == ["Money", "River", "Rest"]
     assert [row["best"] for row in rows("infer --lines", "bitcoin\nstream")] == ["Money", "River"]
 

@@ -99,7 +99,7 @@ def test_documents_without_known_words_keep_their_place_and_are_marked():
         (np.array([[0.5, 1], [1, 1]]), {}, "whole numbers"),
         (np.array([["a", "b"]]), {}, "one column"),
         (np.eye(2), {"vocabulary": ["a"]}, "2 columns"),
-        (np.eye(2), {"choices": TermChoices(stem=True)}, "as they are"),
+        (np.eye(2), {"choices": TermChoices(stem=True)}, "can only prune"),
         (["river", "bank"], {"reading": Reading(lines=True)}, "for files"),
         (["river", "bank"], {"method": "lda"}, "choose from gibbs"),
         (["the", ""], {}, "no terms"),

@@ -12,7 +12,7 @@ import pytest
 
 from tests.oracles import joint_table, posterior
 from topictool.inference.exact import plan
-from topictool.network.formats import read_network, write_network
+from topictool.network.formats import network_writer, read_network
 from topictool.network.model import Factor, Network, Variable
 
 STUDENT, ASIA = "corpora/networks/student.bif", "corpora/networks/asia.bif"
@@ -29,7 +29,7 @@ def numbers(result):
 
 def save(path, variables, factors):
     factors = tuple(Factor(scope, np.array(table, float)) for scope, table in factors)
-    write_network(Network("test", tuple(Variable(*each) for each in variables), factors), path)
+    network_writer(path)(Network("test", tuple(Variable(*each) for each in variables), factors))
 
 
 @pytest.fixture

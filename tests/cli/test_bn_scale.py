@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.inference.questions import FAIR, network_of
-from topictool.network.formats import write_network
+from topictool.network.formats import network_writer
 
 STICKY = 0.001 + 0.998 * np.eye(2)
 PARENT_OF = {"chain": lambda child: child - 1, "naive Bayes": lambda child: 0}
@@ -31,7 +31,7 @@ COMMANDS = [
 def test_calls_grow_in_step_with_the_variables(run, workdir, shape, command):
     def calls_per_variable(size):
         arrows = (((PARENT_OF[shape](child), child), STICKY) for child in range(1, size))
-        write_network(network_of(((0,), FAIR), *arrows), workdir / f"{size}.bif")
+        network_writer(workdir / f"{size}.bif")(network_of(((0,), FAIR), *arrows))
         with cProfile.Profile() as profile:
             run("bn " + command.format(net=f"{size}.bif", last=f"v{size - 1}"))
         return pstats.Stats(profile).total_calls / size

@@ -131,7 +131,7 @@ def test_a_redirected_stdin_is_not_overwritten():
 )
 def test_only_an_earlier_export_is_replaced(run, refused, what):
     Path("seeds.txt").write_text("money: bank")
-    assert "is not an export" in refused(f"export {what} -o seeds.txt")
+    assert "seeds.txt exists and is not" in refused(f"export {what} -o seeds.txt")
     assert Path("seeds.txt").read_text() == "money: bank"
     for _ in range(2):
         run(f"export {what} -o out.txt")

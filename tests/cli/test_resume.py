@@ -93,6 +93,15 @@ def test_a_terminated_update_leaves_the_model_as_it_was_and_no_lock(run, workdir
     assert (workdir / "model.topics").read_bytes() == before
 
 
+def test_a_state_is_not_lost_for_want_of_resume(run, interrupted, workdir):
+    run(f"{TRAIN} -o unbroken")
+    interrupted()
+    assert "kept as model.topics.state.1" in run(f"{TRAIN} --seed 5").stderr
+    (workdir / "model.topics.state.1").rename("model.topics.state")
+    assert "Resuming after 3 sweeps" in run(TRAIN).stderr
+    assert (workdir / "model.topics").read_bytes() == (workdir / "unbroken").read_bytes()
+
+
 def test_a_number_of_topics_that_was_chosen_is_kept(run, interrupted):
     interrupted()
     assert "Saved 4 topics" in run(TRAIN.replace("-k 4", "-k auto --resume")).stderr

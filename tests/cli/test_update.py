@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from topictool.core.files import exclusive
+from topictool.topics import provenance
 from topictool.topics.storage import load_model
+from topictool.topics.updating import repeats
 
 MODEL = Path("model.topics")
 THEMES = {
@@ -40,9 +42,11 @@ def best(run, text):
 def test_one_note_adds_a_word_to_its_topic_and_numbers_labels_and_seeds_stay(run, train, method):
     before = train(f"--method {method}")
     saved = MODEL.read_bytes()
-    result = run("update - --format jsonl", "money loan cash bitcoin debt bitcoin")
+    result = run(
+        "update - --min-documents 1 --format jsonl", "money loan cash bitcoin debt bitcoin"
+    )
     after = load_model(MODEL)
-    assert after.vocabulary.words == [*before.vocabulary.words, "bitcoin"]
+    assert {*after.vocabulary.words} == {*before.vocabulary.words, "bitcoin"}
     for kept in ("labels", "seed_words", "analyzer", "method"):
         assert getattr(after, kept) == getattr(before, kept)
     assert best(run, "bitcoin") == "Money"
@@ -58,8 +62,11 @@ def test_a_flood_on_one_theme_leaves_the_others_and_the_distance_is_total_variat
     before = train()
     result = run("update - --lines --format jsonl", notes(3000, 1, ["Sky"], "hail " * 12))
     assert [best(run, words[1]) for words in THEMES.values()] == list(THEMES)
-    old, new = (m.weights / m.sizes for m in (before, load_model(MODEL)))
-    distances = abs(new - np.pad(old, ((0, len(new) - len(old)), (0, 0)))).sum(axis=0) / 2
+    old, new = (
+        dict(zip(model.vocabulary.words, model.weights / model.sizes, strict=True))
+        for model in (before, load_model(MODEL))
+    )
+    distances = sum(abs(row - old.get(word, 0)) for word, row in new.items()) / 2
     for row in map(json.loads, result.stdout.splitlines()):
         assert row["moved"] == pytest.approx(distances[row["topic"]], abs=1e-5)
         assert (row["moved"] < 0.05) == (row["label"] != "Sky")
@@ -77,6 +84,52 @@ def test_a_batch_is_refused_the_second_time_whatever_its_order_name_or_form(run,
     for inputs in ("again.csv", "again.corpus", "old.txt --lines"):
         assert "already learned" in refused(f"update {inputs}")
     assert MODEL.read_bytes() == saved
+
+
+@pytest.fixture
+def triage(run, corpora):
+    """The notes, of which model.topics has learned the first 300."""
+    lines = (corpora / "triage/notes.txt").read_text().splitlines(keepends=True)
+    run("train - --lines -k 4 --iterations 20", "".join(lines[:300]))
+    return lines
+
+
+@pytest.mark.parametrize("part", [slice(299), slice(400), slice(7, 8), slice(240, 340)])
+def test_a_batch_that_mostly_repeats_is_refused_unless_that_is_allowed(run, refused, triage, part):
+    assert "already learned" in refused("update - --lines", "".join(triage[part]))
+    run("update - --lines --allow-repeats", "".join(triage[part]))
+    assert load_model(MODEL).training.documents == 300 + len(triage[part])
+
+
+def test_repeats_are_known_in_passages_and_from_earlier_updates(run, refused, triage):
+    run("update - --lines", "".join(triage[300:350]))
+    assert "already learned" in refused("update - --lines", "".join(triage[301:340]))
+    assert "already learned" in refused("update - --lines --split 9", "".join(triage[:40]))
+
+
+def test_a_corpus_is_known_by_its_counts_when_every_document_has_changed(refused, triage):
+    assert "already learned" in refused(
+        "update - --lines", "".join(triage[:290]).replace("\n", " resaved\n")
+    )
+
+
+def test_a_few_repeats_are_left_out_and_named(run, triage):
+    Path("other.topics").write_bytes(MODEL.read_bytes())
+    result = run("update - --lines", "".join(triage[298:]))
+    assert "Left out 2 documents that the model has already learned: stdin:1" in result.stderr
+    run("update - --lines -m other.topics", "".join(triage[300:]))
+    assert MODEL.read_bytes() == Path("other.topics").read_bytes()
+
+
+def test_repeats_are_judged_by_a_sample_when_the_model_has_too_many_to_keep(
+    run, refused, monkeypatch
+):
+    for module in (provenance, repeats):
+        monkeypatch.setattr(module, "MOST_FINGERPRINTS", 30)
+    run("train - --lines -k 3 --iterations 20", notes(300, 0))
+    assert len(load_model(MODEL).fingerprints) == 30
+    assert "already learned" in refused("update - --lines", notes(200, 0))
+    run("update - --lines", notes(200, 1))
 
 
 def test_the_same_words_in_other_documents_are_a_new_batch(run, train):
@@ -106,7 +159,7 @@ def test_a_word_pruned_as_too_common_stays_out_and_a_rare_one_needs_two_document
 
 def test_a_model_of_ready_made_terms_learns_their_spellings(run):
     run("train - --input-format terms -k 3 --iterations 20", notes(90, 0))
-    run("update - --input-format terms", "money Bitcoin loan\n")
+    run("update - --input-format terms", "money Bitcoin loan\nBitcoin cash\n")
     assert json.loads(run("infer --format jsonl", "bitcoin").stdout)["tokens"] == 1
 
 

@@ -90,11 +90,11 @@ def test_the_lock_covers_every_name_of_a_file_and_no_other_file(tmp_path):
         replace(tmp_path / ("model" * 45))
 
 
-@pytest.mark.parametrize(("private", "mode"), [(False, 0o664), (True, 0o600)])
-def test_permissions_are_handed_on_unless_the_file_is_private(tmp_path, private, mode):
+@pytest.mark.parametrize(("permitted", "mode"), [(0o777, 0o664), (0o700, 0o600)])
+def test_permissions_are_handed_on_as_far_as_permitted(tmp_path, permitted, mode):
     path = tmp_path / "file"
     path.touch()
     path.chmod(0o664)
-    with atomic_write(path, private=private) as file:
+    with atomic_write(path, permitted=permitted) as file:
         assert os.fstat(file.fileno()).st_mode & 0o777 == mode
     assert path.stat().st_mode & 0o777 == mode

@@ -203,11 +203,11 @@ def test_a_model_of_ready_made_terms_reads_ordinary_text():
     assert Analyzer.for_terms([".", "bank"])("Bank\nBank") == ["bank", "bank"]
 
 
-def test_an_analyzer_survives_json_and_refuses_another_version():
+def test_an_analyzer_survives_json_and_refuses_a_later_version():
     analyzer = Analyzer(languages=("french",), stem=True, phrases=(("a", "b"),))
     stored = json.loads(json.dumps(analyzer.to_json()))
     assert Analyzer.from_json(stored) == analyzer
-    with pytest.raises(InputError, match="another version"):
+    with pytest.raises(InputError, match="later topictool"):
         Analyzer.from_json(stored | {"version": 99})
 
 

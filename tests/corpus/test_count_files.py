@@ -74,6 +74,61 @@ def test_bad_counts_are_refused_with_the_place(words, form, content, message):
         read_corpus([Path("counts")], Reading(form, vocabulary=Path("words")), TermChoices())
 
 
+ZEBRAS = {
+    "mm": "%%MatrixMarket matrix coordinate integer general\n2 3 3\n1 1 2\n1 3 1\n2 2 3\n",
+    "uci": "2\n3\n3\n1 1 2\n1 3 1\n2 2 3\n",
+    "ldac": "2 0:2 2:1\n1 1:3\n",
+}
+
+
+@pytest.mark.parametrize("form", ZEBRAS)
+@pytest.mark.parametrize(
+    "vocabulary",
+    [
+        "word\nzebra\napple\nmango\n",
+        "2\n1\tapple\t1\n2\tmango\t1\n0\tzebra\t1\n",  # gensim's Dictionary.save_as_text
+        '"x"\n"zebra"\n"apple"\n"mango"\n',  # R's write.csv, without and with row names
+        '"","x"\n"1","zebra"\n"2","apple"\n"3","mango"\n',
+        ",0\n0,zebra\n1,apple\n2,mango\n",  # pandas
+        "id;term\r\n3;mango\r\n1;zebra\r\n2;apple\r\n",
+        "apple 1\nmango 2\nzebra 0\n",
+        "zebra\t3\napple\t2\nmango\t1\n",
+        "word,count\nzebra,20\napple,30\nmango,10\n",
+        '{"apple": 1, "mango": 2, "zebra": 0}',  # scikit-learn's vocabulary_
+        '{\n "0": "zebra",\n "1": "apple",\n "2": "mango"\n}',
+        '["zebra", "apple", "mango"]',
+    ],
+)
+def test_a_vocabulary_gives_the_right_words_however_it_was_saved(run, form, vocabulary):
+    Path("words").write_text(vocabulary)
+    Path(f"counts.{form}").write_text(ZEBRAS[form])
+    terms = run(f"tokenize counts.{form} --vocabulary words").stdout
+    assert terms == "zebra zebra mango\napple apple apple\n"
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "message"),
+    [
+        ("Wort\nzebra\napple\nmango\n", "has 3 words but its vocabulary 4"),
+        ("My words\nword\nzebra\napple\nmango\n", "has 3 words but its vocabulary 5"),
+        ("0\tzebra\n4\tapple\n9\tmango\n", "no list of words"),
+        ("zebra\tnoun\napple\tnoun\nmango\tnoun\n", "no list of words"),
+        ('["zebra", 1, "mango"]', "no list of words"),
+    ],
+)
+def test_a_vocabulary_that_could_shift_the_words_is_refused(refused, vocabulary, message):
+    Path("counts.mm").write_text(ZEBRAS["mm"])
+    Path("counts.mm.vocab").write_text(vocabulary)
+    assert message in refused("tokenize counts.mm")
+
+
+@pytest.mark.parametrize("form", ZEBRAS)
+def test_a_first_word_that_only_looks_like_a_heading_stays(run, form):
+    Path(f"counts.{form}").write_text(ZEBRAS[form])
+    Path("words").write_text("word\napple\nmango\n")
+    assert run(f"tokenize counts.{form} --vocabulary words").stdout.startswith("word word mango")
+
+
 def test_counts_are_taken_as_they_are(run):
     Path("c.ldac").write_text("1 2:3\n" * 99 + "1 0:1\n")
     Path("c.ldac.vocab").write_text("the\nunused\nMoney\n")

@@ -8,6 +8,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from topictool.core.errors import InputError
+from topictool.core.outputs import Output
 from topictool.corpus import batches, processes
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
@@ -15,7 +16,7 @@ from topictool.corpus.choices import TermChoices
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
 from topictool.corpus.shard import Shard
-from topictool.corpus.stored import read_stored, write_stored
+from topictool.corpus.stored import CORPUS, read_stored, write_stored
 
 NOTES = "corpora/triage/notes.txt"
 FRENCH = """Le chat dort sur le canapé pendant que les enfants jouent dans le jardin.
@@ -73,7 +74,7 @@ def test_a_large_corpus_loses_its_rarest_and_commonest_words(corpus_of, caplog):
 
 
 def test_pruning_does_not_gut_a_corpus_of_rare_words(corpus_of):
-    assert len(corpus_of(made_up_words(100)).vocabulary) == 100
+    assert len(corpus_of(made_up_words(1000) * 2).vocabulary) == 1000
 
 
 def test_limits_on_the_vocabulary_are_obeyed(corpus_of):
@@ -219,7 +220,7 @@ def test_a_cut_or_altered_corpus_is_refused(run):
 @pytest.mark.parametrize(("tokens", "offsets"), [([1], [0, 1]), ([-1], [0, 1]), ([0], [0, 99])])
 def test_indices_out_of_range_never_reach_a_kernel(workdir, tokens, offsets):
     shard = Shard(["a"], ["word"], np.array(tokens), np.array(offsets))
-    write_stored(Path("bad"), TermChoices().analyzer([]), {}, [shard])
+    write_stored(Output(Path("bad"), CORPUS), TermChoices().analyzer([]), {}, [shard])
     with pytest.raises(InputError, match="damaged"):
         read_stored(Path("bad"))
 

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from topictool.core.outputs import Output
 from topictool.corpus import batches, count_reading, counting, phrases, spool
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus, stream_shards
 from topictool.corpus.shard import Shard
-from topictool.corpus.stored import write_stored
+from topictool.corpus.stored import CORPUS, write_stored
 from topictool.corpus.vocabulary import Vocabulary
 
 NOTES = Path("corpora/triage/notes.txt")
@@ -106,7 +107,7 @@ def test_ten_times_the_stored_documents_take_no_more_memory(workdir):
     shard = Shard.of_terms([[f"w{(7 * n + i) % 3000}" for i in range(20)] for n in range(3000)])
     analyzer, peaks = Analyzer(ready_made=True), []
     for n_shards in (3, 30):
-        write_stored(Path("stored"), analyzer, {}, [shard] * n_shards)
+        write_stored(Output(Path("stored"), CORPUS), analyzer, {}, [shard] * n_shards)
         tracemalloc.start()
         n_read = sum(len(s.ids) for s in stream_shards([Path("stored")], Reading(), analyzer))
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -127,8 +127,9 @@ def test_an_unclosed_json_row_is_reported_on_its_own_line(row):
 def test_our_own_outputs_are_not_documents(run):
     bank_model().save("model.topics")
     Path("in/a.txt").write_text("money bank")
-    for what in ("topic-keys", "doc-topics in/a.txt", "pyldavis", "topic-words"):
-        for suffix in ("txt", "csv", "jsonl"):
+    suffixes = {"topic-keys": "tsv", "doc-topics in/a.txt": "tsv", "pyldavis": "json"}
+    for what, own in (suffixes | {"topic-words": "csv jsonl"}).items():
+        for suffix in ("txt", *own.split()):
             run(f"export {what} -o in/{what.split()[0]}.{suffix}")
     for command in ("infer in/a.txt", "topics", "tokenize --explain in/a.txt"):
         for form in ("tsv", "csv", "jsonl"):

@@ -6,7 +6,6 @@ import pytest
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.topics.model import TopicModel, Training
-from topictool.topics.storage import save_model
 
 WORDS = ["money", "loan", "bank", "river", "stream"]
 BANK = [[600, 0], [300, 0], [700, 500], [0, 300], [0, 100]]
@@ -38,7 +37,7 @@ def make_model(workdir):
             labels=tuple(labels or [f"subject {topic}" for topic in range(n_topics)]),
             training=Training(100, int(counts.sum()), 0, True, 20, "as asked", [(10, 9), (20, 5)]),
         )
-        save_model(model, workdir / "model.topics")
+        model.save(workdir / "model.topics")
 
     return make_model
 

@@ -64,7 +64,7 @@ def test_a_report_in_the_input_folder_is_replaced_but_a_document_is_not(
     make_model()
     (workdir / "in").mkdir()
     (workdir / "in/page.html").write_text("<p>money loan</p>")
-    assert "input" in refused("report in -o in/page.html")
+    assert "is not a report" in refused("report in -o in/page.html")
     assert "input" in refused("report -o model.topics")
     assert (workdir / "in/page.html").read_text() == "<p>money loan</p>"
     run("report in -o in/r.html")

@@ -6,8 +6,10 @@ import pytest
 from scipy.special import gammaln
 
 from tests.planted import planted_corpus
+from topictool.core import portable
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, offsets_of
+from topictool.topics.applying import fold_in as fold_in_module
 from topictool.topics.applying.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
@@ -55,13 +57,26 @@ def test_a_long_document_gives_the_mixture_it_was_drawn_from(trained):
     np.testing.assert_allclose(fold_in(model, [words])[0], mixture, atol=0.01)
 
 
-def test_a_document_has_the_same_numbers_alone_in_python_as_compiled_among_others(trained):
-    model, bags = trained
+@pytest.mark.parametrize("method", ["gibbs", "lsa"])
+def test_a_document_has_the_same_numbers_alone_in_python_as_compiled_among_others(
+    method, monkeypatch
+):
+    def compiled(function):
+        compilations.append(function)
+        return portable.compiled(function)
+
+    corpus, _ = planted_corpus(n_topics=5, n_documents=100, length=40, seed=0)
+    model = train_model(corpus, Settings(5, method, iterations=20))
+    bags, compilations = next(corpus.bags()), []
     documents = np.split(bags.words, bags.offsets[1:-1])
-    together = fold_in(model, documents[::-1], threads=2)[::-1]
+    monkeypatch.setattr(fold_in_module, "compiled", compiled)
+    monkeypatch.setattr(fold_in_module, "_TOKENS_WORTH_COMPILING", np.inf)
     alone = [fold_in(model, [document[::-1]])[0] for document in documents]
-    np.testing.assert_allclose(together, alone, atol=1e-9)
-    np.testing.assert_allclose(together.sum(axis=1), 1)
+    assert not compilations
+    monkeypatch.setattr(fold_in_module, "_TOKENS_WORTH_COMPILING", 0)
+    together = fold_in(model, documents[::-1], threads=2)[::-1]
+    assert compilations
+    np.testing.assert_allclose(together, alone, atol=1e-7 if method == "lsa" else 1e-9)
 
 
 def test_the_least_priors_still_give_proportions(trained):

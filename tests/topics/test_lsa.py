@@ -9,7 +9,7 @@ from tests.planted import planted_corpus
 from topictool.core.machine import Workers
 from topictool.topics.applying.fold_in import FoldIn
 from topictool.topics.settings import Settings
-from topictool.topics.storage import load_model, save_model
+from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
 
 TRAIN = "train - --input-format terms --method lsa"
@@ -33,7 +33,7 @@ def test_axes_and_coordinates_are_those_of_a_dense_svd(
 ):
     corpus, _ = planted_corpus(8, n_documents, 40, seed=0, n_words=n_words)
     settings = Settings(6, "lsa", iterations, weighting=weighting)
-    save_model(train_model(corpus, settings, threads=1), tmp_path / "model")
+    train_model(corpus, settings, threads=1).save(tmp_path / "model")
     model, bags = load_model(tmp_path / "model"), next(corpus.bags())
 
     matrix = weighted(bags.counts().matrix(len(corpus.vocabulary)).toarray(), weighting)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from topictool.cli.options import (
-    PATH,
     count_option,
     format_option,
+    inputs_argument,
     model_option,
     number,
     threads_option,
@@ -28,7 +28,7 @@ _COLUMNS = ["topic", "label", "perplexity", "npmi", "umass", "c_v", "diversity",
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @count_option(
     "--top",
     type=number(int, 2, 64),

@@ -7,7 +7,6 @@ import click
 from topictool.cli.options import PATH, not_a_stream
 from topictool.cli.terminal import say
 from topictool.core.errors import InputError, counted
-from topictool.core.files import atomic_write
 
 _IN_A_WHEEL = Path(__file__).parents[1] / "corpora"
 _IN_A_CLONE = Path(__file__).parents[2] / "corpora"
@@ -22,6 +21,8 @@ def examples(folder: Path) -> None:
     Example:
       topictool examples corpora
     """
+    from topictool.core.outputs import Kind, Output
+
     bundled = _IN_A_WHEEL if _IN_A_WHEEL.is_dir() else _IN_A_CLONE
     files = sorted(filter(Path.is_file, bundled.rglob("*")))
     contents = {folder / file.relative_to(bundled): file.read_bytes() for file in files}
@@ -31,6 +32,6 @@ def examples(folder: Path) -> None:
     for target, content in contents.items():
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(target) as file:
-                file.write(content)
+            kind = Kind("an example", (target.suffix,), recognises=lambda path: False)
+            Output(target, kind).write(content)
     say(f"{folder} has the {counted(len(contents), 'example file')}; README.md there lists them.")

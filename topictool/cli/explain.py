@@ -12,8 +12,8 @@ import click
 
 from topictool.cli.reading import check_kept
 from topictool.cli.rows import RowWriter, bar
-from topictool.cli.terminal import printable
 from topictool.core.errors import counted
+from topictool.core.escaping import printable
 from topictool.core.numbers import rounded
 from topictool.corpus.documents import Reading
 from topictool.corpus.negation import PREFIX

@@ -4,18 +4,19 @@ import codecs
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, cast
 
 import click
 
-from topictool.cli.options import PATH, model_option, threads_option
-from topictool.cli.reading import reading_options, with_outputs
+from topictool.cli.options import PATH, inputs_argument, model_option, threads_option
+from topictool.cli.reading import files_read, reading_options
 from topictool.cli.rows import write_rows
 from topictool.cli.terminal import say
-from topictool.core.files import atomic_write
 
 if TYPE_CHECKING:
+    from topictool.core.outputs import Output
     from topictool.corpus.documents import Reading
     from topictool.topics.model import TopicModel
 
@@ -28,7 +29,7 @@ _STANDARD_STREAM = Path("-")
 
 @click.command()
 @click.argument("what", metavar="WHAT", type=click.Choice(_WHAT, case_sensitive=False))
-@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@inputs_argument(metavar="[INPUT]...")
 @click.option(
     "-o", "--output", required=True, type=PATH, metavar="FILE", help="File to write; - is stdout."
 )
@@ -58,7 +59,8 @@ def export(
       topictool export topic-words -o topic-words.tsv
       topictool export doc-topics corpora/triage/notes.txt --lines -o doc-topics.txt
     """
-    from topictool.corpus.count_files import vocabulary_beside
+    from topictool.core.outputs import format_suffix
+    from topictool.corpus.count_files import CountsOutput
     from topictool.topics import exports
     from topictool.topics.storage import load_model
 
@@ -67,28 +69,31 @@ def export(
     if what in _COUNTS and output == _STANDARD_STREAM:
         raise click.UsageError(f"{what} writes two files, so it cannot go to stdout; name a file.")
     model = load_model(model_path)
-    outputs = [output, vocabulary_beside(output)] if what in _COUNTS else [output]
-    outputs = [path for path in outputs if path != _STANDARD_STREAM]
-    reading = with_outputs(reading, outputs, [model_path, *inputs])
-    exports.check_replaceable(outputs, inputs)
+    if what == "doc-topics" or what in _COUNTS:
+        inputs = inputs or (_STANDARD_STREAM,)
+    read = files_read(reading, model_path, *inputs)
     if what in _COUNTS:
-        exports.export_counts(model, inputs or [_STANDARD_STREAM], reading, output, what, threads)
-    elif what == "topic-words":
-        with _stdout_as(output):
-            _print_topic_words(model, _ROW_FORMATS.get(output.suffix.lower(), "tsv"))
+        counts = CountsOutput(output, what, read)
+        reading = replace(reading, outputs=counts.paths)
+        exports.export_counts(model, inputs, reading, counts, threads)
     else:
-        with _stdout_as(output):
-            sys.stdout.writelines(exports.text_of(what, model, inputs, reading, threads))
-    if outputs:
-        say(f"Wrote {' and '.join(map(str, outputs))}.")
+        file = None if output == _STANDARD_STREAM else exports.export_output(what, output, read)
+        reading = replace(reading, outputs=(output,) if file else ())
+        with _stdout_as(file):
+            if what == "topic-words":
+                _print_topic_words(model, _ROW_FORMATS.get(format_suffix(output), "tsv"))
+            else:
+                sys.stdout.writelines(exports.text_of(what, model, inputs, reading, threads))
+    if reading.outputs:
+        say(f"Wrote {' and '.join(map(str, reading.outputs))}.")
 
 
 @contextmanager
-def _stdout_as(output: Path) -> Iterator[None]:
-    if output == _STANDARD_STREAM:
+def _stdout_as(output: Output | None) -> Iterator[None]:
+    if output is None:
         yield
         return
-    with atomic_write(output) as file:
+    with output.open() as file:
         text = codecs.getwriter("utf-8")(file, "backslashreplace")
         with redirect_stdout(cast(TextIO, text)):
             yield

@@ -16,7 +16,7 @@ from topictool.cli.options import (
     threads_option,
 )
 from topictool.cli.rows import RowWriter
-from topictool.cli.terminal import printable
+from topictool.core.escaping import printable
 
 if TYPE_CHECKING:
     from topictool.topics.applying.generation import Generated, Process

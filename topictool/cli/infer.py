@@ -1,5 +1,6 @@
 """`topictool infer`"""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,16 +8,16 @@ from typing import TYPE_CHECKING
 import click
 
 from topictool.cli.options import (
-    PATH,
     cluster_option,
     format_option,
+    inputs_argument,
     model_option,
     number,
     threads_option,
 )
 from topictool.cli.reading import check_kept, reading_options
 from topictool.cli.rows import Row, RowWriter
-from topictool.cli.terminal import say
+from topictool.cli.terminal import discard, is_closed_pipe, say
 from topictool.core.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _LEAST_SHOWN = 0.02
 
 
 @click.command()
-@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@inputs_argument(metavar="[INPUT]...")
 @click.option("--explain", is_flag=True, help="Show each word's topic, and how sure each share is.")
 @click.option(
     "--max-unknown",
@@ -66,14 +67,15 @@ def infer(
 
     if explain and (max_unknown, cluster) != (None, None):
         raise click.UsageError("--explain goes with neither --max-unknown nor --cluster.")
-    model, inputs = load_model(model_path), inputs or (Path("-"),)
+    model, inputs = load_model(model_path, by_row=not cluster), inputs or (Path("-"),)
     if explain:
         from topictool.cli.explain import print_explanations
 
         unread, known, unknown = print_explanations(model, inputs, reading, output_format), 0, 0
     else:
         batches = infer_inputs(model, inputs, reading, threads=threads, cluster=cluster)
-        unread, known, unknown = _print_mixtures(model, batches, reading, output_format)
+        to_the_end = max_unknown is not None
+        unread, known, unknown = _print_mixtures(model, batches, reading, output_format, to_the_end)
     if unread:
         say(f"{counted(unread, 'document')} had no word that the model knows, and so no topics.")
     _judge_coverage(known, unknown, max_unknown, model_path)
@@ -95,9 +97,16 @@ def _judge_coverage(known: int, unknown: int, most: float | None, model_path: Pa
 
 
 def _print_mixtures(
-    model: TopicModel, batches: Iterator[Inferred], reading: Reading, output_format: str
+    model: TopicModel,
+    batches: Iterator[Inferred],
+    reading: Reading,
+    output_format: str,
+    to_the_end: bool,
 ) -> tuple[int, int, int]:
-    """Returns the numbers of documents with no known word, of known terms and of unknown ones."""
+    """Returns the numbers of documents with no known word, of known terms and of unknown ones.
+
+    With `to_the_end`, all are counted even if the reader of the rows has gone.
+    """
     from topictool.topics.model import topic_columns
 
     leading, names = ["id", "tokens", "unknown"], topic_columns(model.n_topics)
@@ -113,7 +122,12 @@ def _print_mixtures(
         writer, rows_of = RowWriter(columns, output_format, spread={"topics": names}), _full_rows
     unread = known = unknown = 0
     for batch in batches:
-        writer.write(list(rows_of(model, batch, reading.keep)))
+        try:
+            writer.write(list(rows_of(model, batch, reading.keep)))
+        except OSError as error:
+            if not (to_the_end and is_closed_pipe(error)):
+                raise
+            discard(sys.stdout)
         unread += int((batch.tokens == 0).sum())
         known, unknown = known + int(batch.tokens.sum()), unknown + int(batch.unknown.sum())
     writer.write([])

@@ -27,7 +27,7 @@ def info(model_path: Path, output_format: str) -> None:
     """
     from topictool.topics.storage import load_model
 
-    model = load_model(model_path)
+    model = load_model(model_path, by_row=True)
     training = model.training
     facts: dict[str, Cell] = {
         "method": model.method,

@@ -1,17 +1,18 @@
 """`topictool ingest`: analyse documents once, for topictool or for another tool."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from topictool.cli.options import (
-    PATH,
     cluster_option,
+    inputs_argument,
     output_file_option,
     threads_option,
 )
-from topictool.cli.reading import reading_options, with_outputs
+from topictool.cli.reading import files_read, reading_options
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @output_file_option(metavar="CORPUS", help="File to write.")
 @click.option(
     "--output-format",
@@ -52,19 +53,21 @@ def ingest(
       topictool ingest notes.corpus -o notes.mm
     """
     from topictool.cluster.reading import read_corpus_on
-    from topictool.corpus.count_files import format_by_ending, vocabulary_beside, write_counts
-    from topictool.corpus.ingest import check_replaceable, write_corpus
+    from topictool.core.outputs import Output
+    from topictool.corpus.count_files import CountsOutput, format_by_ending
+    from topictool.corpus.ingest import write_corpus
+    from topictool.corpus.stored import CORPUS
 
     form = output_format or format_by_ending(output) or "corpus"
-    outputs = (output,) if form == "corpus" else (output, vocabulary_beside(output))
-    reading = with_outputs(reading, outputs, [*inputs, *choices.files])
-    check_replaceable(output)
+    read = files_read(reading, *inputs, *choices.files)
+    target = Output(output, CORPUS, read) if form == "corpus" else CountsOutput(output, form, read)
+    reading = replace(reading, outputs=(output,) if isinstance(target, Output) else target.paths)
     with progress_bar("Reading", "documents") as advance:
         corpus = read_corpus_on(
             cluster, inputs, reading, choices, threads=threads, on_documents=advance
         )
-    if form == "corpus":
-        write_corpus(output, corpus, choices)
+    if isinstance(target, Output):
+        write_corpus(target, corpus, choices)
     else:
-        write_counts(output, form, corpus.vocabulary.words, corpus.bags())
-    say(f"Wrote {' and '.join(map(str, outputs))}.")
+        target.write(corpus.vocabulary.words, corpus.bags())
+    say(f"Wrote {' and '.join(map(str, reading.outputs))}.")

@@ -30,7 +30,7 @@ def label(topic: str | None, name: str | None, names_path: Path | None, model_pa
       topictool label 0 "Commonest complaint"
     """
     from topictool.topics.labels import Naming, read_namings, relabelled
-    from topictool.topics.storage import load_model, save_model
+    from topictool.topics.storage import load_model, model_output, save_model
 
     if names_path and topic is None:
         namings = read_namings(names_path)
@@ -44,7 +44,7 @@ def label(topic: str | None, name: str | None, names_path: Path | None, model_pa
         if after.labels == before.labels:
             say(f"No name is new, so {model_path} is unchanged.")
             return
-        save_model(after, model_path)
+        save_model(after, model_output(model_path))
     for number, (old, new) in enumerate(zip(before.labels, after.labels, strict=True)):
         if old != new:
             say(f"Topic {number} ({old}) is now {new}.")

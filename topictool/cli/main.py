@@ -22,13 +22,14 @@ from topictool.cli.ingest import ingest
 from topictool.cli.label import label
 from topictool.cli.report import report
 from topictool.cli.similar import similar
-from topictool.cli.terminal import Notices, printable
+from topictool.cli.terminal import Notices, discard, is_closed_pipe, say
 from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
 from topictool.cli.train import train
 from topictool.cli.trends import trends
 from topictool.cli.update import update
 from topictool.core.errors import InputError
+from topictool.core.escaping import printable
 
 
 class Commands(click.Group):
@@ -46,15 +47,14 @@ class Commands(click.Group):
             raise click.ClickException(printable(str(error))) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory; try a smaller job.") from error
-        except BrokenPipeError:
-            # The reader has all it wants. Python flushes once more on exit, so give that a sink.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
         except OSError as error:
+            if is_closed_pipe(error):  # the reader has all that it wants
+                discard(sys.stdout)
+                ctx.exit(0)
             cause = f"{error.filename or 'Cannot go on'}: {error.strerror or error}."
             raise click.ClickException(printable(cause)) from error
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
+            say("Interrupted.")
             ctx.exit(130)
         finally:
             log.removeHandler(notices)
@@ -94,6 +94,7 @@ def main() -> None:
     # Searching for cycles as often as Python does by default slows imports and text analysis.
     gc.set_threshold(100_000)
     try:
-        topictool(prog_name="topictool")
+        # Click would expand --include *.txt as well, so INPUT expands its own patterns.
+        topictool(prog_name="topictool", windows_expand_args=False)
     finally:
         gc.freeze()  # and so does the last search, on exit

@@ -5,12 +5,23 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from glob import glob
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 
+SHELL_EXPANDS = sys.platform != "win32"  # whether ~ and * are dealt with before we see them
+
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value if SHELL_EXPANDS else Path(value).expanduser(), param, ctx)
+
+
 # Missing files are left to the readers: they are bad input (exit 1), not bad usage (exit 2).
-PATH = click.Path(path_type=Path, readable=False)
+PATH = _Path(path_type=Path, readable=False)
 
 
 def number(kind: type[int | float], least: float, most: float = math.inf) -> Callable[[str], float]:
@@ -34,6 +45,16 @@ def not_a_stream(_: click.Context, __: click.Parameter, path: Path | None) -> Pa
     return path
 
 
+def _expanded(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    return paths if SHELL_EXPANDS else tuple(chain.from_iterable(map(_matches, paths)))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    names = [] if pattern.exists() else glob(str(pattern), recursive=True)  # noqa: PTH207
+    return sorted(map(Path, names)) or [pattern]
+
+
+inputs_argument = partial(click.argument, "inputs", nargs=-1, type=PATH, callback=_expanded)
 count_option = partial(click.option, type=number(int, 1), metavar="N")
 output_file_option = partial(
     click.option, "-o", "--output", type=PATH, callback=not_a_stream, required=True

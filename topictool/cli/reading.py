@@ -1,7 +1,6 @@
 """The options of every command that reads documents, and their checks."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,7 +10,6 @@ import click
 
 from topictool.cli.options import PATH
 from topictool.core.errors import InputError
-from topictool.core.files import check_destination
 
 if TYPE_CHECKING:
     from topictool.corpus.documents import Reading
@@ -119,14 +117,12 @@ def gathered(
     return decorated
 
 
-def with_outputs(reading: Reading, outputs: Sequence[Path], inputs: Sequence[Path]) -> Reading:
-    """Refuse outputs that would replace a file that is read. The new reading passes them by."""
+def files_read(reading: Reading, *inputs: Path) -> list[Path]:
+    """The inputs, and the files that are read with them."""
     from topictool.corpus.count_files import vocabulary_beside
 
-    read = [*inputs, *map(vocabulary_beside, inputs), reading.vocabulary, reading.metadata]
-    for path in outputs:
-        check_destination(path, filter(None, read))
-    return replace(reading, outputs=tuple(outputs))
+    named = filter(None, [reading.vocabulary, reading.metadata])
+    return [*inputs, *map(vocabulary_beside, inputs), *named]
 
 
 def check_kept(reading: Reading, columns: Iterable[str]) -> None:

@@ -1,12 +1,13 @@
 """`topictool report`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from topictool.cli.options import PATH, model_option, threads_option
-from topictool.cli.reading import reading_options, with_outputs
+from topictool.cli.options import PATH, inputs_argument, model_option, threads_option
+from topictool.cli.reading import files_read, reading_options
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.trends import grouping_options
 from topictool.core.errors import in_bytes
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
+@inputs_argument(metavar="[INPUT]...")
 @click.option("-o", "--output", required=True, type=PATH, metavar="FILE.html", help="The page.")
 @click.option("--excerpts", is_flag=True, help="Quote each topic's most typical passages.")
 @grouping_options(required=False)
@@ -41,8 +42,7 @@ def report(
     Example:
       topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
     """
-    from topictool.core.files import atomic_write
-    from topictool.report.files import check_output
+    from topictool.report.files import page_output
     from topictool.report.page import check_reportable, render_report
     from topictool.report.survey import Survey, survey_inputs
     from topictool.topics.storage import load_model
@@ -54,8 +54,8 @@ def report(
         raise click.UsageError("--per, --date-format and --weight go with --by COLUMN.")
     model, survey = load_model(model_path), Survey()
     check_reportable(model)
-    reading = with_outputs(reading, [output], [model_path, *inputs])
-    check_output(output, (".html", ".htm"), inputs)
+    file = page_output(output, files_read(reading, model_path, *inputs), with_excerpts=excerpts)
+    reading = replace(reading, outputs=(output,))
     if inputs:
         with progress_bar("Reading", "documents") as advance:
             survey = survey_inputs(
@@ -68,7 +68,6 @@ def report(
                 on_documents=advance,
             )
     page = render_report(model, model_path.name, survey).encode()
-    with atomic_write(output) as file:
-        file.write(page)
+    file.write(page)
     quoting = " It quotes the documents, so share it as you would them." * excerpts
     say(f"Wrote {output} ({in_bytes(len(page))}).{quoting}")

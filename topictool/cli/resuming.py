@@ -6,6 +6,7 @@ from pathlib import Path
 from topictool.cli.stopping import Stop
 from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import counted
+from topictool.core.outputs import Output
 from topictool.corpus.corpus import Corpus
 from topictool.topics.checkpoints import Checkpoints, Saved, load_state
 from topictool.topics.methods import METHODS
@@ -22,8 +23,6 @@ def state_to_resume(path: Path, method: str, resume: bool) -> Saved | None:
     if resume:
         cause = "LSA saves no state" if method == "lsa" else f"There is no saved state at {path}"
         say(f"{cause}, so training starts from the beginning.")
-    elif path.exists():
-        say(f"Starting afresh, which will replace {path}; --resume would go on from it.")
     return None
 
 
@@ -32,12 +31,12 @@ def train_resumably(
     settings: Settings,
     threads: int | None,
     *,
-    path: Path,
+    output: Output,
     saved: Saved | None,
     stop: Stop,
 ) -> TopicModel:
-    method, checkpoints, done = METHODS[settings.method], Checkpoints(path, corpus, settings), 0
-    if saved:
+    method, checkpoints, done = METHODS[settings.method], Checkpoints(output, corpus, settings), 0
+    if saved := saved or checkpoints.left_behind():
         settings = replace(settings, resumed=checkpoints.take_up(saved))
         say(f"Resuming after {counted(saved.step, method.step, method.steps)}.")
 
@@ -46,7 +45,7 @@ def train_resumably(
         advance(step.number - done, f"perplexity {step.perplexity:,.1f}" if step.perplexity else "")
         done, stop.patience = step.number, _PATIENCE if step.state else 0
         if saved:
-            saved.state.arrays.clear()  # which unmaps the file
+            saved.state.arrays.clear()  # which frees their memory
         if checkpoints.due:
             checkpoints.save(step)
         if stop.signal:
@@ -60,7 +59,8 @@ def train_resumably(
     except KeyboardInterrupt:
         if checkpoints.saved_step is not None:
             steps = counted(checkpoints.saved_step, method.step, method.steps)
-            say(f"{path} has the state after {steps}; add --resume to the same command to go on.")
+            cure = "add --resume to the same command to go on"
+            say(f"{output.path} has the state after {steps}; {cure}.")
         raise
     steps = counted(model.training.iterations, method.step, method.steps)
     say(f"Stopped after {steps}: {model.training.stop_reason}.")

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from topictool.cli.terminal import printable
+from topictool.core.escaping import guarded, printable
 
 if TYPE_CHECKING:
     from topictool.core.arrays import Floats
@@ -21,8 +21,6 @@ SEPARATORS = {"csv": ",", "tsv": "\t"}
 
 _BAR_WIDTH = 20
 _ROWS_PER_WRITE, _CELLS_PER_WRITE = 4096, 1 << 19
-# Spreadsheets run a cell that starts like this, unless it is only a number.
-_FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?$)\s*[-+=@]")
 _NEEDS_QUOTES = re.compile('[,"\n]')
 
 
@@ -128,16 +126,17 @@ def write_rows(
 
 
 def delimited_field(cell: Cell, output_format: str) -> str:
-    """A cell as CSV or TSV. TSV has no quotes, so there line breaks are spelt out."""
+    """A cell as CSV or TSV. In TSV a row is one line, so there line breaks are spelt out."""
     if isinstance(cell, int | float):
         return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
-    text = _text(cell)
-    if output_format == "tsv":
-        return text
-    if isinstance(cell, str) and "\n" in cell:
-        text = "\n".join(map(printable, re.split(r"\r?\n", cell)))
-    text = f"'{text}" if _FORMULA.match(text) else text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    is_csv = output_format == "csv"
+    if is_csv and isinstance(cell, str) and "\n" in cell:
+        text = guarded("\n".join(map(printable, re.split(r"\r?\n", cell))))
+    else:
+        text = guarded(_text(cell))
+    # Spreadsheets take the quotes off a TSV cell too, and would run what is inside.
+    needs_quotes = _NEEDS_QUOTES.search(text) if is_csv else text.lstrip().startswith('"')
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
 
 
 def _json_field(cell: Cell) -> str:

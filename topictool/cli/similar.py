@@ -10,6 +10,7 @@ from topictool.cli.options import (
     PATH,
     count_option,
     format_option,
+    inputs_argument,
     model_option,
     threads_option,
 )
@@ -27,7 +28,7 @@ _SHOWN_CHARACTERS = 160  # of a passage, in a table
 
 @click.command()
 @click.argument("query", type=PATH)
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @count_option("-n", "--top", default=10, help="Documents to list.  [default: 10]")
 @reading_options
 @model_option

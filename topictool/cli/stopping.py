@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,7 +46,7 @@ class Stop:
         wait = self._deadline - monotonic()
         if wait <= 0 and frame and _may_interrupt(frame):
             raise KeyboardInterrupt
-        reminder = Timer(max(wait, _RETRY), os.kill, (os.getpid(), number))
+        reminder = Timer(max(wait, _RETRY), _signal_again, (number,))
         reminder.start()
         self._reminders.append(reminder)
 
@@ -67,6 +68,13 @@ def stoppable() -> Iterator[Stop]:
         stop.answer()
         for kind, handler in before.items():
             signal.signal(kind, handler)
+
+
+def _signal_again(number: int) -> None:
+    if sys.platform == "win32":  # where os.kill ends the process on the spot
+        signal.raise_signal(number)
+    else:  # unlike that, this wakes the main thread if it is waiting for input
+        os.kill(os.getpid(), number)
 
 
 def _may_interrupt(innermost: FrameType) -> bool:

@@ -1,32 +1,38 @@
-"""Everything that goes to stderr, and keeping users' text harmless on a terminal."""
+"""Everything that goes to stderr, and going on when a stream has been closed."""
 
+import errno
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
-_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029]
-_DIRECTION_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_UNDECODABLE = range(0xD800, 0xE000)
-_ESCAPES = {
-    code: chr(code).encode("unicode_escape").decode()
-    for code in (*_CONTROLS, *_DIRECTION_OVERRIDES, *_UNDECODABLE)
-}
-
-
-def printable(text: str) -> str:
-    r"""Spell out tabs, line breaks and escape codes (as \t, \n, \x1b) so that they do nothing."""
-    return text if text.isprintable() else text.translate(_ESCAPES)
+from topictool.core.escaping import printable
 
 
 def say(message: str) -> None:
     """Tell the user something, on stderr and clear of any progress bar."""
-    if "tqdm" in sys.modules:
-        sys.modules["tqdm"].tqdm.write(printable(message), file=sys.stderr)
-    else:
-        click.echo(printable(message), err=True)
+    try:
+        if "tqdm" in sys.modules:
+            sys.modules["tqdm"].tqdm.write(printable(message), file=sys.stderr)
+        else:
+            click.echo(printable(message), err=True)
+    except OSError:  # nobody is listening, which is no reason to drop the work
+        discard(sys.stderr)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument, with no file named."""
+    is_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or is_on_windows
+
+
+def discard(stream: TextIO) -> None:
+    """Send all that is still written to a stream nowhere, even the flush when Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Notices(logging.Handler):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from topictool.cli.options import PATH, format_option, model_option, threads_option
+from topictool.cli.options import format_option, inputs_argument, model_option, threads_option
 from topictool.cli.reading import reading_options
 from topictool.cli.rows import Row, RowWriter
-from topictool.cli.terminal import printable
 from topictool.cli.terms import word_options
+from topictool.core.escaping import printable
 
 if TYPE_CHECKING:
     from topictool.corpus.analyzer import Span
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("inputs", metavar="[INPUT...]", nargs=-1, type=PATH)
+@inputs_argument(metavar="[INPUT...]")
 @click.option("--explain", is_flag=True, help="A row for each word: its term, or why it has none.")
 @model_option
 @format_option
@@ -76,7 +76,7 @@ def _model_in_use(path: Path, choices: TermChoices) -> TopicModel | None:
     if not choices.concern_words:
         from topictool.topics.storage import load_model
 
-        return load_model(path)
+        return load_model(path, by_row=True)
     if _source_of("model_path") is ParameterSource.COMMANDLINE:
         raise click.UsageError("A model's words are settled; leave out --model or those options.")
     return None

@@ -12,13 +12,14 @@ from topictool.cli.options import (
     cluster_option,
     count_option,
     format_option,
+    inputs_argument,
     model_path_option,
     not_a_stream,
     number,
     seed_option,
     threads_option,
 )
-from topictool.cli.reading import reading_options
+from topictool.cli.reading import files_read, reading_options
 from topictool.cli.stopping import stoppable
 from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
@@ -46,7 +47,7 @@ def _count_or_auto(text: str) -> float | str:
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @model_path_option("-o", "--output", "model_path", help="Where to save the model." + MODEL_DEFAULT)
 @click.option(
     "-k",
@@ -120,22 +121,24 @@ def train(
     from topictool.cli.resuming import state_to_resume, train_resumably
     from topictool.cluster.reading import read_corpus_on
     from topictool.topics.alignment import aligned, model_to_align_with
-    from topictool.topics.checkpoints import check_same_settings, state_path
+    from topictool.topics.checkpoints import check_same_settings, state_output
     from topictool.topics.selection import with_topic_count
-    from topictool.topics.storage import save_model
+    from topictool.topics.storage import model_output, save_model
 
     guides = [path for path in (seed_path, old_path) if path]
-    reading = _sparing_inputs(reading, model_path, [*inputs, *choices.files], guides)
-    state = state_path(model_path)
+    read = files_read(reading, *inputs, *choices.files, *guides)
+    output, state = model_output(model_path, read), state_output(model_path, read)
+    not_documents = (model_path, previous_version(model_path), state.path, *guides)
+    reading = replace(reading, outputs=not_documents)
     with stoppable() as stop, exclusive(model_path):
         settings = _settings(options, seed_path, n_topics)
         old = model_to_align_with(old_path, settings.method) if old_path else None
-        saved = state_to_resume(state, settings.method, resume)
+        saved = state_to_resume(state.path, settings.method, resume)
         if old and n_topics is None:
             n_topics = old.n_topics
         if saved:  # a number that was chosen for the user is not chosen again
             n_topics = n_topics if isinstance(n_topics, int) else saved.settings["n_topics"]
-            check_same_settings(state, saved, replace(settings, n_topics=n_topics))
+            check_same_settings(state.path, saved, replace(settings, n_topics=n_topics))
         with progress_bar("Reading", "documents") as advance:
             corpus = read_corpus_on(
                 settings.cluster, inputs, reading, choices, threads=threads, on_documents=advance
@@ -143,27 +146,14 @@ def train(
         _remark_on_length(corpus, reading)
         with progress_bar("Choosing a number of topics", "tried") as advance:
             settings = with_topic_count(corpus, settings, n_topics, threads, on_trial=advance)
-        model = train_resumably(corpus, settings, threads, path=state, saved=saved, stop=stop)
+        model = train_resumably(corpus, settings, threads, output=state, saved=saved, stop=stop)
         stop.answer()  # so little is left that it is better finished
         model = aligned(model, old) if old else model
         kept = f"; the model it replaces is {previous_version(model_path)}" * model_path.exists()
-        save_model(model, model_path)
-        state.unlink(missing_ok=True)
+        save_model(model, output)
+        state.path.unlink(missing_ok=True)
     say(f"Saved {counted(model.n_topics, 'topic')} to {model_path}{kept}.")
     print_topics(model, output_format)
-
-
-def _sparing_inputs(
-    reading: Reading, model_path: Path, inputs: list[Path], guides: list[Path]
-) -> Reading:
-    """Check the files that training writes. Neither they nor the guides are read as documents."""
-    from topictool.topics.checkpoints import check_state_destination, state_path
-    from topictool.topics.storage import check_model_destination
-
-    read = [*inputs, *guides, *filter(None, [reading.vocabulary, reading.metadata])]
-    check_model_destination(model_path, read)
-    check_state_destination(state := state_path(model_path), read)
-    return replace(reading, outputs=(model_path, previous_version(model_path), state, *guides))
 
 
 def _settings(

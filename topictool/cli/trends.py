@@ -1,13 +1,14 @@
 """`topictool trends`"""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from topictool.cli.options import PATH, format_option, model_option, threads_option
-from topictool.cli.reading import Command, gathered, reading_options, with_outputs
+from topictool.cli.options import PATH, format_option, inputs_argument, model_option, threads_option
+from topictool.cli.reading import Command, files_read, gathered, reading_options
 from topictool.cli.rows import Row, write_rows
 from topictool.cli.terminal import say
 from topictool.core.errors import counted
@@ -61,7 +62,7 @@ def grouping_options(*, required: bool) -> Callable[[Command], Command]:
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @grouping_options(required=True)
 @click.option("--chart", type=PATH, metavar="FILE.svg", help="Also draw the shares.")
 @click.option(
@@ -93,24 +94,21 @@ def trends(
     Example:
       topictool trends corpora/triage/visits.csv --by date --per quarter --chart trends.svg
     """
-    from topictool.core.files import atomic_write
     from topictool.report.chart import draw_trends
-    from topictool.report.files import check_output
+    from topictool.report.files import chart_output
     from topictool.topics.labels import find_topic
     from topictool.topics.storage import load_model
     from topictool.topics.trends.shares import find_trends
 
     model = load_model(model_path)
     shown = list(dict.fromkeys(find_topic(model, topic) for topic in chosen))
-    if chart:
-        reading = with_outputs(reading, [chart], [model_path, *inputs])
-        check_output(chart, (".svg",), inputs)
+    file = chart_output(chart, files_read(reading, model_path, *inputs)) if chart else None
+    reading = replace(reading, outputs=(chart,) if chart else ())
     found = find_trends(model, inputs, reading, grouping, threads)
     say(found.method)
-    if chart:
+    if file:
         drawing = draw_trends(found, model.labels, shown or found.most_varied(_CHARTED_TOPICS))
-        with atomic_write(chart) as file:
-            file.write(drawing.encode())
+        file.write(drawing.encode())
     by = grouping.column
     leading = ["group" if by in _COLUMNS or by.startswith("topic_") else by, "documents"]
     if output_format == "table":

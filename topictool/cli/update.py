@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from topictool.cli.options import (
-    PATH,
     count_option,
     format_option,
+    inputs_argument,
     model_option,
     threads_option,
 )
-from topictool.cli.reading import reading_options
+from topictool.cli.reading import files_read, reading_options
 from topictool.cli.rows import write_rows
 from topictool.cli.stopping import stoppable
 from topictool.cli.terminal import progress_bar, say
@@ -28,10 +28,15 @@ _MOVED_FAR = 0.3
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+@inputs_argument(metavar="INPUT...", required=True)
 @count_option(
     "--min-documents",
-    help="Add only words that N new documents have.  [default: 1 to 5, by the batch's size]",
+    help="Add only words that N new documents have.  [default: 2 to 5, by the batch's size]",
+)
+@click.option(
+    "--allow-repeats",
+    is_flag=True,
+    help="Count documents that have the same terms as earlier ones.",
 )
 @reading_options
 @model_option
@@ -40,6 +45,7 @@ _MOVED_FAR = 0.3
 def update(
     inputs: tuple[Path, ...],
     min_documents: int | None,
+    allow_repeats: bool,
     reading: Reading,
     model_path: Path,
     threads: int | None,
@@ -53,23 +59,29 @@ def update(
     Example:
       topictool update corpora/triage/note.txt
     """
-    from topictool.topics.storage import check_model_destination, load_model, save_model
+    from topictool.topics.storage import load_model, model_output, save_model
     from topictool.topics.updating.batch import read_batch
     from topictool.topics.updating.streaming_bayes import updated
 
-    check_model_destination(model_path, inputs)
+    output = model_output(model_path, files_read(reading, *inputs))
     reading = replace(reading, outputs=(model_path, previous_version(model_path)))
     with stoppable() as stop, exclusive(model_path):
         before = load_model(model_path)
         with progress_bar("Reading", "documents") as advance:
             batch = read_batch(
-                before, inputs, reading, min_documents, threads=threads, on_documents=advance
+                before,
+                inputs,
+                reading,
+                min_documents,
+                allow_repeats,
+                threads=threads,
+                on_documents=advance,
             )
         with progress_bar("Updating", "passes") as advance:
             after = updated(before, batch, threads=threads, on_step=lambda step: advance())
         stop.answer()  # so that the exit status tells whether the model changed
-        save_model(after, model_path)
-    new = after.vocabulary.words[len(before.vocabulary) :]
+        save_model(after, output)
+    new = [word for word in after.vocabulary.words if word not in before.vocabulary.positions]
     say(f"Added {counted(len(new), 'word')}: {listed(new)}." if new else "No word is new.")
     say(f"Saved {model_path}; the model it replaces is {previous_version(model_path)}.")
     _print_movement(before, after, output_format)

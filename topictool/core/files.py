@@ -1,37 +1,16 @@
-"""Writing files so that nothing is lost."""
+"""Replacing files so that nothing is lost. Writers come here through `outputs.Output`."""
 
 import os
 import shutil
-import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 from topictool.core.errors import InputError
-
-
-def check_destination(path: Path, inputs: Iterable[Path | str] = ()) -> None:
-    """Refuse, before any work is done, a path that cannot be written or is one of the inputs."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file to write.")
-    if not path.resolve().parent.is_dir():
-        raise InputError(f"Cannot write {path}: its folder does not exist; create it first.")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a regular file; name a file to write.")
-    if path.exists() and _is_an_input(path, inputs):
-        raise InputError(f"{path} is an input of this command; write to another file.")
-    with _draft_of(path):
-        pass
-
-
-def _is_an_input(path: Path, inputs: Iterable[Path | str]) -> bool:
-    with suppress(OSError):  # stdin may be closed
-        if os.path.samestat(path.stat(), os.fstat(0)):
-            return True
-    return any(Path(other).exists() and path.samefile(other) for other in inputs)
 
 
 def exclusive(path: Path) -> AbstractContextManager[None]:
@@ -43,29 +22,38 @@ def exclusive(path: Path) -> AbstractContextManager[None]:
     return _locked(_beside(path, "lock"), path)
 
 
+def check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write.")
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist; create it first.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file; name a file to write.")
+    with _draft_of(path):
+        pass
+
+
 @contextmanager
 def atomic_write(
-    path: Path, *, keep_previous: bool = False, private: bool = False
+    path: Path, *, keep_previous: bool = False, permitted: int = 0o777
 ) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only once it is whole and on disk.
 
-    A replaced file hands on its permissions, unless the new one is `private` to its owner. With
-    `keep_previous` it stays as NAME.previous.
+    It has the permissions of the file that it replaces, or the usual ones, less any that are not
+    `permitted`. With `keep_previous`, the replaced file stays as NAME.previous.
     """
     target = path.resolve()  # write through a link instead of replacing the link
-    opener = partial(os.open, mode=0o600 if private or target.exists() else 0o666)
+    opener = partial(os.open, mode=0o600 if target.exists() else 0o666 & permitted)
     try:
         with _draft_of(path) as draft:
             with open(draft, "xb", opener=opener) as file:
-                if target.exists() and not private:
-                    shutil.copymode(target, draft)
+                if target.exists():
+                    draft.chmod(target.stat().st_mode & permitted)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
             if keep_previous and target.exists():
-                with target.open("rb") as old, atomic_write(previous_version(path)) as copy:
-                    shutil.copymode(target, copy.name)
-                    shutil.copyfileobj(old, copy)
+                _copy(target, previous_version(path))
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}; it is unchanged.") from error
@@ -73,6 +61,21 @@ def atomic_write(
 
 def previous_version(path: Path) -> Path:
     return path.with_name(f"{path.name}.previous")
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy a file to the first free name of NAME.1, NAME.2, ..., where nothing replaces it."""
+    names = (path.with_name(f"{path.name}.{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists(follow_symlinks=False))
+    _copy(path, copy)
+    return copy
+
+
+def _copy(source: Path, destination: Path) -> None:
+    permitted = source.stat().st_mode
+    with source.open("rb") as original, atomic_write(destination, permitted=permitted) as copy:
+        shutil.copymode(source, copy.name)
+        shutil.copyfileobj(original, copy)
 
 
 @contextmanager
@@ -96,34 +99,37 @@ def _beside(path: Path, ending: str) -> Path:
 
 @contextmanager
 def _locked(lock: Path, path: Path) -> Iterator[None]:
-    if sys.platform == "win32":  # it has no flock
-        yield
-        return
+    """filelock.FileLock would leave its file among the user's, so this one is removed."""
     try:
         held = _acquire(lock)
-    except BlockingIOError as error:
-        raise InputError(
-            f"Another topictool is writing {path}; wait for it to end, or write to another file."
-        ) from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}; choose another place.") from error
+    if not held:
+        raise InputError(
+            f"Another topictool is writing {path}; wait for it to end, or write to another file."
+        )
     with held:
         try:
             yield
         finally:
-            lock.unlink(missing_ok=True)
+            try:
+                lock.unlink(missing_ok=True)
+            except PermissionError:  # Windows removes a file only when no process has it open
+                held.close()
+                with suppress(PermissionError):
+                    lock.unlink(missing_ok=True)
 
 
-def _acquire(lock: Path) -> BinaryIO:
-    import fcntl
+def _acquire(lock: Path) -> BinaryIO | None:
+    """The open and locked file, unless another process holds it."""
+    from filelock import lock_descriptor
 
+    flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
     while True:
-        file = os.fdopen(os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
+        file = os.fdopen(os.open(lock, flags, 0o666), "rb")
+        if not lock_descriptor(file.fileno(), blocking=False):
             file.close()
-            raise
+            return None
         # The last holder may have removed the file between our opening and our locking it.
         with suppress(FileNotFoundError):
             if os.path.samestat(os.fstat(file.fileno()), lock.stat()):

@@ -1,8 +1,9 @@
 """From text to terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,9 @@ from topictool.corpus.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon
 from topictool.corpus.phrases import Phrase, Phrases
 from topictool.corpus.shard import Shard
 
-VERSION = 1  # raised whenever the same settings would give other terms
+# Raised whenever the same settings would give other terms. There is only ever one set of rules:
+# docs/architecture.md says how the files of earlier versions go on working.
+VERSION = 1
 
 NEGATION_CUE = "negation cue"
 
@@ -42,6 +45,8 @@ class Analyzer:
     stem: bool = False
     negation: bool = True
     phrases: tuple[Phrase, ...] = ()
+    version: int = VERSION  # of the rules that made the corpus
+    known_words: tuple[str, ...] = field(default=(), repr=False)  # see matched_to; not stored
 
     def __post_init__(self) -> None:
         if self.ready_made:
@@ -52,7 +57,7 @@ class Analyzer:
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies leave the caches behind."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
     def for_terms(cls, terms: Sequence[str]) -> Self:
@@ -60,6 +65,12 @@ class Analyzer:
         odd = [t for t in terms if not (t.isalpha() and t.isascii() and t.islower())]
         twins = {words.fold(term) for term in odd}.intersection(terms)
         return cls(ready_made=True, spellings=tuple(sorted(twins.union(odd))))
+
+    def matched_to(self, vocabulary: Sequence[str]) -> Self:
+        """If earlier rules made the vocabulary, the analyzer that spells terms as it does."""
+        if self.version == VERSION:
+            return self
+        return replace(self, known_words=(*vocabulary, *chain.from_iterable(self.phrases)))
 
     def analyse(self, texts: Sequence[str]) -> Shard:
         """The terms of the texts, before phrases are joined."""
@@ -97,23 +108,20 @@ class Analyzer:
         return [name for name, differs in settings.items() if differs]
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, **self.__getstate__()}
+        return {name: value for name, value in self.__getstate__().items() if name != "known_words"}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Raises KeyError, TypeError or ValueError if `stored` is damaged."""
-        if stored["version"] != VERSION:
-            raise InputError(
-                "This file's terms were made by another version of topictool; "
-                "use that version, or make the file again from the text."
-            )
+        if (version := int(stored["version"])) > VERSION:
+            raise InputError("its terms were made by a later topictool; upgrade to open it.")
         lists = {
             name: tuple(map(str, stored[name])) for name in ("spellings", "languages", "stop_words")
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
         settings: dict[str, Any] = lists | flags
-        return cls(**settings, phrases=phrases)
+        return cls(**settings, phrases=phrases, version=version)
 
     def describe(self) -> dict[str, str]:
         """The settings in words, for `topictool info`."""
@@ -135,7 +143,12 @@ class Analyzer:
     @cached_property
     def _lexicon(self) -> Lexicon:
         stem = stemmer(self._stemmed_as) if self._stemmed_as else str
-        return Lexicon(frozenset(self.stop_words), stem, self.spellings)
+        if not self.known_words:
+            return Lexicon(frozenset(self.stop_words), stem, self.spellings)
+        from topictool.corpus.respelling import Respelling
+
+        respell = Respelling(self.known_words)
+        return Lexicon(frozenset(self.stop_words), lambda word: respell(stem(word)), self.spellings)
 
     @cached_property
     def _phrases(self) -> Phrases:

@@ -22,6 +22,7 @@ class Corpus:
     analyzer: Analyzer
     vocabulary: Vocabulary
     n_processes: int = 1  # that may be started to work out the bags
+    too_common: Sequence[str] = ()  # pruned as telling no topics apart, however much text is added
 
     @classmethod
     def of_terms(cls, documents: Sequence[Sequence[str]]) -> Corpus:

@@ -19,6 +19,7 @@ from topictool.corpus.count_files import MM_BANNER, vocabulary_beside
 from topictool.corpus.documents import Document, Reading
 from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Spool
+from topictool.corpus.word_lists import WordList, read_word_list
 
 _ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
 _LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)
@@ -38,16 +39,20 @@ def read_counts(
     batched: Callable[[Iterator[Document]], Iterator[Batch]],
 ) -> Iterator[Shard]:
     """The documents of a file of counts, exactly as they are. Only LDA-C is read as it comes."""
-    name, words = display_name(source), _read_words(source, reading)
+    name, words_path = display_name(source), _words_path(source, reading)
+    listed = read_word_list(words_path, reading.encoding)
+    is_beside = words_path.resolve() == vocabulary_beside(source).resolve()
     lines = _filled_lines(source)
     if form == "ldac":
+        words = _ldac_words(listed, words_path, source, is_beside)
         documents = (Document(f"{name}:{number}", line) for number, line in lines)
         for batch in filter(None, batched(documents)):
             entries = _ldac_entries(batch, len(words))
             ids = (document.id for document in batch)
             yield from _shards(entries, len(batch), ids, words, name)
     else:
-        n_documents, blocks = _read_entries(lines, name, form, len(words), reading.transpose)
+        n_documents, n_words, blocks = _read_entries(lines, name, form, reading.transpose)
+        words = _fitted_words(listed, name, n_documents, n_words, is_beside)
         ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
         for n_in_run, entries in _by_document(blocks, n_documents):
             yield from _shards(entries, n_in_run, ids, words, name)
@@ -95,21 +100,50 @@ def _filled_lines(source: Path) -> Lines:
         yield from (line for line in enumerate(lines, 1) if line[1].strip())
 
 
-def _read_words(source: Path, reading: Reading) -> list[str]:
+def _words_path(source: Path, reading: Reading) -> Path:
     path = reading.vocabulary or vocabulary_beside(source)
     if not reading.vocabulary and str(source) != STDIN:
         with read_faults(str(source)):
             source.stat()
     if not reading.vocabulary and not path.exists():
         raise InputError(f"{display_name(source)} holds only numbers; add --vocabulary FILE.")
-    with open_input(path) as stream:
-        words = ["_".join(line.split()) for line in read_lines(stream, reading.encoding, str(path))]
-    while words and not words[-1]:
-        words.pop()
-    if "" in words or not words:
-        line = words.index("") + 1 if words else 1
-        raise InputError(f"{path}, line {line} is empty; a vocabulary has a word on every line.")
-    return words
+    return path
+
+
+def _fitted_words(
+    listed: WordList, name: str, n_documents: int, n_stated: int, is_beside: bool
+) -> list[str]:
+    """The words, less any heading, if there are as many as the counts say."""
+    words = listed.words
+    if listed.may_have_heading and len(words) == n_stated + 1:
+        return words[1:]
+    # gensim states only as many words as are in use. But a few too many, or any in a list from
+    # elsewhere, could as well be a title that shifts every word.
+    is_gensims = is_beside and not listed.may_have_heading and len(words) > n_stated + 2
+    may_be_longer = listed.is_numbered or is_gensims
+    if len(words) == n_stated or (may_be_longer and n_stated < len(words) != n_documents):
+        return words
+    cure = "give a --vocabulary with one line for each, and no title"
+    cure = "try --transpose" if n_documents in (len(words), len(words) - 1) else cure
+    raise InputError(f"{name} has {n_stated:,} words but its vocabulary {len(words):,}; {cure}.")
+
+
+def _ldac_words(listed: WordList, words_path: Path, source: Path, is_beside: bool) -> list[str]:
+    """LDA-C states no number of words, so only the highest in use can show up a heading."""
+    words = listed.words
+    if not listed.may_have_heading:
+        return words
+    lines = _filled_lines(source) if source.is_file() else ()  # a pipe cannot be read twice
+    in_use = (int(word) for _, line in lines for word in re.findall(r" (\d{1,18}):", line))
+    n_unused = len(words) - 1 - max(in_use, default=-1)
+    if n_unused <= 0 or (is_beside and n_unused > 1):
+        return words
+    if n_unused == 1:
+        return words[1:]
+    raise InputError(
+        f"{words_path} starts with '{words[0]}', which may be a heading; delete that line, or"
+        " if it is a word, put each word's number before it."
+    )
 
 
 def _ldac_entries(batch: Batch, n_words: int) -> Longs:
@@ -134,9 +168,9 @@ def _ldac_entries(batch: Batch, n_words: int) -> Longs:
 
 
 def _read_entries(
-    lines: Lines, name: str, form: str, n_words: int, transpose: bool
-) -> tuple[int, Iterator[Longs]]:
-    """The number of documents, and blocks of the entries, of a UCI or Matrix Market file."""
+    lines: Lines, name: str, form: str, transpose: bool
+) -> tuple[int, int, Iterator[Longs]]:
+    """The numbers of documents and words of a UCI or Matrix Market file, and its entries."""
     width = _read_banner(lines, name) if form == "mm" else 3
     lines = (line for line in lines if not line[1].startswith("%"))
     sizes = " ".join(line for _, line in islice(lines, 1 if form == "mm" else 3)).split()
@@ -146,15 +180,11 @@ def _read_entries(
             " check --input-format."
         )
     n_rows, n_columns, n_entries = map(int, sizes)
-    n_documents, n_stated = (n_columns, n_rows) if transpose else (n_rows, n_columns)
-    # Some writers state only as many words as are in use.
-    if n_stated > n_words or n_stated < n_words == n_documents:
-        cure = "try --transpose" if n_documents == n_words else "check --vocabulary"
-        raise InputError(f"{name} has {n_stated:,} words but its vocabulary {n_words:,}; {cure}.")
+    n_documents, n_words = (n_columns, n_rows) if transpose else (n_rows, n_columns)
     if n_documents > _MOST_DOCUMENTS:
         raise InputError(f"{name} has more than the limit of {_MOST_DOCUMENTS:,} rows; split it.")
     blocks = _blocks(lines, name, [n_rows, n_columns, 2**53][:width], n_entries)
-    return n_documents, (block[:, [1, 0, 2]] if transpose else block for block in blocks)
+    return n_documents, n_words, (block[:, [1, 0, 2]] if transpose else block for block in blocks)
 
 
 def _blocks(lines: Lines, name: str, most: list[int], n_stated: int) -> Iterator[Longs]:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
+from itertools import compress
 from pathlib import Path
 
 from topictool.core.errors import InputError, counted, listed
+from topictool.core.outputs import Output
 from topictool.core.streams import display_name
-from topictool.corpus import count_files
 from topictool.corpus.analyzer import Analyzer, Span
 from topictool.corpus.choices import REVISABLE, TermChoices
+from topictool.corpus.confidentiality import in_several_sources, leaves_out_lone_terms
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.counting import count_terms
 from topictool.corpus.documents import Document, Reading
@@ -23,7 +25,7 @@ from topictool.corpus.processes import BATCHES_WORTH_PROCESSES, map_shards, proc
 from topictool.corpus.pruning import prune
 from topictool.corpus.shard import Shard
 from topictool.corpus.sources.tally import Names
-from topictool.corpus.stored import is_stored_corpus, write_stored
+from topictool.corpus.stored import write_stored
 from topictool.corpus.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -33,16 +35,18 @@ log = logging.getLogger(__name__)
 class Size:
     shards: int = 0
     documents: int = 0
+    sources: int = 0  # documents, before they were cut into passages
     tokens: int = 0
     only_counts: bool = True
-    unit: str = "document"
+    has_passages: bool = False
 
     def add(self, shard: Shard) -> None:
         self.shards += 1
         self.documents += len(shard.ids)
+        self.sources += int(shard.starts_source().sum())
         self.tokens += len(shard.tokens)
         self.only_counts &= not shard.ordered
-        self.unit = "passage" if shard.passages else self.unit
+        self.has_passages |= shard.passages
 
 
 def read_corpus(
@@ -80,28 +84,27 @@ def corpus_of_shards(
     n_processes: int = 1,
 ) -> Corpus:
     """Learn the phrases and choose the vocabulary of what the analyzer has made."""
+    # Counts come with a vocabulary of their user's choosing.
+    only_shared = (
+        leaves_out_lone_terms(size.sources, choices.min_documents) and not size.only_counts
+    )
     if choices.phrases is not False and not analyzer.ready_made:
-        analyzer = replace(analyzer, phrases=learn_phrases(shards, size.tokens))
-    vocabulary = _chosen_vocabulary(shards, analyzer, size, choices, n_processes)
+        phrases = learn_phrases(shards, size.tokens, only_shared=only_shared)
+        analyzer = replace(analyzer, phrases=phrases)
+    corpus = _pruned(shards, analyzer, size, choices, n_processes, floor=2 if only_shared else 1)
+    if only_shared and size.has_passages:
+        corpus = _without_terms_of_one_source(corpus)
     if analyzer.ready_made:
-        analyzer = Analyzer.for_terms(vocabulary.words)
-    corpus = without_foreign_function_words(Corpus(shards, analyzer, vocabulary, n_processes))
+        corpus = replace(corpus, analyzer=Analyzer.for_terms(corpus.vocabulary.words))
+    corpus = without_foreign_function_words(corpus)
     _log_result(corpus)
     return corpus
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse to write a corpus or counts over a file that is neither, such as a model or a text."""
-    if not path.is_file() or not path.stat().st_size or is_stored_corpus(path):
-        return
-    if not (count_files.format_by_ending(path) or count_files.vocabulary_beside(path).exists()):
-        raise InputError(f"{path} exists and is not a corpus; remove it, or choose another name.")
-
-
-def write_corpus(path: Path, corpus: Corpus, choices: TermChoices) -> None:
+def write_corpus(output: Output, corpus: Corpus, choices: TermChoices) -> None:
     """Store a corpus, so that reading it back gives the same one."""
     revisable = {name: getattr(choices, name) for name in REVISABLE}
-    write_stored(path, corpus.analyzer, revisable, corpus.shards)
+    write_stored(output, corpus.analyzer, revisable, corpus.shards)
 
 
 def stream_shards(
@@ -131,17 +134,37 @@ def explain_documents(
     return ((document, analyzer.explain(document.text)) for document in source.texts())
 
 
-def _chosen_vocabulary(
-    shards: Sequence[Shard], analyzer: Analyzer, size: Size, choices: TermChoices, n_processes: int
-) -> Vocabulary:
+def _pruned(
+    shards: Sequence[Shard],
+    analyzer: Analyzer,
+    size: Size,
+    choices: TermChoices,
+    n_processes: int,
+    floor: int,
+) -> Corpus:
     if size.only_counts and not (choices.min_documents or choices.max_share or choices.max_words):
-        # Counts come with a vocabulary, which stays as it is, unused words and order included.
+        # Their vocabulary stays as it is, unused words and order included.
         vocabulary = Vocabulary.of_shards(shards)
         _log_reading(analyzer, [vocabulary], size)
-        return vocabulary
+        return Corpus(shards, analyzer, vocabulary, n_processes)
     parts = count_terms(map_shards(partial(_counted, analyzer), shards, n_processes))
     _log_reading(analyzer, parts, size)
-    return prune(parts, size.documents, choices, only_as_asked=analyzer.ready_made)
+    as_given = analyzer.ready_made
+    vocabulary, common = prune(parts, size.documents, choices, floor=floor, only_as_asked=as_given)
+    return Corpus(shards, analyzer, vocabulary, n_processes, common)
+
+
+def _without_terms_of_one_source(corpus: Corpus) -> Corpus:
+    """Pruning counts passages, so it lets a name through that one document has twice."""
+    vocabulary, common = corpus.vocabulary, corpus.too_common
+    is_shared = in_several_sources([*vocabulary.words, *common], corpus.final_shards())
+    kept = vocabulary.where(is_shared[: len(vocabulary)])
+    if not len(kept):
+        raise InputError("No term is in two documents; give --min-documents 1 to keep them all.")
+    if n_lone := len(vocabulary) - len(kept):
+        log.info("Pruned %s in the passages of only one document.", counted(n_lone, "term"))
+    common = list(compress(common, is_shared[len(vocabulary) :]))
+    return replace(corpus, vocabulary=kept, too_common=common)
 
 
 def _counted(analyzer: Analyzer, shard: Shard) -> Vocabulary:
@@ -164,7 +187,8 @@ def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], size: Size) ->
     for part in parts:
         n_tokens += int(part.term_counts.sum())
         n_denied += int(part.term_counts[[word.startswith(PREFIX) for word in part.words]].sum())
-    amount = f"{counted(size.documents, size.unit)} with {counted(n_tokens, 'token')}"
+    unit = "passage" if size.has_passages else "document"
+    amount = f"{counted(size.documents, unit)} with {counted(n_tokens, 'token')}"
     if analyzer.ready_made:
         log.info("Read %s, taken as given.", amount)
         return

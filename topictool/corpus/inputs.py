@@ -1,5 +1,6 @@
 """A command's inputs as shards, whether they are text, ready-made terms, counts or stored."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from topictool.corpus.shard import Shard
 from topictool.corpus.sources import read_documents
 from topictool.corpus.spool import Lazy, Spool
 from topictool.corpus.stored import PackedShards, is_stored_corpus, packed_shard, read_stored
+
+log = logging.getLogger(__name__)
 
 _TEXT, _TERMS, _STORED = "text", "terms", "stored"
 _LANGUAGE_BATCHES = 6
@@ -76,6 +79,10 @@ class Inputs:
                 raise InputError(
                     f"{path} was made by another analyzer (it differs in {listed(differences)});"
                     " give the text itself, or ingest it again with the same options."
+                )
+            if stored.analyzer.version < analyzer.version:
+                log.info(
+                    "%s has the terms of an earlier topictool; ingest again for today's.", path
                 )
         for index, (kind, paths) in enumerate(self._runs):
             if kind == _TEXT:

@@ -7,9 +7,10 @@ from itertools import repeat
 
 import numpy as np
 
-from topictool.core.arrays import Longs
+from topictool.core.arrays import Bools, Longs
+from topictool.corpus.confidentiality import SourceRange
 from topictool.corpus.negation import PREFIX
-from topictool.corpus.shard import Shard
+from topictool.corpus.shard import Shard, with_sources
 
 JOINER = "_"
 
@@ -68,11 +69,14 @@ class Phrases:
         )
 
 
-def learn_phrases(shards: Sequence[Shard], n_tokens: int) -> tuple[Phrase, ...]:
+def learn_phrases(
+    shards: Sequence[Shard], n_tokens: int, *, only_shared: bool = False
+) -> tuple[Phrase, ...]:
     """The frequent collocations in evenly spaced shards, most frequent first.
 
     Sharing a topic is enough to make two words associated, so a pair must also keep to one order,
-    and must turn up in several contexts, which the words of a copied passage do not.
+    and must turn up in several contexts, which the words of a copied passage do not. A model spells
+    out its phrases, so `only_shared` leaves out those of a single document.
     """
     sample = shards[:: 1 + n_tokens // _SAMPLE_TOKENS]
     candidates, hashes, n_sampled = _frequent_pairs(sample)
@@ -82,7 +86,9 @@ def learn_phrases(shards: Sequence[Shard], n_tokens: int) -> tuple[Phrase, ...]:
     numbers = {word: number for number, word in enumerate(words)}
     pairs = np.sort([numbers[first] << 32 | numbers[second] for first, second in candidates])
     spelled, left, right = list(numbers), pairs >> 32, pairs & 0xFFFFFFFF
-    word_counts, together, backwards, contexts = _evidence(sample, hashes, numbers, pairs)
+    word_counts, together, backwards, contexts, is_shared = _evidence(
+        sample, hashes, numbers, pairs
+    )
     word_shares, share = word_counts / n_sampled, together / n_sampled
     association = np.log(share / (word_shares[left] * word_shares[right])) / -np.log(share)
     order = (together - backwards) / np.sqrt(together + backwards)
@@ -91,6 +97,7 @@ def learn_phrases(shards: Sequence[Shard], n_tokens: int) -> tuple[Phrase, ...]:
         & (order >= _LEAST_ORDER)
         & (together >= 5 * backwards)
         & (contexts >= _LEAST_CONTEXTS)
+        & (is_shared | (not only_shared))
     )
     ranked = sorted((-together[i], spelled[left[i]], spelled[right[i]]) for i in chosen)
     return tuple((first, second) for _, first, second in ranked[:_MOST_PHRASES])
@@ -119,12 +126,15 @@ def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], list[Longs],
 
 def _evidence(
     sample: Iterable[Shard], hashes: list[Longs], numbers: dict[str, int], pairs: Longs
-) -> tuple[Longs, Longs, Longs, Longs]:
-    """Each word's count, and each pair's count forwards, backwards, and of contexts (up to 3)."""
+) -> tuple[Longs, Longs, Longs, Longs, Bools]:
+    """Each word's count, and each pair's count forwards, backwards, and of contexts (up to 3).
+
+    Last comes whether the pair is in more than one source document.
+    """
     word_counts = np.zeros(len(numbers), np.int64)
     together, backwards = np.zeros((2, len(pairs)), np.int64)
-    contexts = np.empty(0, np.int64)
-    for shard, hashed in zip(sample, hashes, strict=True):
+    contexts, found_in = np.empty(0, np.int64), SourceRange(len(pairs))
+    for (shard, sources), hashed in zip(with_sources(sample), hashes, strict=True):
         words = np.fromiter(map(numbers.get, _plain(shard.terms), repeat(-1)), np.int64)
         words = words[shard.tokens]
         word_counts += np.bincount(words[words >= 0], minlength=len(numbers))
@@ -134,12 +144,14 @@ def _evidence(
         backward = _places(pairs, words[starts + 1] << 32 | words[starts])
         starts, forward = starts[forward >= 0], forward[forward >= 0]
         np.add.at(together, forward, 1)
+        found_in.add(forward, sources[np.searchsorted(shard.offsets, starts, "right") - 1])
         np.add.at(backwards, backward[backward >= 0], 1)
         contexts = np.union1d(contexts, forward << 32 | _contexts(shard, hashed, starts))
         owners = contexts >> 32
         ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
         contexts = contexts[ranks < _LEAST_CONTEXTS]
-    return word_counts, together, backwards, np.bincount(contexts >> 32, minlength=len(pairs))
+    n_contexts = np.bincount(contexts >> 32, minlength=len(pairs))
+    return word_counts, together, backwards, n_contexts, found_in.is_shared()
 
 
 def _contexts(shard: Shard, hashes: Longs, starts: Longs) -> Longs:

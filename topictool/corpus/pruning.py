@@ -14,7 +14,7 @@ from topictool.corpus.vocabulary import Vocabulary
 log = logging.getLogger(__name__)
 
 # From this many documents, a term must be in that many.
-_MIN_DOCUMENTS = {50: 2, 2_000: 3, 10_000: 5}
+_MIN_DOCUMENTS = {2_000: 3, 10_000: 5}
 _MAX_SHARE = 0.8
 _MAX_WORDS = 100_000
 # In a smaller corpus or vocabulary, a word that every document has may well be its subject.
@@ -24,16 +24,22 @@ _LEAST_LEFT = 0.75
 
 
 def prune(
-    parts: Sequence[Vocabulary], n_documents: int, choices: TermChoices, *, only_as_asked: bool
-) -> Vocabulary:
-    """The terms worth modelling, the most frequent first. Logs what was left out.
+    parts: Sequence[Vocabulary],
+    n_documents: int,
+    choices: TermChoices,
+    *,
+    floor: int,
+    only_as_asked: bool,
+) -> tuple[Vocabulary, Sequence[str]]:
+    """The terms worth modelling, the most frequent first, and those too common for it.
 
-    The terms come in parts that share none, and are looked at a part at a time.
+    The terms come in parts that share none, and are looked at a part at a time. By default a term
+    must be in `floor` documents, whatever that leaves. Logs what was left out.
     """
     least, share, most = choices.min_documents, choices.max_share, choices.max_words
     if only_as_asked:
-        least, share, most = least or 1, share or 1, most or sys.maxsize
-    least = least or _default_min_documents(parts, n_documents)
+        least, share, most = least or floor, share or 1, most or sys.maxsize
+    least = least or max(floor, _default_min_documents(parts, n_documents))
     share = share or _default_max_share(parts, least, n_documents)
     most = most or _MAX_WORDS
     kept = common = Vocabulary.of_shards([])
@@ -50,7 +56,8 @@ def prune(
             kept = kept.most_frequent(most)
     kept = kept.most_frequent(most)
     if not len(kept):
-        raise InputError("No term is left after pruning; relax --min-documents or --max-share.")
+        cure = "relax --min-documents, down to 1" if n_rare else "relax --max-share"
+        raise InputError(f"No term is left after pruning; {cure}.")
     n_beyond = n_suitable - len(kept)
     losses = {
         f"{counted(n_rare, 'term')} in fewer than {least:,} documents": n_rare,
@@ -60,7 +67,7 @@ def prune(
     }
     if any(losses.values()):
         log.info("Pruned %s.", "; ".join(loss for loss, size in losses.items() if size))
-    return kept
+    return kept, common.words
 
 
 def _default_min_documents(parts: Sequence[Vocabulary], n_documents: int) -> int:

@@ -3,12 +3,14 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import count, pairwise, repeat
+from dataclasses import dataclass, field, replace
+from itertools import compress, count, pairwise, repeat
+from typing import Self
 
 import numpy as np
 
 from topictool.core.arrays import Bools, Ints, Longs
+from topictool.corpus.bags import offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,3 +47,30 @@ class Shard:
         """Each token's number in another list of terms, or -1."""
         known = np.fromiter(map(numbers.get, self.terms, repeat(-1)), np.int32, len(self.terms))
         return known[self.tokens]
+
+    def starts_source(self) -> Bools:
+        """For each document: whether it is a whole one, or the first passage of one."""
+        if not self.passages:
+            return np.ones(len(self.ids), np.bool_)
+        return np.array([name.endswith("#1") for name in self.ids], np.bool_)
+
+    def documents_where(self, kept: Bools) -> Self:
+        lengths = np.diff(self.offsets)
+        tokens = np.repeat(kept, lengths)
+        return replace(
+            self,
+            ids=list(compress(self.ids, kept)),
+            tokens=self.tokens[tokens],
+            offsets=offsets_of(lengths[kept]),
+            columns={name: list(compress(cells, kept)) for name, cells in self.columns.items()},
+            adjacent=None if self.adjacent is None else self.adjacent[tokens],
+        )
+
+
+def with_sources(shards: Iterable[Shard]) -> Iterator[tuple[Shard, Longs]]:
+    """Each shard, and its documents' numbers from 0, where the passages of one share a number."""
+    last = -1
+    for shard in shards:
+        starts = shard.starts_source()
+        yield shard, last + np.cumsum(starts)
+        last += int(starts.sum())

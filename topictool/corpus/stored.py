@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topictool.core.errors import InputError
-from topictool.core.files import atomic_write
+from topictool.core.outputs import Kind, Output
 from topictool.core.streams import damaged
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.shard import Shard
@@ -49,10 +49,13 @@ def is_stored_corpus(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
+CORPUS = Kind("a corpus", (".corpus",), is_stored_corpus, is_text=False, holds_documents=True)
+
+
 def write_stored(
-    path: Path, analyzer: Analyzer, choices: dict[str, Any], shards: Iterable[Shard]
+    output: Output, analyzer: Analyzer, choices: dict[str, Any], shards: Iterable[Shard]
 ) -> None:
-    with atomic_write(path) as file:
+    with output.open() as file:
         file.write(MAGIC)
         settings = {"analyzer": replace(analyzer, phrases=()).to_json(), "choices": choices}
         file.write(_record({"version": VERSION, **settings}))
@@ -68,8 +71,8 @@ def read_stored(path: Path) -> StoredCorpus:
     try:
         first, *extents, last = _extents(content, path.stat().st_size)
         settings, _ = _opened(content.view(first))
-        if settings["version"] != VERSION:
-            raise InputError("This corpus is from another version of topictool; ingest it again.")
+        if settings["version"] > VERSION:
+            raise InputError("it was made by a later topictool; upgrade to open it.")
         analyzer, choices = Analyzer.from_json(settings["analyzer"]), dict(settings["choices"])
         if _opened(content.view(last))[0]:
             raise ValueError("the end is missing")

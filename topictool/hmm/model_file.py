@@ -1,6 +1,7 @@
 """The model as JSON that people can write and read."""
 
 import json
+import logging
 import math
 import re
 import unicodedata
@@ -13,10 +14,19 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed, located
-from topictool.core.files import atomic_write
+from topictool.core.files import keep_copy
+from topictool.core.outputs import Kind, Output, starting_like
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import decode
 from topictool.hmm.model import HiddenMarkovModel, check_state_count
+
+log = logging.getLogger(__name__)
+
+HMM = Kind(
+    "a hidden Markov model",
+    (".json",),
+    starting_like(rb'(?i)\W*?\{(?=.*"states"\s*:)(?=.*"symbols"\s*:)'),
+)
 
 _FIELDS = ("states", "symbols", "start", "transition", "emission")
 _NAME = re.compile(r"[^\ud800-\udfff]+")  # JSON can spell half a character; UTF-8 cannot
@@ -30,11 +40,12 @@ def read_model(source: Path | str) -> HiddenMarkovModel:
         return _model(_fields(text))
 
 
-def write_model(model: HiddenMarkovModel, path: Path) -> None:
+def write_model(model: HiddenMarkovModel, output: Output) -> None:
     """Write a row to a line, with every digit, so that reading it back changes nothing."""
 
     def line(values: Sequence[str] | Floats) -> str:
-        return json.dumps(list(values), ensure_ascii=False)
+        text = json.dumps(list(values), ensure_ascii=False)
+        return text if text.isprintable() else json.dumps(list(values))
 
     def table(rows: Floats) -> str:
         return "[\n    " + ",\n    ".join(map(line, rows)) + "\n  ]"
@@ -42,8 +53,18 @@ def write_model(model: HiddenMarkovModel, path: Path) -> None:
     lists = [line(model.states), line(model.symbols), line(model.start)]
     values = [*lists, table(model.transition), table(model.emission)]
     body = ",\n".join(f'  "{key}": {value}' for key, value in zip(_FIELDS, values, strict=True))
-    with atomic_write(path) as file:
-        file.write(f"{{\n{body}\n}}\n".encode())
+    if output.path.exists() and _names_given_in(output.path) - set(model.states):
+        copy = keep_copy(output.path)
+        log.info("%s has names of states that the new model lacks; kept as %s.", output.path, copy)
+    output.write(f"{{\n{body}\n}}\n".encode())
+
+
+def _names_given_in(path: Path) -> set[str]:
+    """Those that training did not give. A file that cannot be read may have any."""
+    try:
+        return {name for name in read_model(path).states if not re.fullmatch(r"s\d+", name)}
+    except InputError:
+        return {""} if path.stat().st_size else set()
 
 
 def _fields(text: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from topictool.core.arrays import Ints, Longs
 from topictool.core.errors import InputError, listed
+from topictool.core.escaping import printable
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
 
@@ -62,14 +63,14 @@ def read_batches(
     source: Path | str, symbols: Sequence[str], is_full: Callable[[int], bool]
 ) -> Iterator[Sequences]:
     """Read sequences of known symbols. After each, `is_full(steps)` may end the batch."""
-    return _batches(source, {symbol: code for code, symbol in enumerate(symbols)}, is_full)
+    return _batches(source, _codes(symbols), is_full)
 
 
 def read_sequences(
     source: Path | str, symbols: Sequence[str] | None = None
 ) -> tuple[Sequences, tuple[str, ...]]:
     """Read a whole file. Unless the symbols are given, they are those it holds, in sorted order."""
-    codes = defaultdict(count().__next__) if symbols is None else dict(zip(symbols, count()))
+    codes = defaultdict(count().__next__) if symbols is None else _codes(symbols)
     batches = list(_batches(source, codes, lambda steps: False))
     if not batches:
         raise InputError(f"{display_name(source)} holds no sequence; write one to a line.")
@@ -78,6 +79,11 @@ def read_sequences(
         ranks = np.argsort([codes[name] for name in names]).astype(np.int32)
         sequences.symbols[:] = ranks[sequences.symbols]
     return sequences, names
+
+
+def _codes(symbols: Sequence[str]) -> dict[str, int]:
+    """A symbol is also known as `hmm sample` prints it."""
+    return dict(zip(map(printable, symbols), count())) | dict(zip(symbols, count()))
 
 
 class _Batch:

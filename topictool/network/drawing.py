@@ -7,6 +7,7 @@ from math import prod
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted
+from topictool.core.outputs import Kind, starting_like
 from topictool.network.model import Network, Variable
 
 _BAR_POINTS = 60
@@ -20,6 +21,21 @@ _STYLE = (
     f'fontcolor="{_INK}", fontname="Helvetica", fontsize=11, margin="0.1,0.07", height=0.3];',
     f'edge [color="{_LINE}", fontcolor="{_INK}", fontname="Helvetica", fontsize=9, arrowsize=0.7];',
 )
+
+# By format. The signs of our own keep a typed graph, a drawing or a paper from being replaced.
+PICTURES = {
+    "dot": Kind(
+        "a graph from `bn draw`", (".dot", ".gv"), starting_like(rb"[^\n]*\n  graph \[nodesep=0.3,")
+    ),
+    "svg": Kind("an SVG picture from Graphviz", (".svg",), starting_like(rb".{0,300}by graphviz")),
+    "png": Kind("a PNG picture", (".png",), starting_like(rb"\x89PNG"), is_text=False),
+    "pdf": Kind(
+        "a PDF picture from Graphviz",
+        (".pdf",),
+        starting_like(rb"%PDF-1..\n%\xb5\xed\xae\xfb"),  # as its library, cairo, starts them
+        is_text=False,
+    ),
+}
 
 
 def network_dot(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from topictool.core.errors import InputError, listed
+from topictool.core.escaping import printable, unguarded
 from topictool.network.model import Network
 
 _ANSWERS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -17,12 +18,15 @@ class _Index:
     def __init__(self, names: Sequence[str], labels: Sequence[str] = ()) -> None:
         self._names = names
         self._exact = {name: position for position, name in enumerate(names)}
+        self._as_printed = _grouped(map(_as_printed, names))
         self._labels = _grouped(labels)
         self._loose = [_grouped(map(_loosely, names)), _grouped(map(_loosely, labels))]
 
     def matches(self, name: str) -> list[int]:
         if name in self._exact:
             return [self._exact[name]]
+        if printed := self._as_printed.get(_as_printed(name)):
+            return printed
         loose = (group.get(_loosely(name)) for group in self._loose)
         return self._labels.get(name) or next(filter(None, loose), [])
 
@@ -92,6 +96,11 @@ def _variable_index(network: Network) -> _Index:
 @lru_cache(maxsize=4096)
 def _state_index(states: tuple[str, ...]) -> _Index:
     return _Index(states)
+
+
+def _as_printed(name: str) -> str:
+    """What a name has in common with the way that our own rows show it."""
+    return printable(unguarded(name))
 
 
 def _loosely(name: str) -> str:

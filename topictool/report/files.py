@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from topictool.core.errors import InputError
+from topictool.core.outputs import Kind, Output, format_suffix, starting_like
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -26,13 +27,20 @@ def render(template: str, **values: Any) -> str:
     return _NOT_XML.sub("\ufffd", environment.from_string(asset(template)).render(values)) + "\n"
 
 
-def check_output(path: Path, endings: tuple[str, ...], inputs: Sequence[Path]) -> None:
-    """Refuse a name of another kind, and a file of an input folder that is not one of ours."""
-    if path.suffix.lower() not in endings:
-        raise InputError(
-            f"{path} is to hold {endings[0][1:].upper()}; end its name in {endings[0]}."
-        )
-    if path.exists() and any(path.resolve().is_relative_to(other.resolve()) for other in inputs):
-        with path.open("rb") as file:
-            if not re.search(rb'content="topictool"|<!-- topictool -->', file.read(512)):
-                raise InputError(f"{path} is among the input's files; write to another file.")
+def page_output(path: Path, inputs: Sequence[Path], *, with_excerpts: bool) -> Output:
+    is_ours = starting_like(rb'.{0,200}<meta name="generator" content="topictool"')
+    kind = Kind("a report", (".html", ".htm"), is_ours, holds_documents=with_excerpts)
+    return _named_output(path, kind, inputs)
+
+
+def chart_output(path: Path, inputs: Sequence[Path]) -> Output:
+    kind = Kind("a chart of trends", (".svg",), starting_like(rb"<svg [^>]*>\s*<!-- topictool -->"))
+    return _named_output(path, kind, inputs)
+
+
+def _named_output(path: Path, kind: Kind, inputs: Sequence[Path]) -> Output:
+    """A browser goes by the suffix, so there must be one."""
+    output = Output(path, kind, inputs)
+    if format_suffix(path) not in kind.suffixes:
+        raise InputError(f"{path} is to hold {kind.name}; end its name in {kind.suffixes[0]}.")
+    return output

@@ -42,6 +42,7 @@ def aligned(model: TopicModel, old: TopicModel) -> TopicModel:
         sizes=model.sizes[order],
         doc_prior=model.doc_prior[order],
         labels=tuple(labels[topic] for topic in order),
+        edits=old.edits,
     )
     matches = {
         number: (partners[topic], float(alike[topic, partners[topic]]))

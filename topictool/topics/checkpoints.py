@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import zlib
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property
@@ -11,18 +10,19 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from topictool.core.errors import InputError, counted
-from topictool.core.files import check_destination
-from topictool.core.tensors import Format, damaged, is_of_format, read_tensors, write_tensors
+from topictool.core.files import keep_copy
+from topictool.core.outputs import Output
+from topictool.core.tensors import Format, Tensors, write_tensors
 from topictool.corpus.corpus import Corpus
 from topictool.topics.settings import Settings, State, Step
 
 log = logging.getLogger(__name__)
 
 # Raise the version whenever a trainer would go on differently from the same state.
-STATE = Format("training state", version=1, cure="leave out --resume to start again")
+STATE = Format(
+    "training state", version=2, suffix=".state", cure="leave out --resume to start again"
+)
 
 LEAST_INTERVAL = 5.0  # seconds between saves
 _WORK_PER_SAVE = 100  # times as long as the last save took
@@ -37,25 +37,18 @@ class Saved(NamedTuple):
     state: State
 
 
-def state_path(model_path: Path) -> Path:
-    return model_path.with_name(f"{model_path.name}.state")
-
-
-def check_state_destination(path: Path, inputs: Sequence[Path]) -> None:
-    check_destination(path, inputs)
-    if path.exists() and path.stat().st_size and not is_of_format(path, STATE):
-        raise InputError(f"{path} exists and is no training state; move it, or choose another -o.")
+def state_output(model_path: Path, inputs: Sequence[Path]) -> Output:
+    path = model_path.with_name(f"{model_path.name}{STATE.suffix}")
+    return Output(path, STATE.kind._replace(is_private=True), inputs)
 
 
 def load_state(path: Path) -> Saved:
-    stored, arrays = read_tensors(path, STATE)
+    file = Tensors(path, STATE)
+    stored = file.description
     if stored["version"] != STATE.version:
         raise InputError(f"{path} was saved by an earlier topictool; {STATE.cure}.")
-    checksum = stored.pop("checksum", None)
-    del stored["version"]
-    if checksum != _checksum(stored, arrays):  # kernels trust what they are given
-        raise damaged(path, STATE)
-    state = State(stored["values"], arrays)
+    file.check(file.arrays)  # kernels trust what they are given
+    state = State(stored["values"], file.arrays)
     return Saved(stored["step"], stored["settings"], stored["corpus"], state)
 
 
@@ -74,10 +67,26 @@ def check_same_settings(path: Path, saved: Saved, settings: Settings) -> None:
 class Checkpoints:
     """The state file of one run."""
 
-    def __init__(self, path: Path, corpus: Corpus, settings: Settings) -> None:
-        self.path, self._corpus, self._settings = path, corpus, settings
+    def __init__(self, output: Output, corpus: Corpus, settings: Settings) -> None:
+        self.path, self._output = output.path, output
+        self._corpus, self._settings = corpus, settings
         self.saved_step: int | None = None
         self._due = monotonic() + LEAST_INTERVAL
+
+    def left_behind(self) -> Saved | None:
+        """The state in the file, if it is of this same run. Another run's is moved aside."""
+        if not (self.path.exists() and self.path.stat().st_size):
+            return None
+        try:
+            saved = load_state(self.path)
+            check_same_settings(self.path, saved, self._settings)
+            self.take_up(saved)
+        except InputError:
+            copy = keep_copy(self.path)
+            self.path.unlink()
+            log.info("%s is of another run; kept as %s, to move back or delete.", self.path, copy)
+            return None
+        return saved
 
     def take_up(self, saved: Saved) -> State:
         """The state to go on from, unless it is of another corpus."""
@@ -106,9 +115,8 @@ class Checkpoints:
             "values": values,
         }
         start, interval = monotonic(), LEAST_INTERVAL
-        description["checksum"] = _checksum(description, arrays)
         try:
-            write_tensors(self.path, STATE, description, arrays, private=True)
+            write_tensors(self._output, STATE, description, arrays)
             self.saved_step = step.number
         except InputError as error:
             log.info("The state of training was not saved. %s", error)
@@ -145,11 +153,3 @@ def _spelled(value: object) -> str:
     if value is None or isinstance(value, bool | dict):
         return "given" if value else "not given"
     return str(value)
-
-
-def _checksum(description: dict[str, Any], arrays: dict[str, Any]) -> int:
-    checksum = zlib.crc32(json.dumps(description).encode())
-    for name, array in sorted(arrays.items()):
-        checksum = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), checksum)
-        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-    return checksum

@@ -12,55 +12,53 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted
+from topictool.core.escaping import guarded, printable
 from topictool.core.numbers import written_rows
-from topictool.core.streams import STDIN, open_input
-from topictool.core.tensors import is_of_format
-from topictool.corpus.count_files import write_counts
+from topictool.core.outputs import Kind, Output, head_of
+from topictool.core.streams import STDIN
+from topictool.corpus.count_files import CountsOutput
 from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import stream_shards
 from topictool.corpus.sources.kinds import kind_of
-from topictool.corpus.stored import is_stored_corpus
 from topictool.topics.applying.inferring import Inferred, infer_inputs
 from topictool.topics.model import TopicModel
 from topictool.topics.ranking import top_words
-from topictool.topics.storage import MODEL
 
 log = logging.getLogger(__name__)
 
+_SUFFIXES = {
+    "topic-words": (".tsv", ".csv", ".jsonl"),
+    "topic-keys": (".txt", ".tsv"),
+    "doc-topics": (".txt", ".tsv"),
+    "pyldavis": (".json",),
+}
 _KEY_WORDS = 20  # as MALLET prints
 _CELLS_AT_ONCE = 1 << 18
-_BREAKS_A_FIELD = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
+_BREAKS_A_FIELD = re.compile(r'[\s\x00-\x1f\x7f-\x9f]|^"')
 
 
-def check_replaceable(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Only an earlier export may be replaced: not notes, a list of words or a model."""
-    for path in filter(Path.exists, outputs):
-        if is_of_format(path, MODEL) or is_stored_corpus(path):
-            raise InputError(f"{path} is a model or a stored corpus; write to another file.")
-        if any(path.resolve().is_relative_to(source.resolve()) for source in inputs):
-            raise InputError(f"{path} is in an input folder; remove it, or write to another place.")
-        if path == outputs[0] and path.stat().st_size and not _is_export(path):
-            raise InputError(f"{path} exists and is not an export; remove it, or name another.")
+def export_output(what: str, path: Path, inputs: Sequence[Path]) -> Output:
+    """For the exports that are one file."""
+    kind = Kind("an export", _SUFFIXES[what], _is_export, holds_documents=what == "doc-topics")
+    return Output(path, kind, inputs)
 
 
 def _is_export(path: Path) -> bool:
-    with open_input(path) as stream:
-        return kind_of("", stream.peek()) in ("rows", "counts")
+    return kind_of("", head_of(path)) == "export"
 
 
 def export_counts(
     model: TopicModel,
     inputs: Sequence[Path],
     reading: Reading,
-    output: Path,
-    form: str,
+    output: CountsOutput,
     threads: int | None,
 ) -> None:
     parts, unknown = [], 0
     for shard in stream_shards(inputs, reading, model.analyzer, threads=threads):
         parts.append(model.vocabulary.encode(shard))
         unknown += len(shard.tokens) - len(parts[-1].words)
-    write_counts(output, form, model.vocabulary.words, parts)
+    output.write(model.vocabulary.words, parts)
     if unknown:
         log.info("Left out %s that the model does not know.", counted(unknown, "token"))
 
@@ -163,4 +161,4 @@ def _json_matrix(blocks: Iterable[Floats]) -> Iterator[str]:
 
 def _one_field(text: str) -> str:
     """White space and control codes are percent-encoded, as in the names MALLET gives to files."""
-    return _BREAKS_A_FIELD.sub(lambda found: quote(found[0]), text)
+    return guarded(printable(_BREAKS_A_FIELD.sub(lambda found: quote(found[0]), text)))

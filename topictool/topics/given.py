@@ -44,13 +44,13 @@ def corpus_of(
     choices: TermChoices,
     threads: int | None,
 ) -> Corpus:
-    """Text is analysed and pruned as `topictool train` does it; terms and counts are kept whole."""
+    """The corpus that `topictool train` would make of the same documents."""
     reading, choices = _as_meant(reading), _as_meant(choices)
     paths, texts, shards = _sorted_out(documents, vocabulary, reading)
     if paths:
         return read_corpus(paths, reading, choices, threads=threads)
-    if shards and choices != TermChoices():
-        raise InputError("Terms and counts are taken as they are; leave out `choices`.")
+    if shards and choices.concern_words:
+        raise InputError("Terms and counts are not analysed, so `choices` can only prune them.")
     analyzer, size = Analyzer(ready_made=True), Size()
     if texts:
         analyzer = choices.analyzer([document.text for document in texts])

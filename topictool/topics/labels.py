@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from topictool.core.delimited import name_key
 from topictool.core.errors import InputError
+from topictool.core.escaping import unguarded
 from topictool.core.streams import display_name, open_input
 from topictool.core.tables import read_table
 from topictool.core.text import read_lines
@@ -48,7 +49,7 @@ def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
             raise InputError(f"Topics {first} and {topic} would both be '{label}'; vary the names.")
     renamed = dict(zip(model.labels, labels, strict=True))
     seed_words = {renamed.get(name, name): words for name, words in model.seed_words.items()}
-    return replace(model, labels=labels, seed_words=seed_words)
+    return replace(model, labels=labels, seed_words=seed_words).edited()
 
 
 def find_topic(model: TopicModel, topic: int | str) -> int:
@@ -107,7 +108,8 @@ def _from_table(lines: list[str], file: str) -> Iterator[Naming]:
             f"{file} needs the columns topic and label, or only lines such as `3: Allergy`."
         )
     for at, cells in table.records:
-        yield Naming(cells[columns["topic"]], cells[names[0]].strip(), f"{file}, line {at}")
+        name = unguarded(cells[names[0]].strip())
+        yield Naming(cells[columns["topic"]], name, f"{file}, line {at}")
 
 
 def _checked(name: str) -> str:

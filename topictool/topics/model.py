@@ -3,16 +3,18 @@
 # Unquoted, a name imported only for type checkers would make inspect.signature fail.
 # ruff: noqa: UP037
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.errors import InputError, counted
+from topictool.core.files import exclusive
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.topics.ranking import ranked_words
@@ -57,6 +59,9 @@ class TopicModel:
     training: Training
     seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     weighting: Weighting | None = None  # LSA only
+    fingerprints: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # see provenance.py
+    edits: tuple[str, ...] = ()  # a mark for each naming or update, which training cannot redo
+    check_rows: Callable[[Ints | Longs], None] | None = None  # for weights that are not yet checked
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_topics, 'topic')} over {counted(len(self.vocabulary), 'word')}"
@@ -70,6 +75,11 @@ class TopicModel:
     def probabilistic(self) -> bool:
         """False for LSA, which gives coordinates."""
         return self.method != "lsa"
+
+    def edited(self) -> Self:
+        """The same model, marked as changed by its user."""
+        mark = zlib.crc32(repr([*self.labels, *self.training.batches]).encode())
+        return replace(self, edits=(*self.edits, f"{mark:08x}"))
 
     def require_probabilities(self, purpose: str) -> None:
         if not self.probabilistic:
@@ -90,6 +100,8 @@ class TopicModel:
     def word_probabilities(self, words: slice | Ints | Longs = slice(None)) -> Floats:
         """P(word | topic), with a row per word."""
         self.require_probabilities("P(word | topic)")
+        if self.check_rows:
+            self.check_rows(np.arange(len(self.vocabulary))[words])
         smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
         return smoothed / self.smoothed_sizes
 
@@ -121,9 +133,11 @@ class TopicModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model atomically. A model already there is kept as NAME.previous."""
-        from topictool.topics.storage import save_model
+        from topictool.topics.storage import model_output, save_model
 
-        save_model(self, Path(path))
+        output = model_output(Path(path))
+        with exclusive(output.path):
+            save_model(self, output)
 
 
 def topic_columns(n_topics: int) -> list[str]:

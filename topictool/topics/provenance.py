@@ -1,32 +1,45 @@
-"""What a model remembers of its corpora for later updates, which is no document and no id."""
+"""What a model remembers of its documents, so that no update counts them again."""
 
 import zlib
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from topictool.corpus.bags import Bags
-from topictool.corpus.corpus import Corpus
+from topictool.core.arrays import Longs
 from topictool.corpus.shard import Shard
 
-_LEAST_COMMON = 0.05  # share of the documents
+MOST_FINGERPRINTS = 1_000_000
+
+_ODD_MULTIPLIER = 0x5851F42D4C957F2D
 
 
-def fingerprint(shards: Iterable[Shard]) -> str:
-    """The same for the same bags of terms, whatever their order, ids, files and empty documents."""
-    total = 0
+class Fingerprints(NamedTuple):
+    """Hashes of bags of terms, which are blind to order, ids and files."""
+
+    batch: str  # of all the documents together
+    documents: Longs  # of each, with its passages taken together; 0 if it has no term
+
+
+def fingerprints_of(shards: Iterable[Shard]) -> Fingerprints:
+    total, parts, starts = 0, [np.empty(0, np.int64)], [np.empty(0, np.bool_)]
     for shard in shards:
         spellings = (term.encode(errors="surrogatepass") for term in shard.terms)
         codes = np.fromiter(map(zlib.crc32, spellings), np.int64, len(shard.terms))
-        sums = np.diff(np.append(0, np.cumsum(codes[shard.tokens]))[shard.offsets])
+        sums = _sums(codes, shard)
         total += int((sums * (sums ^ sums >> 13)).sum())  # not linear, so documents' bounds count
-    return f"{total % 2**64:016x}"
+        spread = codes * _ODD_MULTIPLIER  # over 64 bits, so that no two of millions collide
+        parts.append(_sums(spread ^ spread >> 29, shard))
+        starts.append(shard.starts_source())
+    documents = np.add.reduceat(np.concatenate(parts), np.flatnonzero(np.concatenate(starts)))
+    return Fingerprints(f"{total % 2**64:016x}", documents)
 
 
-def too_common(corpus: Corpus) -> list[str]:
-    """Words that were pruned, though the first shard alone shows that they are not rare."""
-    shard, vocabulary = next(corpus.final_shards()), corpus.vocabulary
-    spread = np.bincount(Bags(shard.tokens, shard.offsets).counts().words)
-    least = max(int(vocabulary.document_counts.min()), _LEAST_COMMON * len(shard.ids))
-    common = {shard.terms[term] for term in np.flatnonzero(spread > least).tolist()}
-    return sorted(common - vocabulary.positions.keys())
+def remembered(*fingerprints: Longs) -> Longs:
+    """The distinct ones in ascending order. Of too many, the lowest are a fair sample."""
+    joined = np.concatenate(fingerprints)
+    return np.unique(joined[joined != 0])[:MOST_FINGERPRINTS]
+
+
+def _sums(codes: Longs, shard: Shard) -> Longs:
+    return np.diff(np.append(0, np.cumsum(codes[shard.tokens]))[shard.offsets])

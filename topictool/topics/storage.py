@@ -1,40 +1,44 @@
 """The model file. docs/training.md describes it."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topictool.core.errors import InputError
-from topictool.core.files import check_destination, previous_version
-from topictool.core.tensors import Format, damaged, is_of_format, read_tensors, write_tensors
+from topictool.core.errors import InputError, located
+from topictool.core.files import keep_copy, previous_version
+from topictool.core.outputs import Output
+from topictool.core.tensors import Format, Tensors, write_tensors
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
 from topictool.topics.weighting import WEIGHTINGS, Weighting
 
-MODEL = Format("model", version=1, cure="make one with `topictool train`")
+log = logging.getLogger(__name__)
+
+MODEL = Format("model", version=2, suffix=".topics", cure="make one with `topictool train`")
+
+_CHECKED_AT_ONCE = 16_000_000  # bytes, which take a few milliseconds
 
 
-def check_model_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuse a place that cannot be written, or where saving would destroy what is no model."""
-    _check_replaceable(path, inputs)
-    if path.exists():
-        _check_replaceable(previous_version(path), inputs)
+def model_output(path: Path, inputs: Sequence[Path] = ()) -> Output:
+    """Refuses a place where saving would destroy what is no model, there or as NAME.previous."""
+    if not path.exists():
+        return Output(path, MODEL.kind, inputs)
+    # A model that is already there can be edited, whatever it is called.
+    output = Output(path, MODEL.kind._replace(suffixes=(path.suffix.lower(),)), inputs)
+    Output(previous_version(path), MODEL.kind, inputs)
+    return output
 
 
-def _check_replaceable(path: Path, inputs: Sequence[Path]) -> None:
-    check_destination(path, inputs)
-    if path.exists() and path.stat().st_size and not is_of_format(path, MODEL):
-        raise InputError(f"{path} exists and is not a model; move it, or choose another -o.")
-
-
-def save_model(model: TopicModel, path: Path) -> None:
-    """Write the model atomically. A model already there is kept as NAME.previous."""
-    check_model_destination(path)
+def save_model(model: TopicModel, output: Output) -> None:
+    """A model already there is kept as NAME.previous, and an edited one is never overwritten."""
     description = {
         "method": model.method,
         "labels": model.labels,
@@ -42,6 +46,7 @@ def save_model(model: TopicModel, path: Path) -> None:
         "seed_words": dict(model.seed_words),
         "analyzer": model.analyzer.to_json(),
         "training": model.training._asdict(),
+        "edits": model.edits,
     }
     arrays: dict[str, NDArray[Any]] = {
         "words": np.frombuffer("\n".join(model.vocabulary.words).encode(), np.uint8),
@@ -50,20 +55,58 @@ def save_model(model: TopicModel, path: Path) -> None:
         "weights": model.weights,
         "sizes": model.sizes,
         "doc_prior": model.doc_prior,
+        "fingerprints": model.fingerprints,
     }
     if model.weighting:
         description["weighting"], arrays["word_weights"] = model.weighting
-    write_tensors(path, MODEL, description, arrays, keep_previous=True)
+    _rescue_previous(output.path, model)
+    write_tensors(output, MODEL, description, arrays, keep_previous=True)
 
 
-def load_model(path: Path) -> TopicModel:
-    stored, arrays = read_tensors(path, MODEL)
+def load_model(path: Path, *, by_row: bool = False) -> TopicModel:
+    """Read a model into memory, and check all of it.
+
+    With `by_row`, a large one is mapped instead, and its weights are checked as fold-in and
+    `word_probabilities` use them. Nothing else may then read the weights.
+    """
+    by_row = by_row and path.is_file() and path.stat().st_size > _CHECKED_AT_ONCE
+    file = Tensors(path, MODEL, mapped=by_row)
+    file.check(name for name in file.arrays if not (by_row and name == "weights"))
+    model = _model_in(file, path)
+    if not (file.has_checksums or _adds_up(model)):
+        raise file.damaged()
+    return replace(model, check_rows=partial(file.check_rows, "weights")) if by_row else model
+
+
+def _rescue_previous(path: Path, model: TopicModel) -> None:
+    """Keep NAME.previous for good if neither of the models that stay has its edits."""
+    previous = previous_version(path)
+    if not (path.exists() and previous.exists() and previous.stat().st_size):
+        return
+    edits, heirs = _edits_in(previous), (model.edits, _edits_in(path) or ())
+    if edits is None or all(heir[: len(edits)] != edits for heir in heirs):
+        copy = keep_copy(previous)
+        log.info("%s may have the only copy of some names or updates; kept as %s.", previous, copy)
+
+
+def _edits_in(path: Path) -> tuple[str, ...] | None:
+    """None if they cannot be read."""
+    try:
+        return _model_in(Tensors(path, MODEL, mapped=True), path).edits
+    except InputError:
+        return None
+
+
+def _model_in(file: Tensors, path: Path) -> TopicModel:
+    stored, arrays = file.description, file.arrays
     try:
         words = arrays["words"].tobytes().decode().split("\n")
         weighting = stored.get("weighting")
+        with located(str(path)):
+            analyzer = Analyzer.from_json(stored["analyzer"])
         model = TopicModel(
             method=str(stored["method"]),
-            analyzer=Analyzer.from_json(stored["analyzer"]),
+            analyzer=analyzer.matched_to(words),
             vocabulary=Vocabulary(words, arrays["term_counts"], arrays["document_counts"]),
             weights=arrays["weights"],
             sizes=arrays["sizes"],
@@ -74,13 +117,28 @@ def load_model(path: Path) -> TopicModel:
             seed_words=dict(stored["seed_words"]),
             weighting=Weighting(weighting, arrays["word_weights"]) if weighting else None,
         )
+        if stored["version"] == 1:  # it kept no record of edits, so it may have had some
+            model = model.edited()
+        else:
+            model = replace(model, edits=(*stored["edits"],), fingerprints=arrays["fingerprints"])
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
-        raise damaged(path, MODEL) from error
+        raise file.damaged() from error
     if not _is_sound(model):
-        raise damaged(path, MODEL)
+        raise file.damaged()
     return model
+
+
+def _adds_up(model: TopicModel) -> bool:
+    """The check for a file without checksums: its arrays have known totals."""
+    weights = model.weights
+    with np.errstate(all="ignore"):
+        if model.probabilistic:
+            agree = np.allclose(weights.sum(axis=0, dtype=np.float64), model.sizes, rtol=1e-10)
+        else:
+            agree = np.allclose(np.einsum("wk,wk->k", weights, weights, dtype=np.float64), 1)
+    return agree and int(model.vocabulary.term_counts.sum()) == model.training.tokens
 
 
 def _is_sound(model: TopicModel) -> bool:

@@ -10,7 +10,7 @@ from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
-from topictool.topics.provenance import fingerprint, too_common
+from topictool.topics.provenance import fingerprints_of, remembered
 from topictool.topics.ranking import automatic_labels
 from topictool.topics.seeds import seeded_labels, with_known_seeds
 from topictool.topics.settings import OnStep, Settings, Trainer, check_memory
@@ -36,6 +36,7 @@ def train_model(
     order = np.argsort(-sizes, kind="stable")
     _reorder_columns(fit.weights, order)
     labels = automatic_labels(fit.weights, corpus.vocabulary, probabilistic=fit.weighting is None)
+    fingerprints = fingerprints_of(corpus.shards)
     return TopicModel(
         method=settings.method,
         analyzer=corpus.analyzer,
@@ -47,6 +48,7 @@ def train_model(
         labels=seeded_labels(labels, order, settings.seed_words),
         seed_words=settings.seed_words,
         weighting=fit.weighting,
+        fingerprints=remembered(fingerprints.documents),
         training=Training(
             documents=corpus.n_documents,
             tokens=corpus.n_tokens,
@@ -55,8 +57,8 @@ def train_model(
             iterations=fit.iterations,
             stop_reason=fit.stop_reason,
             curve=fit.curve,
-            batches=[fingerprint(corpus.shards)],
-            too_common=too_common(corpus),
+            batches=[fingerprints.batch],
+            too_common=sorted(corpus.too_common),
         ),
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from topictool.network.formats import read_network, write_network
+from topictool.network.formats import network_writer, read_network
 from topictool.network.model import Factor, Network, Variable
 
 LAWN = Path(__file__).parent / "lawn"
@@ -31,7 +31,7 @@ def random_network(seed, names):
 
 
 def round_trip(network, path):
-    write_network(network, path)
+    network_writer(path)(network)
     return read_network(path)
 
 
@@ -57,7 +57,7 @@ def test_saved_findings_survive(tmp_path, extension):
 def test_pyagrum_reads_our_files_to_the_same_marginals(tmp_path, marginals, extension):
     pyagrum = pytest.importorskip("pyagrum")
     network = dataclasses.replace(read_network(LAWN / "genie.xdsl"), saved_findings={0: 1})
-    write_network(network, tmp_path / f"lawn.{extension}")
+    network_writer(tmp_path / f"lawn.{extension}")(network)
     engine = pyagrum.LazyPropagation(pyagrum.loadBN(str(tmp_path / f"lawn.{extension}")))
     engine.setEvidence({"Wet": "wet"})
     for name, expected in marginals(network, {"Wet": "wet"}).items():

@@ -16,6 +16,7 @@ from topictool.cli.bn.options import (
 from topictool.cli.options import format_option
 from topictool.cli.rows import Row, write_rows
 from topictool.core.errors import counted, listed, located
+from topictool.core.escaping import printable
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def _hint(network: Network, evidence: Evidence) -> str:
     causes = sorted(ancestors(network, observed or range(len(network.variables))) - observed)
     names = network.names(cause for cause in causes if not network.parents(cause))
     owner = "these findings" if observed else "this network"
-    return f" The root causes of {owner} are {listed(names, most=20)}." if names else ""
+    return f" The root causes of {owner} are {printable(listed(names, most=20))}." if names else ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from topictool.cli.bn.options import evidence_options, load_with_evidence, netwo
 from topictool.cli.options import PATH
 from topictool.cli.terminal import say
 from topictool.core.errors import InputError, listed
-from topictool.core.files import atomic_write, check_destination
 
 if TYPE_CHECKING:
     from topictool.core.arrays import Floats
@@ -46,13 +45,14 @@ def draw(
     Example:
       topictool bn draw corpora/networks/student.bif -e Grade=g3 -o student.dot
     """
-    from topictool.network.drawing import junction_tree_dot, network_dot, render
+    from topictool.core.outputs import Output
+    from topictool.network.drawing import PICTURES, junction_tree_dot, network_dot, render
     from topictool.network.names import find_finding
 
     output = None if str(output) == "-" else output
     picture_format = picture_format or (_format_for(output) if output else "dot")
-    if output:
-        check_destination(output, filter(None, [network_path, given["evidence_file"]]))
+    read = [path for path in (network_path, given["evidence_file"]) if path]
+    file = Output(output, PICTURES[picture_format], read) if output else None
     network, evidence = load_with_evidence(network_path, **given)
     if junction_tree:
         from topictool.inference.exact.plan import Plan
@@ -64,9 +64,8 @@ def draw(
         intervened = [find_finding(network, text)[0] for text in given["interventions"]]
         dot = network_dot(network, marginals, set(evidence.variables), intervened)
     picture = dot.encode() if picture_format == "dot" else render(dot, picture_format)
-    if output:
-        with atomic_write(output) as file:
-            file.write(picture)
+    if file:
+        file.write(picture)
     else:
         sys.stdout.buffer.write(picture)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from topictool.cli.bn.options import network_argument, variables_named
-from topictool.cli.terminal import printable
 from topictool.core.errors import InputError, located
+from topictool.core.escaping import printable
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ A command takes `@network_argument` and `@evidence_options`, collects the eviden
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,6 @@ import click
 from topictool.cli.options import PATH
 from topictool.cli.terminal import say
 from topictool.core.errors import InputError, counted, listed, located
-from topictool.core.files import check_destination
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
@@ -114,16 +112,15 @@ def variables_named(network: Network, network_path: Path, names: Iterable[str]) 
 
 
 def network_writer(
-    output: Path | None, inputs: Iterable[Path], format_name: str | None = None
+    output: Path | None, inputs: Sequence[Path], format_name: str | None = None
 ) -> Callable[[Network], None]:
     """Refuse a bad destination before any work is done. With none, or -, write to stdout."""
-    from topictool.network.formats import format_for, network_text, write_network
+    from topictool.network import formats
 
     if output is None or output == Path("-"):
         chosen = format_name or "bif"
-        return lambda network: click.echo(network_text(network, chosen).encode(), nl=False)
-    check_destination(output, inputs)
-    return partial(write_network, path=output, format_name=format_name or format_for(output))
+        return lambda network: click.echo(formats.network_text(network, chosen).encode(), nl=False)
+    return formats.network_writer(output, format_name, inputs)
 
 
 def check_one_stdin(*sources: Path | None) -> None:

@@ -15,7 +15,7 @@ from topictool.cli.options import (
     seed_option,
 )
 from topictool.cli.rows import write_rows
-from topictool.cli.terminal import printable
+from topictool.core.escaping import printable
 
 _SYMBOLS_PER_WRITE = 4096
 
@@ -59,7 +59,7 @@ def sample(
         )
         write_rows(["sequence", "position", "symbol", "state"], rows, output_format)
     else:
-        names = [printable(name) if sys.stdout.isatty() else name for name in model.symbols]
+        names = list(map(printable, model.symbols))
         for steps in sequences:
             _write_line(names[symbol] for _, symbol in steps)
 

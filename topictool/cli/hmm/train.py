@@ -65,13 +65,13 @@ def train(
     Example:
       topictool hmm train corpora/hmm/months.txt --states 2 -o learnt.json
     """
-    from topictool.core.files import check_destination
     from topictool.core.machine import Workers
-    from topictool.hmm.model_file import read_model, write_model
+    from topictool.core.outputs import Output
+    from topictool.hmm.model_file import HMM, read_model, write_model
     from topictool.hmm.sequences import read_sequences
     from topictool.hmm.training import baum_welch, check_learnable, random_models
 
-    check_destination(output, filter(None, [source, start_from]))
+    file = Output(output, HMM, [path for path in (source, start_from) if path])
     if start_from and not (n_states or restarts):
         starts = [read_model(start_from)]
         sequences, _ = read_sequences(source, starts[0].symbols)
@@ -86,7 +86,7 @@ def train(
             sequences, starts, workers, iterations, lambda best: advance(1, f"{best:.2f}")
         )
     best = max(runs, key=lambda run: run.log_likelihood)
-    write_model(best.model, output)
+    write_model(best.model, file)
     columns = ["restart", "iteration", "log_likelihood", "kept"]
     write_rows(columns, _curve_rows(runs, best, every_iteration=curve), output_format)
     say(

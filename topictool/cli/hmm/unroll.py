@@ -22,11 +22,10 @@ def unroll(model_path: Path, steps: int, output: Path) -> None:
       topictool hmm unroll corpora/hmm/weather.json --steps 2 -o chain.bif
       topictool bn query chain.bif state_1 -e symbol_1=umbrella -e symbol_2=umbrella
     """
-    from topictool.core.files import check_destination
     from topictool.hmm.model_file import read_model
     from topictool.hmm.unrolling import unroll
-    from topictool.network.formats import write_network
+    from topictool.network.formats import network_writer
 
-    check_destination(output, [model_path])
-    write_network(unroll(read_model(model_path), steps), output)
+    write = network_writer(output, inputs=[model_path])
+    write(unroll(read_model(model_path), steps))
     say(f"Wrote {output}: state_1 to state_{steps} and symbol_1 to symbol_{steps}.")

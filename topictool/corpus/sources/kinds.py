@@ -31,9 +31,10 @@ _SUFFIX = re.compile(r"\.(\w+)(?:\.(?:gz|xz|bz2))?$", re.IGNORECASE)
 
 # The first columns of the rows that topictool writes.
 _OUR_COLUMNS = (
-    *("id tokens unknown", "id start end text term", "rank id distance", "word topic_0"),
-    *("word topics", "topic label share", "topic label perplexity"),
+    *("id tokens unknown", "id start end text term", "rank id distance"),
+    *("topic label share", "topic label perplexity"),
 )
+_TOPIC_WORDS_COLUMNS = ("word topic_0", "word topics")
 
 
 def _as_rows(columns: str) -> str:
@@ -54,6 +55,8 @@ _SIGNATURES = re.compile(
       | (?:\d++\n){3}\d++\ \d++\ [\d\ \n]*+\Z)
     | (?P<rows>"""
     + "|".join(map(_as_rows, _OUR_COLUMNS)).encode()
+    + rb") | (?P<export>"
+    + "|".join(map(_as_rows, _TOPIC_WORDS_COLUMNS)).encode()
     + rb"""| \{"doc_topic_dists":
       | 0\t\d[\d.]*+\t(?:\S++\ )++\r?\n(?:1\t\d[\d.]*+\t|\Z)  # export topic-keys
       | 0\t\S++(?:\t\d[\d.eE-]*+)++\r?(?:\n1\t\S++\t\d|\n?\Z)  # export doc-topics
@@ -83,7 +86,7 @@ def kind_of(name: str, head: bytes = b"", encoding: str | None = None) -> str:
     by_name = _KIND_OF_SUFFIX.get(suffix[1].lower()) if suffix else None
     signature = _SIGNATURES.match(head)
     by_content = signature.lastgroup if signature else None
-    if by_content in ("model", "rows", "counts", "tar"):
+    if by_content in ("model", "rows", "export", "counts", "tar"):
         return by_content
     kind = (by_content if by_name == "xml" else None) or by_name or by_content or "text"
     if kind == "html" and _REPORT in head:

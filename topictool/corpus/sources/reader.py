@@ -37,6 +37,7 @@ _WHY_SKIPPED = {
     "model": _OURS,
     "report": _OURS,
     "rows": _OURS,
+    "export": _OURS,
     "counts": "holding counts",
     "binary": "binary",
     "unsupported": "in a format that is not read",
@@ -130,7 +131,7 @@ class Reader:
         kind = kind_of(file.id, head, reading.encoding)
         if kind in ("html", "xml", "trec") and (reading.lines or file.is_stdin):
             kind = kind_of(file.id)  # a line or a piped note may well start with a tag
-        elif kind in ("rows", "counts") and file.named:
+        elif kind in ("rows", "export", "counts") and file.named:
             kind = kind_of(file.id)  # these are passed over only in a folder
         if kind in _WHY_SKIPPED or kind in ARCHIVES or kind in OFFICE:
             return kind

@@ -12,6 +12,7 @@ import numpy as np
 
 from topictool.core.arrays import Ints
 from topictool.core.errors import InputError, listed, located
+from topictool.core.escaping import unguarded
 from topictool.core.streams import display_name, open_input
 from topictool.core.tables import Record, read_table
 from topictool.core.text import read_lines
@@ -22,7 +23,6 @@ from topictool.network.names import find_variable, is_variable
 from topictool.network.sketch import Sketch
 
 MOST_FOUND_STATES = 200
-_SPREADSHEET_GUARD = re.compile(r"^'(?=[-+=@])")  # as our own CSV puts before such text
 _ROWS_PER_BATCH = 1024
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def _coded(records: Iterator[Record]) -> tuple[list[int], dict[str, _Column]]:
 
 
 def _plain(text: str) -> str:
-    return _SPREADSHEET_GUARD.sub("", text.strip())
+    return unguarded(text.strip())
 
 
 def _by_variable(columns: dict[str, _Column], network: Network) -> dict[int, _Column]:

@@ -1,12 +1,14 @@
 """Reading and writing network files. A format's module is imported only when it is needed."""
 
-import gzip
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from topictool.core.errors import InputError, listed
-from topictool.core.files import atomic_write
+from topictool.core.outputs import Kind, Output, format_suffix, head_of
+from topictool.core.text import decode
 from topictool.network.formats.source import Source, read_source
 from topictool.network.model import Network
 
@@ -40,26 +42,28 @@ def parse_network(source: Source) -> Network:
     return network
 
 
-def write_network(network: Network, path: Path | str, format_name: str | None = None) -> None:
-    """Write "bif", "xmlbif", "net" or "uai", and log whatever the format cannot hold.
-
-    The format is by default the extension's. A path ending in .gz is compressed.
-    """
-    path = Path(path)
-    data = network_text(network, format_name or format_for(path)).encode()
-    if path.suffix.lower() == ".gz":
-        data = gzip.compress(data, compresslevel=6, mtime=0)
-    with atomic_write(path) as file:
-        file.write(data)
+def network_writer(
+    path: Path, format_name: str | None = None, inputs: Sequence[Path] = ()
+) -> Callable[[Network], None]:
+    """Refuses a bad destination at once. The format is by default the extension's."""
+    chosen = format_name or format_for(path)
+    suffixes = tuple(suffix for suffix, named in _EXTENSIONS.items() if named == chosen)
+    kind = Kind(f"a network in {chosen.upper()} format", suffixes, partial(_is_in, chosen))
+    output = Output(path, kind, inputs)
+    return lambda network: output.write(network_text(network, chosen).encode())
 
 
 def network_text(network: Network, format_name: str) -> str:
-    return "\n".join(import_module(f"{__name__}.{format_name}").write(network)) + "\n"
+    """As "bif", "xmlbif", "net" or "uai". Logs whatever the format cannot hold."""
+    from topictool.network.formats.writing import with_printable_names
+
+    lines = import_module(f"{__name__}.{format_name}").write(with_printable_names(network))
+    return "\n".join(lines) + "\n"
 
 
 def format_for(path: Path) -> str:
     """The format that a file of this name should be written in."""
-    extension = Path(path.name.lower().removesuffix(".gz")).suffix
+    extension = format_suffix(path)
     if extension not in _EXTENSIONS:
         raise InputError(
             f"Cannot tell which format to write {path} in; end its name with one of "
@@ -68,10 +72,23 @@ def format_for(path: Path) -> str:
     return _EXTENSIONS[extension]
 
 
-def _recognise(source: Source) -> str:
+def _is_in(format_name: str, path: Path) -> bool:
+    """Prose may start with "network" too, and any XML with "<", so it takes a second sign."""
+    head = decode(head_of(path))
+    sign = {"xmlbif": "<bif", "uai": ""}.get(format_name, "{")
+    return _opening_of(head) == format_name and sign in head.lower()
+
+
+def _opening_of(text: str) -> str | None:
     for format_name, opening in _OPENINGS.items():
-        if re.match(_LEADING_COMMENTS + opening, source.text, re.IGNORECASE):
+        if re.match(_LEADING_COMMENTS + opening, text, re.IGNORECASE):
             return format_name
+    return None
+
+
+def _recognise(source: Source) -> str:
+    if format_name := _opening_of(source.text):
+        return format_name
     problem = "is not a network file" if source.text.strip() else "is empty"
     raise InputError(
         f"{source.name} {problem}; give a network in BIF, XMLBIF, Hugin NET, GeNIe XDSL, DSC, "

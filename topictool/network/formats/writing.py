@@ -4,12 +4,33 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import replace
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, listed
-from topictool.network.model import Network
+from topictool.core.escaping import printable
+from topictool.network.model import Network, Variable
 
 log = logging.getLogger(__name__)
+
+
+def with_printable_names(network: Network) -> Network:
+    """No format can escape a control code, and on a terminal it would take effect."""
+    changed: list[str] = []
+
+    def spelt(name: str) -> str:
+        if (result := "\n".join(map(printable, name.split("\n")))) != name:
+            changed.append(result)
+        return result
+
+    variables = tuple(
+        Variable(spelt(name), tuple(map(spelt, states)), spelt(label))
+        for name, states, label in network.variables
+    )
+    result = replace(network, name=spelt(network.name), variables=variables)
+    if changed:
+        log.info("Control codes in names are spelt out: %s.", listed(dict.fromkeys(changed), 3))
+    return result
 
 
 def row_texts(table: Floats, separator: str = " ") -> Iterator[str]:

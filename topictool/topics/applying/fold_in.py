@@ -35,6 +35,8 @@ class FoldIn:
         """
         FoldIn._tokens_seen += len(bags.words) if len(bags) > 1 else len(np.unique(bags.words))
         model, settle, project = self._model, _settle, _project
+        if model.check_rows:
+            model.check_rows(bags.words)
         if FoldIn._tokens_seen > _TOKENS_WORTH_COMPILING:
             settle, project = compiled(_settle), compiled(_project)
 

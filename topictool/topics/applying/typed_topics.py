@@ -10,6 +10,7 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.core.delimited import name_key
 from topictool.core.errors import InputError, listed
+from topictool.core.escaping import unguarded
 from topictool.core.streams import display_name, open_input
 from topictool.core.tables import read_table
 from topictool.core.text import read_lines
@@ -32,7 +33,7 @@ def read_topics(path: Path) -> tuple[list[str], Floats]:
         table = read_table(read_lines(stream, name=name), name, _WORD_COLUMNS)
         word_column, topics = _roles(table.columns, name)
         for line, cells in table.records:
-            word, place = "_".join(cells[word_column].split()), f"{name}, line {line}"
+            word, place = "_".join(unguarded(cells[word_column]).split()), f"{name}, line {line}"
             if not word or word in rows:
                 fault = "this word is listed twice" if word else "the word is missing"
                 raise InputError(f"{place}: {fault}; give each word one row.")

@@ -1,5 +1,6 @@
 """How much memory a chain needs, so that one that cannot fit is refused before it starts."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,7 @@ def chain_bytes(
 def _already_used(limit: float) -> int:
     """By this process, in the measure that `limit` applies to. Only Linux tells."""
     usage = Path("/proc/self/statm")
-    if not usage.exists():
+    if sys.platform == "win32" or not usage.exists():
         return 0
     import resource
 

@@ -19,7 +19,9 @@ class Movement(NamedTuple):
 def movement(before: TopicModel, after: TopicModel) -> Movement:
     """Compares the counts without smoothing, which moves a little whenever words are added."""
     gains = _proportions(after)
-    gains[: len(before.vocabulary)] -= _proportions(before)
+    gains[[after.vocabulary.positions[word] for word in before.vocabulary.words]] -= _proportions(
+        before
+    )
     np.maximum(gains, 0, out=gains)
     least = 0.5 / np.maximum(after.sizes, 1)  # half a token
     rising = [

@@ -13,9 +13,9 @@ from topictool.core.machine import Workers
 from topictool.core.vectors import padded
 from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.vocabulary import Vocabulary
+from topictool.corpus.vocabulary import TermTotals, Vocabulary
 from topictool.topics.model import TopicModel
-from topictool.topics.provenance import fingerprint
+from topictool.topics.provenance import fingerprints_of, remembered
 from topictool.topics.settings import OnStep, Step, check_memory
 from topictool.topics.variational.expectation import Rule, expect, own_words
 
@@ -32,34 +32,46 @@ def updated(
     threads: int | None = None,
     on_step: OnStep = lambda step: None,
 ) -> TopicModel:
-    """The model with the batch's tokens added. Old words and topics keep their places."""
-    vocabulary, places = _grown(model.vocabulary, batch.vocabulary)
+    """The model with the batch's tokens added. Topics keep their places."""
+    vocabulary = _grown(model, batch.vocabulary)
+    places = _places(batch.vocabulary, vocabulary)
     needed = 4 * padded(model.n_topics) * (2 * len(vocabulary) + 5 * len(places))
     check_memory("This update", needed, "give fewer documents at a time, or raise --min-documents")
-    weights = np.pad(model.weights, ((0, len(vocabulary) - len(model.vocabulary)), (0, 0)))
+    weights = np.zeros((len(vocabulary), model.n_topics), np.float32)
+    weights[_places(model.vocabulary, vocabulary)] = model.weights
     grown = replace(model, vocabulary=vocabulary, weights=weights)
     with Workers(threads) as workers:
         added = _expected_counts(grown, places, batch, workers, on_step)
     weights[places] += added
+    fingerprints = fingerprints_of(batch.shards)
     training = model.training._replace(
         documents=model.training.documents + batch.n_documents,
         tokens=model.training.tokens + batch.n_tokens,
-        batches=[*model.training.batches, fingerprint(batch.shards)],
+        batches=[*model.training.batches, fingerprints.batch],
     )
     analyzer = Analyzer.for_terms(vocabulary.words) if model.analyzer.ready_made else model.analyzer
-    sizes = weights.sum(axis=0, dtype=np.float64)
-    return replace(grown, analyzer=analyzer, sizes=sizes, training=training)
+    return replace(
+        grown,
+        analyzer=analyzer,
+        sizes=weights.sum(axis=0, dtype=np.float64),
+        training=training,
+        fingerprints=remembered(model.fingerprints, fingerprints.documents),
+    ).edited()
 
 
-def _grown(old: Vocabulary, batch: Vocabulary) -> tuple[Vocabulary, Longs]:
-    """Both together, and the place there of each of the batch's words."""
-    new = [word for word in batch.words if word not in old.positions]
-    totals = (np.pad(part, (0, len(new))) for part in (old.term_counts, old.document_counts))
-    grown = Vocabulary([*old.words, *new], *totals)
-    places = np.array([grown.positions[word] for word in batch.words], np.int64)
-    grown.term_counts[places] += batch.term_counts
-    grown.document_counts[places] += batch.document_counts
-    return grown, places
+def _grown(model: TopicModel, batch: Vocabulary) -> Vocabulary:
+    """Both vocabularies together, sorted again so that the order does not show what was added."""
+    totals = TermTotals()
+    totals.add(model.vocabulary)
+    totals.add(batch)
+    both = totals.take()
+    # The order of a model of counts is that of its user's columns, for as long as they fit.
+    is_users = model.analyzer.ready_made and len(both) == len(model.vocabulary)
+    return both if is_users else both.most_frequent()
+
+
+def _places(part: Vocabulary, whole: Vocabulary) -> Longs:
+    return np.array([whole.positions[word] for word in part.words], np.int64)
 
 
 def _expected_counts(
