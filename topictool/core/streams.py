@@ -1,14 +1,12 @@
 """Opening inputs: a file or stdin, compressed or not."""
 
 import io
-import lzma
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
+from compression import bz2, lzma, zlib
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,11 +15,22 @@ from topictool.core.errors import InputError
 STDIN = "-"
 EXPANSION_LIMIT = 500  # unpacked bytes for each packed byte
 EXPANSION_ALLOWED = 20_000_000  # bytes that may be unpacked at any ratio
+STEP = 1 << 14  # bytes; EXPANSION_LIMIT times this must stay below EXPANSION_ALLOWED
 
-# Each group is named after the module that undoes it.
-COMPRESSION = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<lzma>\xfd7zXZ\x00)|(?P<bz2>BZh[1-9]1AY&SY)")
+COMPRESSION = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<lzma>\xfd7zXZ\x00)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
+)
+_DECOMPRESSORS: dict[str, Callable[[], Any]] = {
+    "gzip": lambda: zlib.decompressobj(wbits=31),  # 31 asks for gzip's header and checksum
+    "lzma": lzma.LZMADecompressor,
+    "bz2": bz2.BZ2Decompressor,
+}
 
 _BUFFER = 1 << 16
+_SUSPECT_EXCESS = 1 << 18
+_MOST_HELD_BACK = 50_000_000
+
+type Step = tuple[int, bytes]  # how many packed bytes were read, and the bytes that came out
 
 
 @dataclass
@@ -38,10 +47,7 @@ class Expansion:
     def give(self, size: int) -> None:
         self.unpacked += size
         if self.unpacked > max(EXPANSION_ALLOWED, EXPANSION_LIMIT * self.packed):
-            raise InputError(
-                f"{self.name} unpacks to more than the limit of {EXPANSION_LIMIT} times its size;"
-                " if you trust it, unpack it first."
-            )
+            raise swollen(self.name)
 
 
 def display_name(source: Path | str) -> str:
@@ -86,13 +92,20 @@ def unreadable(name: str, error: Exception) -> InputError:
         return InputError(f"{name} does not exist; check the path.")
     if isinstance(error, IsADirectoryError):
         return InputError(f"{name} is a folder; name a file.")
-    if isinstance(error, OSError) and error.strerror:  # gzip's and bz2's own have none
+    if isinstance(error, OSError) and error.strerror:  # bz2's own have none
         return InputError(f"Cannot read {name}: {error.strerror}.")
     return damaged(name)
 
 
 def damaged(name: str) -> InputError:
     return InputError(f"{name} is cut off or damaged; get a whole copy.")
+
+
+def swollen(name: str) -> InputError:
+    return InputError(
+        f"{name} unpacks to more than the limit of {EXPANSION_LIMIT} times its size, in whole or"
+        " in part; if you trust it, unpack it first."
+    )
 
 
 def decompressed(
@@ -106,34 +119,70 @@ def decompressed(
     if not found:
         return stream
     expansion = within or Expansion(name)
-    packed = stream if within else _Metered(stream, expansion.take)
-    unpacked = import_module(str(found.lastgroup)).open(packed)
+
+    def counted_steps() -> Iterator[Step]:
+        for taken, data in _steps(stream, _DECOMPRESSORS[str(found.lastgroup)]):
+            expansion.take(0 if within else taken)
+            expansion.give(len(data))
+            yield taken, data
+
     # Unless a pipe is waiting on us, unpack enough to refuse the file before work is spent on it.
     ahead = EXPANSION_ALLOWED + 1 if within or stream.seekable() else 0
-    return io.BufferedReader(_Metered(unpacked, expansion.give, ahead), _BUFFER)
+    return io.BufferedReader(Unpacked(counted_steps(), name, ahead), _BUFFER)
 
 
-class _Metered(io.RawIOBase):
-    """Passes on bytes as soon as there are any, and reports how many."""
+def _steps(stream: io.BufferedReader, new_decompressor: Callable[[], Any]) -> Iterator[Step]:
+    """Unpack one or more joined parts.
 
-    def __init__(
-        self, source: io.BufferedIOBase, on_bytes: Callable[[int], None], ahead: int = 0
-    ) -> None:
-        self._source, self._on_bytes = source, on_bytes
-        self._ahead = io.BytesIO()
-        while self._ahead.tell() < ahead and (data := self._next(_BUFFER)):
-            self._ahead.write(data)
-        self._ahead.seek(0)
+    The library's readers hide how far they have read ahead, and some of them take a damaged part
+    for the end of the file.
+    """
+    decompressor = None
+    while packed := stream.read1(STEP):
+        yield len(packed), b""
+        while packed := packed if decompressor else packed.lstrip(b"\0"):  # padding between parts
+            decompressor = decompressor or new_decompressor()
+            while data := decompressor.decompress(packed, STEP):
+                yield 0, data
+                if decompressor.eof:
+                    break
+                packed = getattr(decompressor, "unconsumed_tail", b"")  # only zlib hands it back
+            packed = decompressor.unused_data
+            if decompressor.eof:
+                decompressor = None
+    if decompressor:
+        raise EOFError
+
+
+class Unpacked(io.RawIOBase):
+    """Passes on a decompressor's bytes, and refuses any stretch that swells past the limit.
+
+    The ratio of the whole would let a start that hardly packs pay for a bomb behind it.
+    """
+
+    def __init__(self, steps: Iterator[Step], name: str, ahead: int = 0) -> None:
+        self._steps, self._name = steps, name
+        self._excess = 0  # bytes beyond the limit in the latest stretch
+        self._ready = self._unpack(ahead) if ahead else io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._ahead.read(len(buffer)) or self._next(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        if size := self._ready.readinto(buffer):
+            return size
+        self._ready = self._unpack(1)
+        return self._ready.readinto(buffer)
 
-    def _next(self, size: int) -> bytes:
-        data = self._source.read1(size)
-        self._on_bytes(len(data))
-        return data
+    def _unpack(self, least: int) -> io.BytesIO:
+        """What looks like the start of a bomb is held back, so that no work is spent on it."""
+        ready = io.BytesIO()
+        for taken, data in self._steps:
+            ready.write(data)
+            self._excess = max(0, self._excess + len(data) - EXPANSION_LIMIT * taken)
+            if self._excess > EXPANSION_ALLOWED:
+                raise swollen(self._name)
+            if ready.tell() >= (_MOST_HELD_BACK if self._excess > _SUSPECT_EXCESS else least):
+                break
+        ready.seek(0)
+        return ready

@@ -4,17 +4,27 @@ import io
 import tarfile
 import zipfile
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from typing import Any, cast
 
 from topictool.core.errors import InputError
-from topictool.core.streams import Expansion, damaged
+from topictool.core.streams import (
+    EXPANSION_ALLOWED,
+    EXPANSION_LIMIT,
+    STEP,
+    Expansion,
+    Step,
+    Unpacked,
+    damaged,
+    swollen,
+)
 from topictool.corpus.sources.kinds import File
 from topictool.corpus.sources.selection import Selection, may_be_sidecar
 from topictool.corpus.sources.whole import seekable
 
 ARCHIVE_DEPTH_LIMIT = 3
 
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile)  # raised while a member is read
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, ZstdError)  # raised while a member is read
 
 _BYTES_HELD_BACK = 50_000_000
 _MEMBER_COST = 512  # so that endless empty members count as expansion too
@@ -36,14 +46,15 @@ class Archive:
 
     def zip_members(self, stream: io.BufferedReader) -> Iterator[Member]:
         """Yield the members in the order in which a folder's files are read."""
-        with open_zip(seekable(stream, self._file.place), self._file, self._expansion) as archive:
+        packed = seekable(stream, self._file.place)
+        with _open_zip(packed, self._file, self._expansion) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             entries.sort(key=lambda entry: _parts(entry.filename))
             members = [(file, e) for e in entries if (file := self._admitted(e.filename))]
             ids = {file.id for file, _ in members}
             for file, entry in members:
                 if self._selection.stands_alone(file.id, ids):
-                    yield file, io.BufferedReader(_opened(archive, entry, file.place))
+                    yield file, _opened(archive, entry, packed, file.place)
 
     def tar_members(self, stream: io.BufferedReader) -> Iterator[Member]:
         """Yield the members as they come, except that those like a.json wait to see any a.txt."""
@@ -74,6 +85,7 @@ class Archive:
                     yield file, entry.size, archive.extractfile(entry)
                 else:
                     self._selection.skip(file.id, "linked or special")
+        _read_to_end(stream)  # where a compressed archive has its checksum
 
     def _admitted(self, name: str) -> File | None:
         parts = _parts(name)
@@ -84,7 +96,15 @@ class Archive:
         return File(self._prefix + path, place, False, self._file.depth + 1, self._expansion)
 
 
-def open_zip(stream: io.BufferedIOBase, file: File, expansion: Expansion) -> zipfile.ZipFile:
+def check_zip(stream: io.BufferedIOBase, file: File) -> None:
+    """Refuse a zip file that swells, before it goes to a library that unpacks it unchecked."""
+    with _open_zip(stream, file, file.within or Expansion(file.place)) as archive:
+        for entry in archive.infolist():
+            if entry.file_size > EXPANSION_ALLOWED:
+                _read_to_end(_opened(archive, entry, stream, file.place))
+
+
+def _open_zip(stream: io.BufferedIOBase, file: File, expansion: Expansion) -> zipfile.ZipFile:
     """Open a zip file, unless the sizes that it declares, and is held to, are past the limit."""
     if not file.within:
         expansion.take(stream.seek(0, io.SEEK_END))
@@ -92,17 +112,38 @@ def open_zip(stream: io.BufferedIOBase, file: File, expansion: Expansion) -> zip
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise damaged(file.place) from error
-    expansion.give(sum(entry.file_size + _MEMBER_COST for entry in archive.infolist()))
+    entries = archive.infolist()
+    expansion.give(sum(entry.file_size + _MEMBER_COST for entry in entries))
+    excesses = (entry.file_size - EXPANSION_LIMIT * entry.compress_size for entry in entries)
+    if sum(excess for excess in excesses if excess > 0) > EXPANSION_ALLOWED:
+        raise swollen(file.place)
     return archive
 
 
-def _opened(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, place: str) -> Any:
+def _opened(
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, packed: io.BufferedIOBase, place: str
+) -> io.BufferedReader:
     try:
-        return archive.open(entry)
+        member = cast(io.BufferedIOBase, archive.open(entry))
+    except (ValueError, OverflowError, OSError) as error:  # a garbled name or offset
+        raise damaged(place) from error
     except RuntimeError as error:
         raise InputError(
             f"{place} is encrypted or packed by an unusual method; unpack the archive first."
         ) from error
+    return io.BufferedReader(Unpacked(_steps(member, packed), place))
+
+
+def _steps(member: io.BufferedIOBase, packed: io.BufferedIOBase) -> Iterator[Step]:
+    position = packed.tell()
+    while data := member.read1(STEP):
+        before, position = position, packed.tell()
+        yield position - before, data
+
+
+def _read_to_end(stream: io.BufferedReader) -> None:
+    while stream.read1():
+        pass
 
 
 class _CheckedHeader(tarfile.TarInfo):
@@ -115,6 +156,10 @@ class _CheckedHeader(tarfile.TarInfo):
         except tarfile.HeaderError as error:
             if type(error).__name__ == "EOFHeaderError":
                 raise
+            raise tarfile.ReadError from error
+        except InputError:
+            raise
+        except (ValueError, IndexError, RecursionError) as error:  # from extended headers
             raise tarfile.ReadError from error
 
 

@@ -14,9 +14,8 @@ from typing import Any
 from zipfile import BadZipFile
 
 from topictool.core.errors import InputError
-from topictool.core.streams import Expansion
 from topictool.core.text import TEXT_LIMIT
-from topictool.corpus.sources.archives import open_zip
+from topictool.corpus.sources.archives import check_zip
 from topictool.corpus.sources.kinds import File
 from topictool.corpus.sources.whole import seekable, too_large
 
@@ -105,7 +104,7 @@ def _cell(value: object) -> object:
 
 def _checked_zip(file: File, stream: io.BufferedReader) -> io.BufferedIOBase:
     content = seekable(stream, file.place)
-    open_zip(content, file, file.within or Expansion(file.place))
+    check_zip(content, file)
     return content
 
 
