@@ -9,6 +9,7 @@ from topictool.core.errors import InputError, listed
 from topictool.core.escaping import printable, unguarded
 from topictool.network.model import Network
 
+_EQUALS = re.compile("=(?!\u0338)")  # with that stroke it is ≠
 _ANSWERS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
@@ -71,10 +72,11 @@ def find_state(network: Network, variable: int, name: str) -> int:
 
 def split_assignment(network: Network, text: str) -> tuple[int, str]:
     """Read VARIABLE=VALUE, where either side may itself hold "=", as in CO2=>=7.5."""
-    cuts = [match.start() for match in re.finditer("=", text)]
+    cuts = [match.start() for match in _EQUALS.finditer(text)]
     if not cuts:
         raise InputError(f"'{text}' gives no state; write VARIABLE=STATE.")
-    cut = next((cut for cut in cuts if is_variable(network, text[:cut])), cuts[0])
+    possible = (cuts[count] for count in _equals_in_names(network) if count < len(cuts))
+    cut = next((cut for cut in possible if is_variable(network, text[:cut])), cuts[0])
     return find_variable(network, text[:cut]), text[cut + 1 :]
 
 
@@ -85,6 +87,13 @@ def find_finding(network: Network, text: str) -> tuple[int, int]:
     if not is_state and re.search(r"[,;\s]\w+=", state):
         raise InputError(f"'{text}' holds several findings; give each one by itself.")
     return variable, find_state(network, variable, state)
+
+
+@lru_cache(maxsize=4)
+def _equals_in_names(network: Network) -> list[int]:
+    """How many "=" a variable's name or label can hold, fewest first."""
+    names = (text for each in network.variables for text in (each.name, each.label))
+    return sorted({len(_EQUALS.findall(name)) for name in names})
 
 
 @lru_cache(maxsize=4)

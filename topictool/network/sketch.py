@@ -7,22 +7,26 @@ name, or `Cancer: no, yes` to list states. Plain DOT and bnlearn's `[A][B|A]` ar
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 
 from topictool.network.formats import parse_network
-from topictool.network.formats.builder import Builder
+from topictool.network.formats.builder import Builder, check_size
 from topictool.network.formats.source import Place, Source, excerpt, read_source
 from topictool.network.model import Network
 
 _QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
+_UNCLOSED = r'".*+'  # taken whole, or each escaped quote in it would be scanned to the line's end
 _COMMENT = r"(?:#|//).*+"
 _NAME = r'(?:(?!->|<-|--|//)[^\n",;:#\[\]{}])++'
-_TOKEN = re.compile(rf"[ \t]*+(?:{_COMMENT}|({_QUOTED}|->|<-|--|{_NAME}|[\s\S]))")
+_TOKEN = re.compile(rf"[ \t]*+(?:{_COMMENT}|({_QUOTED}|{_UNCLOSED}|->|<-|--|{_NAME}|[\s\S]))")
 _MARKS = {"->", "<-", "--", *'",:[]{}'}
 _DOT_OPENING = re.compile(rf"(?:\s|{_COMMENT})*+(?:strict\s+)?digraph\b[^{{]*+\{{")
+_OPEN_ATTRIBUTES = rf'\[(?:{_QUOTED}|\\["\\]|[^\]\[])*+'
+# Group 1 is what only looks like an extra, and stays.
 _DOT_EXTRAS = re.compile(
-    rf"({_QUOTED})|(?:\b(?:graph|node|edge)\s*+)?\[(?:{_QUOTED}|[^\]\[])*+\]"
+    rf"(?:\b(?:graph|node|edge)\s*+)?{_OPEN_ATTRIBUTES}\]"
+    rf"|({_QUOTED}|{_UNCLOSED}|{_COMMENT}|{_OPEN_ATTRIBUTES})"
     rf"|\b\w++\s*+=\s*+(?:{_QUOTED}|[\w.]++)|\}}\s*+\Z"
 )
 _MODEL_STRING = re.compile(r"(?:\s*+\[[^\[\]]++\])++\s*+")
@@ -94,7 +98,7 @@ def _statements(source: Source) -> Iterator[tuple[Place, list[str]]]:
 def _add_statement(sketch: Sketch, words: list[str], place: Place) -> None:
     names, marks = [_unquoted(word) for word in words[::2]], words[1::2]
     lists_states = marks[:1] == [":"] and set(marks[1:]) <= {","}
-    well_formed = len(words) % 2 and _MARKS.isdisjoint(words[::2])
+    well_formed = len(words) % 2 and all(map(_is_name, words[::2]))
     if not (well_formed and (lists_states or set(marks) <= {",", "->", "<-"})):
         raise place.error(
             f"cannot read '{excerpt(' '.join(words))}'; write arrows as A -> B, and states as "
@@ -113,8 +117,14 @@ def _add_statement(sketch: Sketch, words: list[str], place: Place) -> None:
         sketch.add(name, place)
     arrows = [mark for mark in marks if mark != ","]
     for arrow, sides in zip(arrows, pairwise(groups), strict=True):
-        for parent, child in product(*(sides if arrow == "->" else reversed(sides))):
-            sketch.add(child, place, [parent])
+        parents, children = map(dict.fromkeys, sides if arrow == "->" else reversed(sides))
+        for child in children:
+            check_size(len(parents) + 1, 0, place.about(child))
+            sketch.add(child, place, list(parents))
+
+
+def _is_name(word: str) -> bool:
+    return bool(re.fullmatch(_QUOTED, word)) if word.startswith('"') else word not in _MARKS
 
 
 def _unquoted(word: str) -> str:

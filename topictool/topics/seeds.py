@@ -18,7 +18,7 @@ from topictool.topics.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_LINE = re.compile(r"\s*([^:\t]*[^:\s])\s*[:\t](.*)", re.DOTALL)
+_LINE = re.compile(r"\s*+([^:\t]*[^:\s])\s*[:\t](.*)", re.DOTALL)
 
 
 class Anchors(NamedTuple):
@@ -35,6 +35,7 @@ NO_ANCHORS = Anchors(*np.zeros((3, 0), np.int64))
 def read_seed_words(source: Path) -> dict[str, tuple[str, ...]]:
     """Read lines such as `Pneumonia: pna, cxr, chest pain`. Lines that start with # are notes."""
     seeds: dict[str, tuple[str, ...]] = {}
+    names: set[str] = set()  # case-folded
     with open_input(source) as stream:
         for number, line in enumerate(read_lines(stream, name=display_name(source)), 1):
             if not line.strip() or line.lstrip().startswith("#"):
@@ -43,8 +44,9 @@ def read_seed_words(source: Path) -> dict[str, tuple[str, ...]]:
             words = re.findall(r"[^,;\s]+(?: +[^,;\s]+)*", match[2]) if match else []
             if not (match and words):
                 raise InputError(f"{place}: write a topic as `Name: word, word`.")
-            if match[1].casefold() in map(str.casefold, seeds):
+            if match[1].casefold() in names:
                 raise InputError(f"{place}: {match[1]} is named twice; put its words on one line.")
+            names.add(match[1].casefold())
             seeds[match[1]] = tuple(words)
     if not seeds:
         raise InputError(f"{display_name(source)} has no topics; write `Name: word, word` lines.")

@@ -50,7 +50,7 @@ def _columns(header: Sequence[str]) -> dict[str, str]:
     """The column for each role, so that `Repair cost` and `normal_state` are understood."""
     columns: dict[str, str] = {}
     for column in header:
-        word = re.sub(r"[\s_-]*(costs?|state)$", "", column.strip().lower())
+        word = re.sub(r"(?<![\s_-])[\s_-]*+(costs?|state)$", "", column.strip().lower())
         role = _SYNONYMS.get(word, word)
         if role in (*_REQUIRED, "normal") and columns.setdefault(role, column) != column:
             raise InputError(f"both {columns[role]} and {column} give the {role}; remove one.")

@@ -52,8 +52,11 @@ def read_training_cases(source: Path | str, graph: Network | Sketch) -> tuple[Ne
     for variable, (texts, codes) in columns.items():
         states = []
         for code, text in enumerate(texts):
-            with located(f"{name}, line {lines[np.argmax(codes == code)]}"):
+            try:
                 states.append(state_in_cell(network, variable, text))
+            except InputError as error:
+                line = lines[np.argmax(codes == code)]
+                raise InputError(f"{name}, line {line}: {error}") from error
         cases[variable] = np.array(states)[codes]
     if (cases == UNOBSERVED).all():
         raise InputError(f"{name} has only empty cells for these variables; give observed cases.")

@@ -14,10 +14,10 @@ from topictool.network.model import Network
 # A property is free text up to a semicolon. Where that is forgotten, the next entry ends it.
 _PROPERTY = (
     r'(?<![^\s;{}])property(?=[\s"])(?!\s*[{},|)])'
-    rf'(?P<text>(?:{braces.STRING}(?=\s*;)|"[^"\n]*"|"|[^;"\n]++'
+    rf'(?P<text>(?:(?<!\\){braces.STRING}(?=\s*;)|"[^"\n]*"|"|[^;"\n]++'
     r"|\n(?![ \t]*(?:[}(]|(?:property|type|table|default|variable|probability)\b)))*+);?"
 )
-_TYPE = re.compile(r"type\s+discrete\s*(?:\[\s*(\d{1,9})\s*\])?\s*=?", re.IGNORECASE)
+_TYPE = re.compile(r"type\s+discrete\s*+(?:\[\s*(\d{1,9})\s*\])?\s*=?", re.IGNORECASE)
 
 
 def read(source: Source) -> Network:

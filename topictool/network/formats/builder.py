@@ -34,6 +34,7 @@ class Builder:
         self._index: dict[str, int] = {}
         self._tables: dict[int, tuple[Family, Floats]] = {}
         self._findings: dict[int, int] = {}
+        self._state_indexes: dict[str, dict[str, int]] = {}
         self._assumed_uniform: list[Family] = []
         self._size = self._state_count = 0
 
@@ -55,9 +56,8 @@ class Builder:
 
     def add_finding(self, name: str, state: str) -> None:
         """Note a saved finding. One that is not a single state does not spoil the network."""
-        variable = self._index[name]
-        if state in (states := self._variables[variable].states):
-            self._findings[variable] = states.index(state)
+        if state in (states := self._states_of(name)):
+            self._findings[self._index[name]] = states[state]
         else:
             log.info(
                 f"{self.source.name}: the saved finding '{excerpt(state)}' is not a state of "
@@ -70,7 +70,7 @@ class Builder:
         `plain` takes the format's quotes off a state.
         """
         if finding := re.fullmatch(r"observed\s+([^=\s].*)", text, re.DOTALL):
-            is_state = finding[1] in self._variables[self._index[name]].states
+            is_state = finding[1] in self._states_of(name)
             self.add_finding(name, finding[1] if is_state else plain(finding[1]))
         else:
             self.passed_over.add(re.split(r"[\s=]", text.strip(), maxsplit=1)[0][:40] or "property")
@@ -89,6 +89,7 @@ class Builder:
             raise place.error(f"the parent {_repeated(parents)} is listed twice; remove one.")
         if scope[-1] in self._tables:
             raise place.error("it has two tables; remove one.")
+        check_size(len(scope), 0, place)  # before a product of any number of factors
         variables = tuple(map(self._variables.__getitem__, scope))
         shape = tuple([len(variable.states) for variable in variables])
         self._size += prod(shape)
@@ -127,6 +128,12 @@ class Builder:
             saved_findings=self._findings,
             passed_over=tuple(sorted(self.passed_over)),
         )
+
+    def _states_of(self, name: str) -> dict[str, int]:
+        if name not in self._state_indexes:
+            states = self._variables[self._index[name]].states
+            self._state_indexes[name] = {state: index for index, state in enumerate(states)}
+        return self._state_indexes[name]
 
     def _check_acyclic(self) -> None:
         parents = {child: family.scope[:-1] for child, (family, _) in self._tables.items()}

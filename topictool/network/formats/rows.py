@@ -1,6 +1,6 @@
 """Tables given as rows labelled with their parents' states, as in BIF, DSC and XMLBIF 0.2."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import count, filterfalse, product, repeat
 from typing import NamedTuple
 
@@ -62,8 +62,9 @@ def _parsed(texts: list[str], width: int) -> Floats | None:
 
 def _first_fault(rows: LabelledRows, family: Family, keys: Sequence[Sequence[str]]) -> InputError:
     seen: set[tuple[str, ...]] = set()
+    known = [dict.fromkeys(words) for words in keys]
     for label, text, place in zip(map(tuple, rows.labels), rows.texts, rows.places, strict=False):
-        if fault := _label_fault(label, seen, family, keys) or _number_fault(text, family):
+        if fault := _label_fault(label, seen, family, known) or _number_fault(text, family):
             return place.about(family.place.node).error(f"this row {fault}")
         seen.add(label)
     return family.place.error(f"the default row {_number_fault(rows.default or '', family)}")
@@ -73,7 +74,7 @@ def _label_fault(
     label: tuple[str, ...],
     seen: set[tuple[str, ...]],
     family: Family,
-    keys: Sequence[Sequence[str]],
+    keys: Sequence[Collection[str]],
 ) -> str:
     if label in seen:
         return f"repeats ({excerpt(', '.join(label))}); remove one of the two."
