@@ -133,7 +133,9 @@ def split_rows(
 
     def row_lines(taken: list[str]) -> Iterator[str]:
         yield _without_space_after_quote(taken[0])
-        for more in iter(next_line, None):
+        if returned:  # a quote left open here would run into the same fault again
+            return
+        for more in lines:
             taken.append(more)
             yield _without_space_after_quote(more)
 

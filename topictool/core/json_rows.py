@@ -17,6 +17,7 @@ _DECODER = json.JSONDecoder(
 )
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]+|(?://|```|# ).*)*+")
 _ENVELOPES = {"data", "results", "items", "records", "rows", "documents", "docs", "notes", "cases"}
+_SHORT_VALUE = 4096  # characters, which cost little to parse again
 _TOO_DEEP = f"the JSON is nested more than {NESTING_LIMIT} deep; flatten it"
 _CUT_OFF = "the JSON is cut off; get a whole copy"
 
@@ -113,6 +114,7 @@ class _Scanner:
         self._position = position
 
     def _value(self) -> tuple[Any, int]:
+        parsed = 0  # characters, over all attempts
         while True:
             try:
                 return _DECODER.raw_decode(self._text, self._position)
@@ -124,10 +126,13 @@ class _Scanner:
                     # In JSON Lines, an unclosed row is only noticed once the next has begun.
                     row = self._text[self._position : error.pos + 1].partition("\n{")[0]
                     raise self.fault(problem, row.rstrip().count("\n")) from error
-                if not self._read_on():
+                size = len(self._text) - self._position
+                parsed += size if size >= _SHORT_VALUE else 0
+                # A brace in a string can make every line look like the last, so hints are rationed.
+                if not self._read_on(trust_braces=parsed <= 4 * size):
                     raise self.fault(_CUT_OFF) from error
 
-    def _read_on(self) -> bool:
+    def _read_on(self, trust_braces: bool) -> bool:
         """Add text until the value may be whole, or has doubled: parsing again stays linear."""
         begun = self._text[self._position :]
         if len(begun) > TEXT_LIMIT:
@@ -138,9 +143,9 @@ class _Scanner:
             parts.append(piece)
             added += len(piece)
             was_open, unclosed = unclosed > 0, unclosed + piece.count("{") - piece.count("}")
-            if added > len(begun) + 4096 or (was_open and unclosed <= 0):
+            if added > len(begun) + _SHORT_VALUE or (trust_braces and was_open and unclosed <= 0):
                 break
-            if len(begun) < 4096 and "}" in piece:  # a brace in a string upsets the count
+            if len(begun) < _SHORT_VALUE and "}" in piece:  # a brace in a string upsets the count
                 break
         self._text, self._position = "".join(parts), 0
         return added > 0

@@ -1,7 +1,8 @@
 """Rows of named cells from CSV, TSV, JSON Lines and JSON, as people really save them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from topictool.core.json_rows import json_rows
 
 COLUMN_LIMIT = 100_000
 
+_MOST_BLANKS_COPIED = 2000
 _PREAMBLE = re.compile(r"\s*(?:$|```|//|# [^,;\t]*$)")  # a blank, a code fence or a comment
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 
 
 class Record(NamedTuple):
     line: int  # where the row starts in its file, from 1
-    cells: dict[str, str]  # by column name as written; a null or a missing cell is ""
+    cells: Mapping[str, str]  # by column name as written; a null or a missing cell is ""
 
 
 class Table(NamedTuple):
@@ -70,16 +72,21 @@ def _column_names(names: list[str], expected: set[str], place: str) -> list[str]
 def _records(
     rows: Iterator[tuple[int, list[str]]], columns: list[str], name: str
 ) -> Iterator[Record]:
-    width = len(columns)
+    width, blank = len(columns), dict.fromkeys(columns, "")
     for line, cells in rows:
-        if len(cells) != width:
-            if any(cells[width:]):
-                raise InputError(
-                    f"{name}, line {line}: the row has {counted(len(cells), 'cell')} but the header"
-                    f" has {width}; name every column, and quote any cell that holds the separator."
-                )
-            cells += [""] * (width - len(cells))
-        yield Record(line, dict(zip(columns, cells, strict=False)))
+        if len(cells) > width and any(cells[width:]):
+            raise InputError(
+                f"{name}, line {line}: the row has {counted(len(cells), 'cell')} but the header"
+                f" has {width}; name every column, and quote any cell that holds the separator."
+            )
+        row = dict(zip(columns, cells, strict=False))
+        yield Record(line, _padded(row, blank) if len(row) < width else row)
+
+
+def _padded(cells: dict[str, str], blank: dict[str, str]) -> Mapping[str, str]:
+    """Short rows under a very wide header share their empty cells."""
+    is_sparse = len(blank) - len(cells) > _MOST_BLANKS_COPIED
+    return ChainMap(cells, blank) if is_sparse else blank | cells
 
 
 def _json_table(rows: Iterator[tuple[int, dict[str, str]]]) -> Table:
@@ -89,13 +96,14 @@ def _json_table(rows: Iterator[tuple[int, dict[str, str]]]) -> Table:
     blank = dict.fromkeys(first[1], "")
     spellings = {name_key(column): column for column in blank}
 
-    def completed(cells: dict[str, str]) -> dict[str, str]:
+    def completed(cells: dict[str, str]) -> Mapping[str, str]:
         if cells.keys() >= blank.keys():
             return cells
-        return blank | {
+        respelled = {
             key if key in blank else spellings.get(name_key(key), key): cell
             for key, cell in cells.items()
         }
+        return _padded(respelled, blank)
 
     records = (Record(line, completed(cells)) for line, cells in chain([first], rows))
     return Table(list(blank), records)

@@ -12,6 +12,7 @@ TEXT_LIMIT = 50_000_000  # the size of one document, line or cell
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 
 _BLOCK = 1 << 18
+_DECLARING_BYTES = 100_000  # the library searches a twentieth of these, in more than linear time
 _MARK = "\ufeff"
 _WESTERN = ("windows-1252", "latin-1")  # Latin-1 takes the five bytes that the first lacks
 # As in browsers, these declarations are not taken at their word.
@@ -34,7 +35,8 @@ def decode(
         return ""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    declared = EncodingDetector.find_declared_encoding(data, is_html=True) if is_markup else None
+    head = data[:_DECLARING_BYTES]
+    declared = EncodingDetector.find_declared_encoding(head, is_html=True) if is_markup else None
     trusted = [declared] if declared and declared not in _MISDECLARED else []
     found = UnicodeDammit(data, user_encodings=[*trusted, *_WESTERN])
     if found.original_encoding in _WESTERN and len(lines := data.splitlines(keepends=True)) > 1:

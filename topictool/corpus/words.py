@@ -110,7 +110,8 @@ def original_places(chunk: str) -> list[int]:
         return list(range(len(chunk) + 1))
     import regex
 
-    clusters = regex.finditer(r"\X", chunk)
+    # In a run of flags, \X alone counts back to the start of the run for each one.
+    clusters = regex.finditer(r"\p{RI}{2}(?=\p{RI})|\X", chunk)
     places = [cluster.start() for cluster in clusters for _ in fold(cluster[0])]
     return places + [len(chunk)] * max(1, len(fold(chunk)) + 1 - len(places))
 

@@ -26,6 +26,7 @@ _MARKDOWN_UNSEEN = re.compile(
     | <!--[^<>]*--> | </?[a-z][a-z0-9]*(?:\ [a-z-]+=[^<>\n]*)?\ ?/?>""",
     re.VERBOSE,
 )
+_ENDLESS_REFERENCE = re.compile(r"&#[0-9]{100,};?")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _XML_TAG = re.compile(r"(?<=<)(/?)(?:\w+:)?([^\W\d][\w.-]*)")
 # What TEI's and JATS's elements are in HTML. Any other is a block, so that words stay apart.
@@ -47,11 +48,16 @@ def markdown_text(source: str) -> str:
     return _MARKDOWN_UNSEEN.sub(" ", source)
 
 
+def without_endless_references(source: str) -> str:
+    """Python refuses to convert thousands of digits; browsers show a replacement character."""
+    return _ENDLESS_REFERENCE.sub("\ufffd", source)
+
+
 def visible_text(source: str) -> str:
     """The page's words, with an empty line between paragraphs."""
     page = _Page()
     # What follows the last ">" has no whole tag, and each "<" there would be scanned to the end.
-    tags, close, tail = source.rpartition(">")
+    tags, close, tail = without_endless_references(source).rpartition(">")
     page.feed(tags + close + tail.replace("<", "&lt;"))
     page.close()
     paragraphs = (paragraph.strip() for paragraph in "".join(page.pieces).split("\n\n"))

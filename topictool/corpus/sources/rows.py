@@ -62,7 +62,7 @@ class TableSource:
         ]
         for part, columns in tables:
             others = [other for _, other in tables if other is not columns]
-            if not reading.text_columns and any(map(columns.explains, others)):
+            if not reading.text_columns and others and columns.explains(others):
                 self._tally.skip(part.id, "describing other sheets")
                 continue
             try:
@@ -158,13 +158,14 @@ class _Columns:
     def has_header(self, size: int = SAMPLE_ROWS) -> bool:
         return self._has_keys or naming.is_header(self.names, self.sample(size))
 
-    def explains(self, other: _Columns) -> bool:
-        """Whether this sheet is a codebook: called one, or with the other's names as cells."""
+    def explains(self, others: list[_Columns]) -> bool:
+        """Whether this sheet is a codebook: called one, or with another's names as cells."""
         cells = {cell for row in self.sample(SAMPLE_ROWS) for cell in row.values()}
-        named = cells.intersection(other.names).difference(self.names)
-        return bool(_ABOUT_THE_DATA.fullmatch(self._place)) or len(named) > 1
+        cells.difference_update(self.names)
+        is_called_one = bool(_ABOUT_THE_DATA.fullmatch(self._place))
+        return is_called_one or any(len(cells.intersection(other.names)) > 1 for other in others)
 
-    def sample(self, size: int) -> list[dict[str, str]]:
+    def sample(self, size: int) -> naming.Sample:
         self._read += islice(self._rest, max(0, size - len(self._read)))
         rows = [record.cells for record in self._read[:size]]
         self.names = list(dict.fromkeys(chain(self.names, *rows)))  # JSON rows may leave out keys

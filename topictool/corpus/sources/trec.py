@@ -9,7 +9,7 @@ from topictool.core.errors import InputError
 from topictool.core.text import TEXT_LIMIT
 from topictool.corpus.documents import Document
 from topictool.corpus.sources.kinds import File
-from topictool.corpus.sources.markup import visible_text
+from topictool.corpus.sources.markup import visible_text, without_endless_references
 from topictool.corpus.sources.whole import too_large
 
 _BOUNDARY = re.compile(r"(</?DOC(?:\s[^<>]*)?>)", re.IGNORECASE)
@@ -32,7 +32,7 @@ def _text(body: str) -> str:
     """The headline and text where they are marked; in a web collection, the page."""
     if "<TEXT>" in body:
         prose = "\n\n".join(part.strip() for _, part in _PROSE.findall(body))
-        return html.unescape(_TAG.sub("\n", prose)).strip()
+        return html.unescape(without_endless_references(_TAG.sub("\n", prose))).strip()
     return visible_text(_BOOKKEEPING.sub("", body))
 
 
