@@ -196,7 +196,8 @@ def shape_row(name, root, _scale):
     place, source, k, environment = SHAPES[name]
     folder = root / place
     command = partial(run_command, folder=folder, environment=environment)
-    trained = command(f"train {source} -k {k} --iterations {SWEEPS} -o model.topics")
+    every_word = "--min-documents 1" * (source == TERMS)
+    trained = command(f"train {source} {every_word} -k {k} --iterations {SWEEPS} -o model.topics")
     if failure := trained.failure or command(f"tokenize {source}").failure:
         return name, k, None, None, None, failure
     terms = (folder / "out").replace(folder / "terms.txt")

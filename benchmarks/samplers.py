@@ -63,7 +63,7 @@ def _topictool(job):
     train_model(Corpus.of_terms([["a"], ["b"]]), Settings(job.n_topics, iterations=1))
 
     def train():
-        corpus = read_corpus([Path(job.terms)], Reading("terms"), TermChoices())
+        corpus = read_corpus([Path(job.terms)], Reading("terms"), TermChoices(min_documents=1))
         model = train_model(corpus, settings, threads=THREADS)
         return lambda: (model.vocabulary.words, model.word_probabilities(), model.doc_prior)
 

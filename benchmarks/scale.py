@@ -23,7 +23,7 @@ def write_source(folder):
     seeds = (rng.permutation(words)[rng.zipf(1.1, 20_000) % WORDS] for _ in range(TOPICS))
     text, model = folder / "seed.txt", folder / "source.topics"
     text.write_text("".join(" ".join(seed) + "\n" for seed in seeds))
-    options = ["--input-format", "terms", "-k", TOPICS, "--iterations", 10]
+    options = ["--input-format", "terms", "--min-documents", 1, "-k", TOPICS, "--iterations", 10]
     run_process([*TOPICTOOL, "train", text, *options, "-o", model])
     return model
 
