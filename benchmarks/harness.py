@@ -1,5 +1,7 @@
 """Timing, memory and tables for every benchmark."""
 
+import compileall
+import math
 import os
 import statistics
 import subprocess
@@ -18,6 +20,12 @@ def data_folder():
     return Path(os.environ["TOPICTOOL_DATA"]).resolve()
 
 
+def prepare_processes():
+    """Compile our bytecode, as pip did the peers', and leave every child only THREADS cores."""
+    compileall.compile_dir(ROOT / "topictool", quiet=1)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
+
+
 def timed(job):
     """Seconds that `job()` took, and its result."""
     start = time.perf_counter()
@@ -25,10 +33,17 @@ def timed(job):
     return time.perf_counter() - start, result
 
 
-def median_seconds(jobs, repeats=3):
-    """Run the named jobs in turn, so that a drift in the machine's speed falls on all alike."""
-    runs = [{name: timed(job)[0] for name, job in jobs.items()} for _ in range(repeats)]
-    return {name: statistics.median(run[name] for run in runs) for name in jobs}
+def median_seconds(jobs, repeats=3, long=math.inf):
+    """Run the named jobs in turn, so that a drift in the machine's speed falls on all alike.
+
+    A job that takes over `long` seconds is not repeated.
+    """
+    runs = {name: [] for name in jobs}
+    for _ in range(repeats):
+        for name, job in jobs.items():
+            if min(runs[name], default=0) <= long:
+                runs[name].append(timed(job)[0])
+    return {name: statistics.median(seconds) for name, seconds in runs.items()}
 
 
 def run_process(command, **options):
@@ -43,10 +58,22 @@ def run_process(command, **options):
 
 
 def print_table(title, header, rows):
-    """Print a Markdown table, each row as soon as it is measured."""
+    """Print a Markdown table, each row as soon as it is measured. Returns the rows."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    printed = []
     for row in rows:
         print(f"| {' | '.join(map(_cell, row))} |", flush=True)
+        printed.append(row)
+    return printed
+
+
+def print_ratios(title, ratios):
+    if ratios:
+        mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+        print(
+            f"\n{title}: geometric mean {mean:.2f}, median {median:.2f},"
+            f" from {min(ratios):.2f} to {max(ratios):.2f} (n = {len(ratios)})"
+        )
 
 
 def _cell(value):

@@ -1,13 +1,20 @@
 """How long small commands take, and how long the first training run spends compiling."""
 
-import compileall
 import os
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import ROOT, TOPICTOOL, median_seconds, print_table, run_process, timed
+from benchmarks.harness import (
+    ROOT,
+    TOPICTOOL,
+    median_seconds,
+    prepare_processes,
+    print_table,
+    run_process,
+    timed,
+)
 
 EXAMPLES = ROOT / "corpora"
 
@@ -36,7 +43,7 @@ def small_commands(folder):
 
 
 def main():
-    compileall.compile_dir(ROOT / "topictool", quiet=1)
+    prepare_processes()
     with tempfile.TemporaryDirectory() as name:
         header = ["K", "First run", "Later run", "Compiling"]
         print_table("Training on the triage notes: seconds", header, first_runs(Path(name)))
