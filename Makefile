@@ -29,7 +29,7 @@ test: .venv/with-test .venv/pyldavis
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-bench: .venv/with-bench build/mallet
+bench: .venv/with-bench build/mallet build/gensim/installed
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: .venv/installed
@@ -56,3 +56,13 @@ clean:
 build/mallet:
 	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge --no-deps mallet \
 		|| echo "MALLET is left out: installing it takes micromamba."
+
+# gensim has no build for our Python, so it gets an older one: conda-forge's, or one found here.
+build/gensim/installed: VERSION := 3.13
+build/gensim/installed:
+	@rm -rf $(@D) && mkdir -p build
+	@{ { micromamba create --yes --prefix $(abspath $(@D)) --channel conda-forge python=$(VERSION) pip \
+		|| "$(or $(PYTHON),python$(VERSION))" -m venv --clear $(@D); } \
+		&& $(@D)/bin/python -m pip install --only-binary gensim 'gensim>=4.4' && touch $@; \
+		} > $(@D).log 2>&1 \
+		|| echo "gensim is left out: installing it takes micromamba or Python $(VERSION); see $(@D).log."

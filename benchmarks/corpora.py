@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import ROOT, data_folder
+from benchmarks.harness import ROOT, TOPICTOOL, data_folder, run_process
 from topictool.corpus.bags import Bags
 from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
@@ -81,6 +81,17 @@ def terms_file(name):
     return path
 
 
+@cache
+def counts_file(name):
+    """The training documents in Matrix Market form, with a column for each word of `prepared`."""
+    split = files(name)
+    path = split.train.with_name("counts.mm")
+    run_process([*TOPICTOOL, "ingest", split.train, *["--lines"] * split.lines, "-o", path])
+    words = Path(f"{path}.vocab").read_text(encoding="utf-8").split()
+    assert words == list(prepared(name).corpus.vocabulary.words)
+    return path
+
+
 def _answers():
     with lzma.open(data_folder() / "texts/medquad.jsonl.xz") as rows:
         return [" ".join(json.loads(row)["text"].split()) for row in rows]
@@ -88,7 +99,7 @@ def _answers():
 
 def _docstrings():
     """The distinct ones of over 200 characters in some packages that the benchmarks install."""
-    packages = ("numpy", "scipy", "sklearn", "matplotlib", "numba", "gensim")
+    packages = ("numpy", "scipy", "sklearn", "matplotlib", "numba")
     folders = (Path(find_spec(name).origin).parent for name in packages)
     trees = (ast.parse(p.read_bytes()) for folder in folders for p in sorted(folder.rglob("*.py")))
     kinds = ast.Module | ast.ClassDef | ast.FunctionDef

@@ -4,12 +4,11 @@ import argparse
 from pathlib import PurePath
 
 import numpy as np
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.corpora import NEWSGROUPS, WORK, files, prepared
-from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process, timed
+from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process
+from benchmarks.peers import HAVE_GENSIM, PeerJob
 from topictool.core.machine import Workers
 from topictool.topics.applying.fold_in import FoldIn
 from topictool.topics.applying.similarity import directions
@@ -22,29 +21,32 @@ from topictool.topics.training import train_model
 NEIGHBOURS = 10
 
 
+def gensim_coherence(model, shards, measures):
+    """Each measure's value and seconds."""
+    if not HAVE_GENSIM:
+        return dict.fromkeys(measures, (None, None))
+    texts = [terms for shard in shards for terms in shard.documents() if terms]
+    words = model.vocabulary.words
+    topics = [[words[word] for word in row] for row in top_words(model.weights, TOP_WORDS)]
+    job = PeerJob(
+        "gensim", "coherence", texts=texts, topics=topics, measures=measures, threads=THREADS
+    )
+    job()
+    return job.results()
+
+
 def coherence_rows(corpus, n_topics):
-    """One pass gives our three measures. gensim is given its dictionary and counts ready made."""
+    """One pass gives our three measures."""
     model = train_model(corpus, Settings(n_topics), threads=THREADS)
     shards = list(corpus.final_shards())
-    texts = [terms for shard in shards for terms in shard.documents() if terms]
-    dictionary = Dictionary(texts)
-    given = {
-        "topics": [
-            [model.vocabulary.words[w] for w in row] for row in top_words(model.weights, 10)
-        ],
-        "texts": texts,
-        "corpus": list(map(dictionary.doc2bow, texts)),
-        "dictionary": dictionary,
-    }
-    ours = topic_coherence(model, shards)
+    found = topic_coherence(model, shards)
+    ours = {"c_npmi": found.npmi, "u_mass": found.umass, "c_v": found.c_v}
     seconds = median_seconds({"ours": lambda: topic_coherence(model, shards)})["ours"]
-    total = 0
-    for name, values in (("c_npmi", ours.npmi), ("u_mass", ours.umass), ("c_v", ours.c_v)):
-        peer = CoherenceModel(**given, coherence=name, topn=TOP_WORDS, processes=THREADS)
-        their_seconds, theirs = timed(peer.get_coherence)
-        total += their_seconds
-        yield n_topics, name, values.mean(), float(theirs), None, their_seconds, None
-    yield n_topics, "all three", None, None, seconds, total, total / seconds
+    theirs = gensim_coherence(model, shards, list(ours))
+    for name, (value, its_seconds) in theirs.items():
+        yield n_topics, name, ours[name].mean(), value, None, its_seconds, None
+    total = sum(its_seconds for _, its_seconds in theirs.values()) if HAVE_GENSIM else None
+    yield n_topics, "all three", None, None, seconds, total, total and total / seconds
 
 
 def neighbour_rows(data, counts):
