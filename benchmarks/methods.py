@@ -1,27 +1,73 @@
-"""Variational LDA, pLSA, LSA and bulk inference against scikit-learn and gensim, from counts."""
+"""Variational LDA, pLSA, LSA and bulk inference against scikit-learn and gensim, from counts.
+
+LDA and pLSA are default against default, as whole processes from one file of counts to saved
+topics. The lead is over the fastest peer of comparable quality, or else over scikit-learn.
+"""
 
 import argparse
-import warnings
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaMulticore, LsiModel
-from sklearn.decomposition import NMF, LatentDirichletAllocation
-from sklearn.exceptions import ConvergenceWarning
+from scipy.sparse import save_npz
+from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 
-from benchmarks.corpora import MEDQUAD, NEWSGROUPS, SENTENCES, prepared
-from benchmarks.harness import THREADS, median_seconds, print_table, timed
-from benchmarks.yardstick import model_perplexity, perplexity
+from benchmarks.corpora import (
+    DOCSTRINGS,
+    MEDQUAD,
+    NEWSGROUPS,
+    SENTENCES,
+    WORK,
+    counts_file,
+    prepared,
+)
+from benchmarks.harness import (
+    THREADS,
+    TOPICTOOL,
+    median_seconds,
+    prepare_processes,
+    print_ratios,
+    print_table,
+    run_process,
+    timed,
+)
+from benchmarks.peers import HAVE_GENSIM, PeerJob
+from benchmarks.yardstick import model_perplexity, perplexity, training_perplexity
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
 from topictool.topics.applying.fold_in import FoldIn
 from topictool.topics.settings import Settings
+from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
 
-PASSES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 40, 50, 70, 100)
-PEER_PASSES = 10
+COMPARABLE = 1.05  # a peer's perplexity may be this many times ours
+LONG_NMF = 15  # seconds; longer runs are made once, to keep the table affordable
+METHODS = {
+    "Gibbs": ("gibbs", None),
+    "Variational, online": ("variational", "online"),
+    "Variational, batch": ("variational", "batch"),
+    "pLSA": ("plsa", None),
+}
+
+
+class OurJob:
+    """`topictool train` with its defaults, in the form of a PeerJob."""
+
+    def __init__(self, name, n_topics, method):
+        self._words, self._path = prepared(name).corpus.vocabulary.words, WORK / "methods.topics"
+        options = ["--method", method, "-k", n_topics, "-o", self._path]
+        self._command = [*TOPICTOOL, "train", counts_file(name), *options]
+
+    def __call__(self):
+        run_process(self._command)
+
+    def results(self):
+        model = load_model(self._path)
+        rows = {word: row for row, word in enumerate(model.vocabulary.words)}
+        weights = model.word_probabilities()[[rows[word] for word in self._words]]
+        return {"weights": weights, "doc_prior": model.doc_prior}
 
 
 def train(corpus, n_topics, method, **settings):
@@ -38,114 +84,140 @@ def matrix_of(data, bags):
     return bags.counts().matrix(len(data.corpus.vocabulary)).astype(np.float64)
 
 
-def for_gensim(matrix):
-    return list(Sparse2Corpus(matrix, documents_columns=False))
-
-
-def scikit_learn_lda(data, n_topics):
-    peer = LatentDirichletAllocation(n_topics, max_iter=PEER_PASSES, n_jobs=THREADS, random_state=0)
-    return timed(partial(peer.fit, matrix_of(data, data.train)))
-
-
-def race(data, n_topics, method, score, target, peer_seconds):
-    """Cells for the fewest passes that score `target` or less."""
-    for passes in PASSES:
-        job = partial(train, data.corpus, n_topics, method, iterations=passes)
-        if (reached := score(job())) <= target:
-            seconds = median_seconds({method: job})[method]
-            return cell(seconds, reached), passes, f"{peer_seconds / seconds:.1f}x"
-    return f"not reached ({reached:.0f})", passes, None
-
-
 def cell(seconds, quality):
     return f"{seconds:.2f} ({quality:.0f})"
 
 
-def variational(data, n_topics):
-    seconds, peer = scikit_learn_lda(data, n_topics)
-    target = perplexity(peer.components_.T, data.test, np.full(n_topics, peer.doc_topic_prior_))
-    bows = for_gensim(matrix_of(data, data.train))
-    options = {"workers": THREADS, "passes": PEER_PASSES, "eval_every": None, "random_state": 0}
-    words = dict(enumerate(data.corpus.vocabulary.words))
-    its_seconds, other = timed(lambda: LdaMulticore(bows, n_topics, words, **options))
-    gensim = cell(its_seconds, perplexity(other.get_topics().T, data.test, other.alpha))
-    score = partial(model_perplexity, test=data.test)
-    ours = race(data, n_topics, "variational", score, target, seconds)
-    return cell(seconds, target), gensim, *ours
+def compare(jobs, score, **timing):
+    """A cell for each tool, our lead, whom it is over, and our perplexity against theirs."""
+    jobs["topictool"]()  # compiles
+    seconds = median_seconds(jobs, **timing)
+    scores = {tool: score(job.results()) for tool, job in jobs.items()}
+    peers = jobs.keys() - {"topictool"}
+    comparable = (peer for peer in peers if scores[peer] <= COMPARABLE * scores["topictool"])
+    rival = min(comparable, key=seconds.get, default="scikit-learn")
+    cells = {tool: cell(seconds[tool], scores[tool]) for tool in jobs}
+    return cells | {
+        "Lead": seconds[rival] / seconds["topictool"],
+        "Over": rival,
+        "Our perplexity": f"{scores['topictool'] / scores[rival] - 1:+.1%}",
+    }
 
 
-def converged(data, n_topics):
-    methods = [("gibbs", None), ("variational", "online"), ("variational", "batch"), ("plsa", None)]
-    for method, updates in methods:
+def variational(name, n_topics, repeats):
+    given = {"counts": counts_file(name), "n_topics": n_topics, "threads": THREADS}
+    jobs = {
+        "topictool": OurJob(name, n_topics, "variational"),
+        "scikit-learn": PeerJob("sklearn", "lda", **given),
+    }
+    if HAVE_GENSIM:
+        jobs["gensim"] = PeerJob("gensim", "lda", **given)
+
+    def score(fit):
+        return perplexity(fit["weights"], prepared(name).test, fit["doc_prior"])
+
+    return compare(jobs, score, repeats=repeats)
+
+
+def converged(name, n_topics, _repeats):
+    data, cells = prepared(name), {}
+    for column, (method, updates) in METHODS.items():
         seconds, model = timed(partial(train, data.corpus, n_topics, method, updates=updates))
-        yield cell(seconds, model_perplexity(model, data.test))
+        cells[column] = cell(seconds, model_perplexity(model, data.test))
+    return cells
 
 
-def training_perplexity(topics, matrix, rounds=50):
-    """With each document's best mixture, by EM; `topics` has a row per word, of any scale."""
-    topics = topics / np.maximum(topics.sum(axis=0), 1e-300) + 1e-15
-    log_likelihood = 0.0
-    for doc in range(matrix.shape[0]):
-        entries = slice(*matrix.indptr[doc : doc + 2])
-        rows, counts = topics[matrix.indices[entries]], matrix.data[entries]
-        mixture = np.ones(topics.shape[1])
-        for _ in range(rounds):
-            mixture *= (counts / (rows @ mixture)) @ rows
-        log_likelihood += counts @ np.log(rows @ mixture / mixture.sum())
-    return np.exp(-log_likelihood / matrix.sum())
+def plsa(name, n_topics, repeats):
+    matrix = matrix_of(prepared(name), prepared(name).train)
+    jobs = {
+        "topictool": OurJob(name, n_topics, "plsa"),
+        "scikit-learn": PeerJob("sklearn", "nmf", counts=counts_file(name), n_topics=n_topics),
+    }
+
+    def score(fit):
+        return training_perplexity(fit["weights"], matrix)
+
+    return compare(jobs, score, repeats=repeats, long=LONG_NMF)
 
 
-def plsa(data, n_topics):
-    matrix = matrix_of(data, data.train)
-    peer = NMF(n_topics, beta_loss="kullback-leibler", solver="mu", random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        seconds, _ = timed(lambda: peer.fit(matrix))
-    target = training_perplexity(peer.components_.T, matrix)
-
-    def score(model):
-        return training_perplexity(model.word_probabilities(), matrix)
-
-    return cell(seconds, target), *race(data, n_topics, "plsa", score, target, seconds)
-
-
-def lsa(data, n_topics):
+def lsa(name, n_topics, _repeats):
+    data = prepared(name)
     seconds, model = timed(partial(train, data.corpus, n_topics, "lsa"))
     counts = data.train.counts()
     matrix = counts._replace(counts=model.weighting.values(counts)).matrix(len(model.vocabulary))
-    bows, words = for_gensim(matrix), dict(enumerate(model.vocabulary.words))
-    its_seconds, peer = timed(lambda: LsiModel(bows, n_topics, words, random_seed=0))
-    whole = (matrix.data**2).sum()
-    its, ours = (
-        ((matrix @ axes) ** 2).sum() / whole for axes in (peer.projection.u, model.weights)
-    )
-    lead = f"{its_seconds / seconds:.1f}x"
-    return f"{its_seconds:.2f} ({its:.2%})", f"{seconds:.2f} ({ours:.2%})", lead
+
+    def with_variance(seconds, axes):
+        return f"{seconds:.2f} ({((matrix @ axes) ** 2).sum() / (matrix.data**2).sum():.2%})"
+
+    cells = {"topictool": with_variance(seconds, model.weights)}
+    if HAVE_GENSIM:
+        save_npz(weighted := WORK / "weighted.npz", matrix)
+        job = PeerJob("gensim", "lsa", weighted=weighted, n_topics=n_topics)
+        job()
+        its = job.results()
+        cells |= {"gensim": with_variance(**its), "Lead": float(its["seconds"] / seconds)}
+    return cells
 
 
-def inference(data, n_topics):
-    _, peer = scikit_learn_lda(data, n_topics)
+def inference(name, n_topics, repeats):
+    data = prepared(name)
+    peer = LatentDirichletAllocation(n_topics, n_jobs=THREADS, random_state=0)
+    peer.fit(matrix_of(data, data.train))
     model = train(data.corpus, n_topics, "variational")
     jobs = {
-        "peer": partial(peer.transform, matrix_of(data, data.test)),
-        "ours": partial(fold_in, model, data.test),
+        "scikit-learn": partial(peer.transform, matrix_of(data, data.test)),
+        "topictool": partial(fold_in, model, data.test),
     }
-    its, ours = median_seconds(jobs).values()
-    return len(data.test) / its, len(data.test) / ours, f"{its / ours:.1f}x"
+    seconds = median_seconds(jobs, repeats)
+    rates = {tool: len(data.test) / taken for tool, taken in seconds.items()}
+    return rates | {"Lead": rates["topictool"] / rates["scikit-learn"]}
 
 
+class Table(NamedTuple):
+    title: str
+    columns: list[str]
+    corpora: tuple[str, ...] = (NEWSGROUPS,)
+    sizes: tuple[int, ...] = (20, 100)
+
+
+LEAD = ["Lead", "Over", "Our perplexity"]
 TABLES = {
-    variational: (
-        f"Variational LDA: seconds (held-out perplexity) to match {PEER_PASSES} batch passes",
-        ["scikit-learn", "gensim", "topictool", "Passes", "Lead over scikit-learn"],
+    variational: Table(
+        "Variational LDA with defaults, whole processes: seconds (held-out perplexity)",
+        ["scikit-learn", "gensim", "topictool", *LEAD],
+        (NEWSGROUPS, DOCSTRINGS),
     ),
-    converged: (
+    converged: Table(
         "Default training: seconds (held-out perplexity)",
-        ["Gibbs", "Variational, online", "Variational, batch", "pLSA"],
+        list(METHODS),
+        (NEWSGROUPS, MEDQUAD, SENTENCES),
+        (100,),
     ),
-    plsa: ("pLSA: seconds (training perplexity)", ["KL-loss NMF", "topictool", "Passes", "Lead"]),
-    lsa: ("LSA: seconds (variance kept)", ["gensim", "topictool", "Lead"]),
-    inference: ("Inference from counts: documents a second", ["scikit-learn", "topictool", "Lead"]),
+    plsa: Table(
+        "pLSA and KL-loss NMF with defaults, whole processes: seconds (training perplexity)",
+        ["scikit-learn", "topictool", *LEAD],
+        (NEWSGROUPS, DOCSTRINGS),
+    ),
+    lsa: Table("LSA, in process: seconds (variance kept)", ["gensim", "topictool", "Lead"]),
+    inference: Table(
+        "Inference from counts: documents a second", ["scikit-learn", "topictool", "Lead"]
+    ),
 }
+
+
+def report(measure, chosen):
+    title, columns, corpora, sizes = TABLES[measure]
+    leads = []
+
+    def rows():
+        for name, n_topics in product(chosen.corpora or corpora, chosen.topics or sizes):
+            cells = measure(name, n_topics, chosen.repeats)
+            if "Lead" in cells:
+                leads.append(cells["Lead"])
+            yield name, n_topics, *map(cells.get, columns)
+
+    print_table(title, ["Corpus", "K", *columns], rows())
+    print_ratios("Lead", leads)
 
 
 def load_kernels():
@@ -158,20 +230,15 @@ def main():
     measures = {measure.__name__: measure for measure in TABLES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=measures, default=list(measures))
-    corpora = [NEWSGROUPS, MEDQUAD, SENTENCES]
+    corpora = [NEWSGROUPS, MEDQUAD, SENTENCES, DOCSTRINGS]
     parser.add_argument("--corpora", nargs="+", choices=corpora)
     parser.add_argument("--topics", nargs="+", type=int)
+    parser.add_argument("--repeats", type=int, default=3)
     chosen = parser.parse_args()
+    prepare_processes()
     load_kernels()
-    for measure in map(measures.get, chosen.tables):
-        title, header = TABLES[measure]
-        names, sizes = (corpora, [100]) if measure is converged else ([NEWSGROUPS], [20, 100])
-        rows = (
-            (name, n_topics, *measure(prepared(name), n_topics))
-            for name in chosen.corpora or names
-            for n_topics in chosen.topics or sizes
-        )
-        print_table(title, ["Corpus", "K", *header], rows)
+    for table in chosen.tables:
+        report(measures[table], chosen)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,20 @@ def model_perplexity(model, test):
     return perplexity(model.word_probabilities(), test, model.doc_prior)
 
 
+def training_perplexity(topics, matrix, rounds=50):
+    """With each document's best mixture, by EM; `topics` has a row per word, of any scale."""
+    topics = topics / np.maximum(topics.sum(axis=0), 1e-300) + 1e-15
+    log_likelihood = 0.0
+    for doc in range(matrix.shape[0]):
+        entries = slice(*matrix.indptr[doc : doc + 2])
+        rows, counts = topics[matrix.indices[entries]], matrix.data[entries]
+        mixture = np.ones(topics.shape[1])
+        for _ in range(rounds):
+            mixture *= (counts / (rows @ mixture)) @ rows
+        log_likelihood += counts @ np.log(rows @ mixture / mixture.sum())
+    return np.exp(-log_likelihood / matrix.sum())
+
+
 @numba.njit(cache=True, fastmath={"reassoc"})
 def _complete(probabilities, prior, words, offsets):
     log_likelihood, scored = 0.0, 0
