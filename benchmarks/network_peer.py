@@ -5,11 +5,15 @@ It is a process of its own so that memory and time can be capped, and imports no
 
 import csv
 import json
+import resource
+import signal
 import sys
 import time
 from pathlib import Path
 
 import pyagrum
+
+MOST_BYTES, MOST_SECONDS = 8 * 2**30, 120
 
 
 def marginals(engine, findings, names):
@@ -37,6 +41,9 @@ def answer(job):
 
 
 if __name__ == "__main__":
+    # Set here, since capping from outside takes a fork that would be timed as pyAgrum's.
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    signal.alarm(MOST_SECONDS)
     job = json.loads(Path(sys.argv[1]).read_text())
     start = time.perf_counter()
     tables = answer(job)

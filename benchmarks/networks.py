@@ -7,7 +7,7 @@ import argparse
 import csv
 import gzip
 import json
-import resource
+import re
 import statistics
 import subprocess
 import sys
@@ -19,18 +19,23 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import ROOT, THREADS, TOPICTOOL, data_folder, print_table, timed
+from benchmarks.harness import (
+    ROOT,
+    THREADS,
+    TOPICTOOL,
+    data_folder,
+    prepare_processes,
+    print_ratios,
+    print_table,
+    timed,
+)
 from topictool.inference import engines
 from topictool.inference.case_files import read_cases
 from topictool.inference.cases import CaseAnswerer
 from topictool.inference.question import Effort, Evidence, Question
-from topictool.network.formats import read_network, write_network
+from topictool.network.formats import read_network
 from topictool.network.graph import children, topological_order
-from topictool.network.model import Network, Variable
 
-PEER_BYTES = 8 * 2**30
-PEER_SECONDS = 120
-SLOW = 0.1  # the target is set on the networks that take pyAgrum this many seconds or more
 UNREADABLE_BY_PEER = {"child"}  # for its state names, such as Asy/Patch
 
 
@@ -42,16 +47,12 @@ class PeerRun(NamedTuple):
 
 def plain_copy(source, folder):
     """An unpacked copy of a bnlearn network that both tools can read."""
-    path = folder / source.stem
-    if path.stem not in UNREADABLE_BY_PEER:
-        path.write_bytes(gzip.decompress(source.read_bytes()))
-        return path
-    network = read_network(source)
-    variables = tuple(
-        Variable(name, tuple(f"s{state}" for state in range(len(states))))
-        for name, states, _ in network.variables
-    )
-    write_network(Network(network.name, variables, network.factors), path)
+    path, text = folder / source.stem, gzip.decompress(source.read_bytes()).decode()
+    if path.stem in UNREADABLE_BY_PEER:
+        states = (state for variable in read_network(source).variables for state in variable.states)
+        plain = {state: f"s{n}" for n, state in enumerate(states) if not state.isidentifier()}
+        text = re.sub(r"[^\s,(){}]+", lambda word: plain.get(word[0], word[0]), text)
+    path.write_text(text, encoding="utf-8")
     return path
 
 
@@ -93,18 +94,11 @@ def run_peer(path, network, **job):
     job_path.write_text(
         json.dumps(job | {"network": str(path), "names": names, "threads": THREADS})
     )
-    run = partial(
-        subprocess.run,
-        [sys.executable, "-m", "benchmarks.network_peer", job_path],
-        cwd=ROOT,
-        capture_output=True,
-        check=True,
-        timeout=PEER_SECONDS,
-        preexec_fn=partial(resource.setrlimit, resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES)),
+    command = [sys.executable, "-m", "benchmarks.network_peer", job_path]
+    process_seconds, process = timed(
+        partial(subprocess.run, command, cwd=ROOT, capture_output=True)
     )
-    try:
-        process_seconds, process = timed(run)
-    except subprocess.CalledProcessError, subprocess.TimeoutExpired:
+    if process.returncode:
         return None
     return PeerRun(process_seconds=process_seconds, **json.loads(process.stdout))
 
@@ -119,9 +113,21 @@ def our_process(arguments):
     return map(float, subprocess.check_output(command, cwd=ROOT).split())
 
 
+class Row(NamedTuple):
+    network: str
+    process: float
+    their_process: float | str
+    process_ratio: float | None
+    seconds: float
+    their_seconds: float | None
+    ratio: float | None
+    megabytes: float
+    difference: float | None
+
+
 HEADER = [
-    *("network", "ours, s", "pyAgrum, s", "ratio"),
-    *("our process, s", "their process, s", "ratio", "our MB", "largest difference"),
+    *("network", "our process, s", "pyAgrum's process, s", "ratio"),
+    *("ours in process, s", "pyAgrum in process, s", "ratio", "our MB", "largest difference"),
 ]
 
 
@@ -135,13 +141,13 @@ def compare(name, ours, arguments, peer, repeats):
             peer_runs.append(peer())
     seconds, process, megabytes = map(statistics.median, zip(*our_runs, strict=True))
     if None in peer_runs:
-        return [name, seconds, "failed", None, process, None, None, megabytes, None]
+        return Row(name, process, "failed", None, seconds, None, None, megabytes, None)
     theirs = statistics.median(run.seconds for run in peer_runs)
     their_process = statistics.median(run.process_seconds for run in peer_runs)
     difference = float(abs(np.concatenate(tables) - np.concatenate(peer_runs[0].tables)).max())
     in_process = [seconds, theirs, theirs / seconds]
     whole_process = [process, their_process, their_process / process]
-    return [name, *in_process, *whole_process, megabytes, difference]
+    return Row(name, *whole_process, *in_process, megabytes, difference)
 
 
 def marginals_row(path, repeats):
@@ -167,20 +173,12 @@ def cases_row(path, n_cases, repeats):
 
 
 def report(paths, n_cases, repeats):
-    ratios = []
-
-    def rows():
-        for path in paths:
-            row = marginals_row(path, repeats)
-            _, _, theirs, ratio, *_ = row
-            if ratio and theirs >= SLOW:
-                ratios.append(ratio)
-            yield row
-
-    print_table("Loading and all marginals", HEADER, rows())
-    if ratios:
-        mean = statistics.geometric_mean(ratios)
-        print(f"\nGeometric mean over the {len(ratios)} that take pyAgrum {SLOW} s: {mean:.2f}")
+    rows = print_table(
+        "Loading and all marginals", HEADER, (marginals_row(path, repeats) for path in paths)
+    )
+    finished = [row for row in rows if row.ratio]
+    print_ratios("Whole processes, where pyAgrum finishes", [row.process_ratio for row in finished])
+    print_ratios("In process, on the same networks", [row.ratio for row in finished])
     batched = (path for path in paths if path.stem in ("alarm", "hepar2"))
     title = f"All marginals of {n_cases:,} cases (only our process prints them)"
     print_table(title, HEADER, (cases_row(path, n_cases, repeats) for path in batched))
@@ -192,6 +190,7 @@ def main():
     parser.add_argument("--cases", type=int, default=10_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    prepare_processes()
     folder = data_folder() / "networks" / "bnlearn"
     chosen = [folder / f"{name}.bif.gz" for name in options.networks]
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):  # as in the command
