@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks import corpora
 from benchmarks.harness import ROOT, TOPICTOOL, run_process
+from benchmarks.hmm import write_hmm
 from topictool.hmm.model import HiddenMarkovModel
-from topictool.hmm.model_file import write_model
 from topictool.network.formats import write_network
 from topictool.network.model import Factor, Network, Variable
 
@@ -83,7 +83,7 @@ def write_sequences(folder, n_sequences):
     sticky = 0.8 * np.eye(8) + 0.2 * rng.dirichlet(np.ones(8), 8)
     emission = rng.dirichlet(np.full(26, 0.3), 8)
     model = HiddenMarkovModel(states, symbols, np.full(8, 1 / 8), sticky, emission)
-    write_model(model, folder / "hmm.json")
+    write_hmm(model, folder / "hmm.json")
     topictool(folder, f"hmm sample hmm.json -n {n_sequences} --length 100", "sequences.txt")
 
 

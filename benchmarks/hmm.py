@@ -1,15 +1,30 @@
-"""Baum-Welch and Viterbi beside hmmlearn, from the same model and symbols, in process.
+"""Baum-Welch and Viterbi beside hmmlearn, from the same model and symbols.
 
-hmmlearn uses one thread, so the ratio is for one thread; ours on two is given beside it.
+hmmlearn uses one thread. As whole processes, from files to a file, ours has two; in process, the
+ratio is for one.
 """
 
 import argparse
+import json
+import sys
+import tempfile
+from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
-from hmmlearn.hmm import CategoricalHMM
 
-from benchmarks.harness import THREADS, median_seconds, print_table
+from benchmarks.harness import (
+    ROOT,
+    THREADS,
+    TOPICTOOL,
+    median_seconds,
+    prepare_processes,
+    print_ratios,
+    print_table,
+    run_process,
+)
+from benchmarks.hmm_peer import ITERATIONS, in_hmmlearn
 from topictool.core.machine import Workers
 from topictool.hmm.inference import Inference
 from topictool.hmm.model import HiddenMarkovModel
@@ -20,7 +35,7 @@ from topictool.hmm.training import baum_welch, random_models
 STEPS = {8: 1_000_000, 64: 100_000}  # by number of states
 SYMBOLS = tuple(map(str, range(32)))
 SHORT_LENGTH = 100
-ITERATIONS = 5
+TRAINING, DECODING = f"Baum-Welch, {ITERATIONS} iterations", "Viterbi"
 
 
 def planted_model(n_states):
@@ -34,18 +49,12 @@ def planted_model(n_states):
     )
 
 
-def in_hmmlearn(model):
-    twin = CategoricalHMM(
-        len(model.states),
-        n_features=len(model.symbols),
-        implementation="scaling",
-        init_params="",
-        n_iter=ITERATIONS,
-        tol=-np.inf,
-    )
-    twin.startprob_, twin.transmat_ = model.start, model.transition
-    twin.emissionprob_ = model.emission
-    return twin
+def random_start(truth, sequences):
+    return random_models(sequences, SYMBOLS, len(truth.states), restarts=1, seed=1)[0]
+
+
+def write_hmm(model, path):
+    path.write_text(json.dumps(vars(model), default=np.ndarray.tolist))
 
 
 def columns_of(sequences):
@@ -54,10 +63,10 @@ def columns_of(sequences):
 
 def training_jobs(truth, sequences):
     """Ours and theirs, each giving the transitions that it learnt."""
-    starts = random_models(sequences, SYMBOLS, len(truth.states), restarts=1, seed=1)
+    start = random_start(truth, sequences)
     return (
-        lambda workers: baum_welch(sequences, starts, workers, ITERATIONS)[0].model.transition,
-        lambda: in_hmmlearn(starts[0]).fit(*columns_of(sequences)).transmat_,
+        lambda workers: baum_welch(sequences, [start], workers, ITERATIONS)[0].model.transition,
+        lambda: in_hmmlearn(vars(start)).fit(*columns_of(sequences)).transmat_,
     )
 
 
@@ -65,35 +74,78 @@ def decoding_jobs(truth, sequences):
     """Ours and theirs, each giving the best paths' total log probability."""
     return (
         lambda workers: sum(score for score, _ in Inference(truth, workers).decode(sequences)),
-        lambda: in_hmmlearn(truth).decode(*columns_of(sequences))[0],
+        lambda: in_hmmlearn(vars(truth)).decode(*columns_of(sequences))[0],
     )
 
 
-def compare(ours, theirs):
+def in_process(work, truth, sequences, repeats):
+    ours, theirs = (training_jobs if work == TRAINING else decoding_jobs)(truth, sequences)
     with Workers(1) as one, Workers(THREADS) as several:
         np.testing.assert_allclose(ours(one), theirs(), rtol=1e-7)  # this also compiles
         jobs = {"theirs": theirs, "one": lambda: ours(one), "several": lambda: ours(several)}
-        seconds = median_seconds(jobs)
+        seconds = median_seconds(jobs, repeats)
     return *(1000 * time for time in seconds.values()), seconds["theirs"] / seconds["one"]
 
 
-def rows(scale):
-    works = {f"Baum-Welch, {ITERATIONS} iterations": training_jobs, "Viterbi": decoding_jobs}
-    for (work, jobs), n_states in product(works.items(), STEPS):
+def as_processes(work, truth, sequences, repeats):
+    with tempfile.TemporaryDirectory() as folder:
+        model, text, output = (Path(folder, name) for name in ("hmm.json", "symbols.txt", "output"))
+        lines = np.split(np.array(SYMBOLS)[sequences.symbols], sequences.offsets[1:-1])
+        text.write_text("".join(" ".join(line) + "\n" for line in lines))
+        if work == TRAINING:
+            write_hmm(random_start(truth, sequences), model)
+            task = "train"
+            arguments = [text, "--start-from", model, "--iterations", ITERATIONS, "-o", output]
+        else:
+            write_hmm(truth, model)
+            task, arguments = "decode", [model, text]
+
+        def ours():
+            with Path(folder, "rows.tsv").open("w") as rows:
+                run_process([*TOPICTOOL, "hmm", task, *arguments], stdout=rows)
+
+        script = [sys.executable, "-m", "benchmarks.hmm_peer", task, model, text, output]
+        ours()  # compiles
+        jobs = {"theirs": partial(run_process, script, cwd=ROOT), "ours": ours}
+        seconds = median_seconds(jobs, repeats)
+    return *seconds.values(), seconds["theirs"] / seconds["ours"]
+
+
+def rows(measure, scale, repeats):
+    for work, n_states in product((TRAINING, DECODING), STEPS):
         truth, steps = planted_model(n_states), round(STEPS[n_states] * scale)
         for length in (SHORT_LENGTH, steps):
             drawn = sample(truth, steps // length, length, seed=0)
             sequences = Sequences.of([[symbol for _, symbol in pairs] for pairs in drawn])
             shape = f"{len(sequences):,} x {length:,}"
-            yield work, n_states, shape, *compare(*jobs(truth, sequences))
+            yield work, n_states, shape, *measure(work, truth, sequences, repeats)
+
+
+TABLES = {
+    as_processes: ("as whole processes", ["hmmlearn, s", "topictool, s", "Ratio"]),
+    in_process: (
+        "in process",
+        [
+            "hmmlearn, ms",
+            "topictool, ms",
+            f"on {THREADS} threads, ms",
+            "Ratio on one thread (target 4)",
+        ],
+    ),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full input size")
-    header = ["Work", "States", "Sequences x steps", "hmmlearn, ms", "topictool, ms"]
-    header += [f"on {THREADS} threads, ms", "Ratio on one thread (target 4)"]
-    print_table("Hidden Markov models", header, rows(parser.parse_args().scale))
+    parser.add_argument("--repeats", type=int, default=3)
+    chosen = parser.parse_args()
+    prepare_processes()
+    for measure, (title, columns) in TABLES.items():
+        header = ["Work", "States", "Sequences x steps", *columns]
+        measured = rows(measure, chosen.scale, chosen.repeats)
+        printed = print_table(f"Hidden Markov models, {title}", header, measured)
+        print_ratios("Ratio", [row[-1] for row in printed])
 
 
 if __name__ == "__main__":
