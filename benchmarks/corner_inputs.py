@@ -18,7 +18,7 @@ from benchmarks import corpora
 from benchmarks.harness import ROOT, TOPICTOOL, run_process
 from benchmarks.hmm import write_hmm
 from topictool.hmm.model import HiddenMarkovModel
-from topictool.network.formats import write_network
+from topictool.network.formats import network_writer
 from topictool.network.model import Factor, Network, Variable
 
 rng = np.random.default_rng(0)
@@ -51,7 +51,7 @@ def write_graph(folder, parents, observed, table=None):
     table = table or (lambda above: rng.dirichlet([2, 2], [2] * len(above)))
     variables = tuple(Variable(f"v{v}", ("no", "yes")) for v in range(len(parents)))
     factors = tuple(Factor((*above, v), table(above)) for v, above in enumerate(parents))
-    write_network(Network("synthetic", variables, factors), folder / "network.bif")
+    network_writer(folder / "network.bif")(Network("synthetic", variables, factors))
     write_lines(folder / "findings.txt", (f"v{v}=yes" for v in observed))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from topictool.core.errors import InputError
+from topictool.core.errors import InputError, in_bytes
 
 STDIN = "-"
 EXPANSION_LIMIT = 500  # unpacked bytes for each packed byte
@@ -74,6 +74,17 @@ def read_just_past(stream: io.BufferedReader, limit: int) -> bytes:
         if gathered.write(stream.read(_BUFFER)) < _BUFFER:
             break
     return gathered.getvalue()
+
+
+def read_whole(source: Path | str, limit: int, what: str) -> bytes:
+    """The content of an input that is only of use whole. `what` it is names the limit."""
+    with open_input(source) as stream:
+        data = read_just_past(stream, limit)
+    if len(data) > limit:
+        raise InputError(
+            f"{display_name(source)} holds over {in_bytes(limit)}, the limit for {what}."
+        )
+    return data
 
 
 @contextmanager

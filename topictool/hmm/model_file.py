@@ -16,7 +16,7 @@ from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed, located
 from topictool.core.files import keep_copy
 from topictool.core.outputs import Kind, Output, starting_like
-from topictool.core.streams import display_name, open_input
+from topictool.core.streams import display_name, read_whole
 from topictool.core.text import decode
 from topictool.hmm.model import HiddenMarkovModel, check_state_count
 
@@ -28,14 +28,14 @@ HMM = Kind(
     starting_like(rb'(?i)\W*?\{(?=.*"states"\s*:)(?=.*"symbols"\s*:)'),
 )
 
+_SIZE_LIMIT = 1_000_000_000  # bytes; the most states take under half of it
 _FIELDS = ("states", "symbols", "start", "transition", "emission")
 _NAME = re.compile(r"[^\ud800-\udfff]+")  # JSON can spell half a character; UTF-8 cannot
 _SUM_TOLERANCE = 0.0011  # lets three times 0.333 pass
 
 
 def read_model(source: Path | str) -> HiddenMarkovModel:
-    with open_input(source) as stream:
-        text = decode(stream.read(), name=display_name(source))
+    text = decode(read_whole(source, _SIZE_LIMIT, "a model"), name=display_name(source))
     with located(display_name(source)):
         return _model(_fields(text))
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, listed, located
-from topictool.core.streams import display_name, open_input
-from topictool.core.text import decode
+from topictool.core.streams import display_name, read_whole
+from topictool.core.text import TEXT_LIMIT, decode
 from topictool.inference.question import UNOBSERVED
 from topictool.inference.reduction import ImpossibleError
 from topictool.network.model import Network
@@ -77,8 +77,7 @@ def is_id_column(network: Network, heading: str) -> bool:
 def read_findings(source: Path | str, network: Network) -> list[tuple[int, int]]:
     """Read lines of VARIABLE=STATE, a UAI evidence file, or a table or JSON object of findings."""
     name = display_name(source)
-    with open_input(source) as stream:
-        text = decode(stream.read(), name=name)
+    text = decode(read_whole(source, TEXT_LIMIT, "findings"), name=name)
     lines = [
         (number, line.strip())
         for number, line in enumerate(text.splitlines(), 1)

@@ -62,7 +62,7 @@ def is_variable(network: Network, name: str) -> bool:
 def find_state(network: Network, variable: int, name: str) -> int:
     """The state with this name. Where the states are yes and no, true and false will do too."""
     owner = network.variables[variable]
-    index = _state_index(owner.states)
+    index = _state_index(network, variable)
     if not index.matches(name) and (answer := _ANSWERS.get(_loosely(name))) is not None:
         states = [_loosely(state) for state in owner.states]
         if sorted(states) in (["no", "yes"], ["false", "true"]):
@@ -83,7 +83,7 @@ def split_assignment(network: Network, text: str) -> tuple[int, str]:
 def find_finding(network: Network, text: str) -> tuple[int, int]:
     """The variable and the state in VARIABLE=STATE."""
     variable, state = split_assignment(network, text)
-    is_state = _state_index(network.variables[variable].states).matches(state)
+    is_state = _state_index(network, variable).matches(state)
     if not is_state and re.search(r"[,;\s]\w+=", state):
         raise InputError(f"'{text}' holds several findings; give each one by itself.")
     return variable, find_state(network, variable, state)
@@ -102,9 +102,16 @@ def _variable_index(network: Network) -> _Index:
     return _Index([each.name for each in variables], [each.label for each in variables])
 
 
-@lru_cache(maxsize=4096)
-def _state_index(states: tuple[str, ...]) -> _Index:
-    return _Index(states)
+def _state_index(network: Network, variable: int) -> _Index:
+    indexes = _state_indexes(network)
+    if variable not in indexes:
+        indexes[variable] = _Index(network.variables[variable].states)
+    return indexes[variable]
+
+
+@lru_cache(maxsize=4)
+def _state_indexes(network: Network) -> dict[int, _Index]:
+    return {}
 
 
 def _as_printed(name: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
-from topictool.core.streams import display_name, open_input, read_just_past
+from topictool.core.streams import display_name, read_whole
 from topictool.core.text import decode
 
 MOST_MEGABYTES = 500
@@ -39,11 +39,7 @@ class Place(NamedTuple):
 
 def read_source(path: Path | str) -> Source:
     name = display_name(path)
-    with open_input(path) as stream:
-        data = read_just_past(stream, MOST_MEGABYTES * 1_000_000)
-    if len(data) > MOST_MEGABYTES * 1_000_000:
-        raise InputError(f"{name} holds over {MOST_MEGABYTES} MB, the limit for a network.")
-    text = decode(data, name=name)
+    text = decode(read_whole(path, MOST_MEGABYTES * 1_000_000, "a network"), name=name)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Source(name, text.rstrip("\x1a"))  # DOS editors end a file with Ctrl-Z
