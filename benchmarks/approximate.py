@@ -20,12 +20,12 @@ import numpy as np
 import pyagrum
 
 from benchmarks.harness import data_folder, print_table, timed
+from topictool.bn import engines
+from topictool.bn.approximate.posterior_cases import case_sampler
+from topictool.bn.formats import read_network
+from topictool.bn.graph import children
+from topictool.bn.question import Effort, Evidence, Question
 from topictool.core.errors import InputError
-from topictool.inference import engines
-from topictool.inference.estimation.posterior_cases import case_sampler
-from topictool.inference.question import Effort, Evidence, Question
-from topictool.network.formats import read_network
-from topictool.network.graph import children
 
 NETWORKS = ["alarm", "win95pts", "hepar2", "andes", "pigs", "munin"]
 SEEDS = range(3)

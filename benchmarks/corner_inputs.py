@@ -17,9 +17,9 @@ import numpy as np
 from benchmarks import corpora
 from benchmarks.harness import ROOT, TOPICTOOL, run_process
 from benchmarks.hmm import write_hmm
+from topictool.bn.formats import network_writer
+from topictool.bn.model import Factor, Network, Variable
 from topictool.hmm.model import HiddenMarkovModel
-from topictool.network.formats import network_writer
-from topictool.network.model import Factor, Network, Variable
 
 rng = np.random.default_rng(0)
 

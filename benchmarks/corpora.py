@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from benchmarks.harness import ROOT, TOPICTOOL, data_folder, run_process
 from topictool.corpus.bags import Bags
-from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus, stream_shards
+from topictool.sources.document import Reading
+from topictool.text.options import TermChoices
 
 WORK = ROOT / "build" / "bench"
 NEWSGROUPS, MEDQUAD, SENTENCES = "20 Newsgroups", "MedQuAD", "MedQuAD sentences"

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.corpora import NEWSGROUPS, prepared
 from benchmarks.harness import THREADS, print_table
 from topictool.core.machine import Workers
-from topictool.topics.applying.fold_in import FoldIn
+from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 

@@ -10,9 +10,9 @@ from benchmarks.corpora import NEWSGROUPS, WORK, files, prepared
 from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process
 from benchmarks.peers import HAVE_GENSIM, PeerJob
 from topictool.core.machine import Workers
-from topictool.topics.applying.fold_in import FoldIn
-from topictool.topics.applying.similarity import directions
-from topictool.topics.judging.coherence import TOP_WORDS, topic_coherence
+from topictool.topics.evaluation.coherence import TOP_WORDS, topic_coherence
+from topictool.topics.inference.fold_in import FoldIn
+from topictool.topics.inference.similarity import directions
 from topictool.topics.ranking import top_words
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model

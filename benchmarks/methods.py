@@ -37,7 +37,7 @@ from benchmarks.peers import HAVE_GENSIM, PeerJob
 from benchmarks.yardstick import model_perplexity, perplexity, training_perplexity
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
-from topictool.topics.applying.fold_in import FoldIn
+from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model

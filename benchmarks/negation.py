@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from benchmarks.harness import ROOT, print_table
-from topictool.corpus.analyzer import Analyzer
+from topictool.text.analyzer import Analyzer
 
 SENTENCES = ROOT / "tests" / "corpus" / "denials.txt"
 LABEL = re.compile(r"\[([-+])(\w+)\]")

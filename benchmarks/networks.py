@@ -29,12 +29,12 @@ from benchmarks.harness import (
     print_table,
     timed,
 )
-from topictool.inference import engines
-from topictool.inference.case_files import read_cases
-from topictool.inference.cases import CaseAnswerer
-from topictool.inference.question import Effort, Evidence, Question
-from topictool.network.formats import read_network
-from topictool.network.graph import children, topological_order
+from topictool.bn import engines
+from topictool.bn.case_files import read_cases
+from topictool.bn.cases import CaseAnswerer
+from topictool.bn.formats import read_network
+from topictool.bn.graph import children, topological_order
+from topictool.bn.question import Effort, Evidence, Question
 
 UNREADABLE_BY_PEER = {"child"}  # for its state names, such as Asy/Patch
 

@@ -50,10 +50,10 @@ def run(tool, job, words):
 # Each of these imports its tool and returns a function that trains. That returns a function that
 # fetches the words, their weights and alpha, which is not counted.
 def _topictool(job):
-    from topictool.corpus.choices import TermChoices
     from topictool.corpus.corpus import Corpus
-    from topictool.corpus.documents import Reading
     from topictool.corpus.ingest import read_corpus
+    from topictool.sources.document import Reading
+    from topictool.text.options import TermChoices
     from topictool.topics.settings import Settings
     from topictool.topics.training import train_model
 

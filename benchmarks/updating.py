@@ -8,8 +8,8 @@ from benchmarks.corpora import NEWSGROUPS, prepared
 from benchmarks.harness import THREADS, print_table
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.shard import Shard
-from topictool.topics.judging.heldout import Completion
+from topictool.text.shard import Shard
+from topictool.topics.evaluation.heldout import Completion
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 from topictool.topics.updating.streaming_bayes import updated

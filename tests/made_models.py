@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.analyzer import Analyzer
 from topictool.topics.model import TopicModel, Training
 
 

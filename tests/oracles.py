@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topictool.network.model import Factor, Network, Variable
+from topictool.bn.model import Factor, Network, Variable
 
 
 def random_network(seed, n_variables=7, *, most_parents=3, zeros=0.2, directed=True):

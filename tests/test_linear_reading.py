@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from topictool.bn.decisions.costs import read_costs
+from topictool.bn.formats import read_network
+from topictool.bn.names import find_finding, split_assignment
+from topictool.bn.sketch import read_graph
 from topictool.core.errors import InputError
-from topictool.core.tables import read_table
+from topictool.core.records import read_records
 from topictool.core.text import decode
-from topictool.corpus.sources.markup import visible_text
-from topictool.corpus.sources.trec import _text as trec_text
-from topictool.corpus.words import original_places
-from topictool.inference.decisions.costs import read_costs
-from topictool.network.formats import read_network
-from topictool.network.names import find_finding, split_assignment
-from topictool.network.sketch import read_graph
+from topictool.sources.markup import visible_text
+from topictool.sources.trec import _text as trec_text
+from topictool.text.words import original_places
 from topictool.topics.seeds import read_seed_words
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -34,7 +34,7 @@ def saved(text):
 
 
 def rows(text):
-    table = read_table(text.splitlines(keepends=True), "input", ["text"])
+    table = read_records(text.splitlines(keepends=True), "input", ["text"])
     return [record.cells for record in table.records]
 
 
@@ -53,7 +53,7 @@ def test_a_long_json_value_is_given_without_waiting_for_the_next():
     value = {"text": "a :-} b", "tags": {str(n): {"x": "y"} for n in range(20)}}
     for row in (value, {"text": "a", "words": ["word"] * 5000}):
         lines = iter([*json.dumps(row, indent=2).splitlines(keepends=True), "unread"])
-        assert next(read_table(lines, "input").records).cells["text"] == row["text"]
+        assert next(read_records(lines, "input").records).cells["text"] == row["text"]
         assert list(lines) == ["unread"]
 
 
@@ -69,7 +69,7 @@ def test_short_rows_under_a_very_wide_header():
         (json.dumps(dict.fromkeys(names, "")), '{"text": "a"}'),
     ]:
         lines = [f"{head}\n", *[f"{row}\n"] * 50_000]
-        records = read_table(lines, "input", ["text"]).records
+        records = read_records(lines, "input", ["text"]).records
         assert sum(cells["text"] + cells["c7"] == "a" for _, cells in records) == 50_000
 
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from topictool.api import Answer, load, query, train
+    from topictool.bn.formats import read_network
     from topictool.core.errors import InputError
-    from topictool.corpus.choices import TermChoices
-    from topictool.corpus.documents import Reading
     from topictool.estimator import TopicEstimator
-    from topictool.network.formats import read_network
+    from topictool.sources.document import Reading
+    from topictool.text.options import TermChoices
     from topictool.topics.model import TopicModel
 
 __all__ = [
@@ -28,13 +28,13 @@ __all__ = [
 _HOMES = {
     "Answer": "api",
     "InputError": "core.errors",
-    "Reading": "corpus.documents",
-    "TermChoices": "corpus.choices",
+    "Reading": "sources.document",
+    "TermChoices": "text.options",
     "TopicEstimator": "estimator",
     "TopicModel": "topics.model",
     "load": "api",
     "query": "api",
-    "read_network": "network.formats",
+    "read_network": "bn.formats",
     "train": "api",
 }
 

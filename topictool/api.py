@@ -9,19 +9,19 @@ from typing import Any, Literal
 
 from threadpoolctl import ThreadpoolController
 
+from topictool.bn import engines
+from topictool.bn.findings import merge_findings, parse_likelihoods
+from topictool.bn.interventions import intervene
+from topictool.bn.model import Network
+from topictool.bn.names import find_state, find_variable
+from topictool.bn.question import Effort, Evidence, Question
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, listed
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
-from topictool.inference import engines
-from topictool.inference.findings import merge_findings, parse_likelihoods
-from topictool.inference.question import Effort, Evidence, Question
-from topictool.network.interventions import intervene
-from topictool.network.model import Network
-from topictool.network.names import find_state, find_variable
+from topictool.sources.document import Reading
+from topictool.text.options import TermChoices
+from topictool.topics.choose_k import with_topic_count
 from topictool.topics.given import Documents, corpus_of
 from topictool.topics.model import TopicModel
-from topictool.topics.selection import with_topic_count
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model

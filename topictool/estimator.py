@@ -21,8 +21,8 @@ from topictool.api import train
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers
+from topictool.topics.evaluation.heldout import Completion
 from topictool.topics.given import Matrix, count_shards
-from topictool.topics.judging.heldout import Completion
 
 
 class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

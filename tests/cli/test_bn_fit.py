@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, posterior
-from topictool.network.formats import read_network
+from topictool.bn.formats import read_network
 
 STUDENT = "corpora/networks/student.bif"
 CASES = "Rain,Wet grass,Slip\nyes,yes,1\nyes,yes,10\nno,no,2\nyes,no,2\n"

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, posterior
-from topictool.inference.exact import plan
-from topictool.network.formats import network_writer, read_network
-from topictool.network.model import Factor, Network, Variable
+from topictool.bn.exact import plan
+from topictool.bn.formats import network_writer, read_network
+from topictool.bn.model import Factor, Network, Variable
 
 STUDENT, ASIA = "corpora/networks/student.bif", "corpora/networks/asia.bif"
 LUNG_GIVEN_XRAY = 0.4887114
@@ -149,7 +149,7 @@ def test_a_fault_in_an_evidence_file_names_its_line(refused):
 
 def test_saved_findings_are_mentioned_and_applied_only_on_request(run, monkeypatch):
     saved = replace(read_network(ASIA), saved_findings={6: 0})
-    monkeypatch.setattr("topictool.network.formats.read_network", lambda source: saved)
+    monkeypatch.setattr("topictool.bn.formats.read_network", lambda source: saved)
     left = run("bn query saved.dne lung")
     assert numbers(left)[0] == pytest.approx(0.055)
     assert "not applied (xray=yes)" in left.stderr

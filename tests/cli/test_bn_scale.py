@@ -6,8 +6,8 @@ import pstats
 import numpy as np
 import pytest
 
-from tests.inference.questions import FAIR, network_of
-from topictool.network.formats import network_writer
+from tests.bn.questions import FAIR, network_of
+from topictool.bn.formats import network_writer
 
 STICKY = 0.001 + 0.998 * np.eye(2)
 PARENT_OF = {"chain": lambda child: child - 1, "naive Bayes": lambda child: 0}

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from topictool.network.drawing import network_dot, render
-from topictool.network.model import Factor, Network, Variable
+from topictool.bn.drawing import network_dot, render
+from topictool.bn.model import Factor, Network, Variable
 
 STUDENT = "corpora/networks/student.bif"
 SQUARE = "MARKOV 4  2 2 2 2  3  2 0 1  2 1 2  3 0 2 3  4 1 2 3 4  4 1 2 3 4  8 1 2 3 4 5 6 7 8"

@@ -11,10 +11,10 @@ from tests.planted import planted_corpus
 from topictool.cluster import connection
 from topictool.core.errors import InputError
 from topictool.corpus import batches
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
-from topictool.topics.applying.inferring import infer_inputs
+from topictool.sources.document import Reading
+from topictool.text.options import TermChoices
+from topictool.topics.inference.inferring import infer_inputs
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from tests.count_readers import read_with_a_peer
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
+from topictool.sources.document import Reading
+from topictool.text.options import TermChoices
 
 TEXT = "bank money bank\n\nriver bank café\n\n"
 WORDS = ["bank", "café", "money", "river"]

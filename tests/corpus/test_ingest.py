@@ -10,13 +10,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from topictool.core.errors import InputError
 from topictool.core.outputs import Output
 from topictool.corpus import batches, processes
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
-from topictool.corpus.shard import Shard
 from topictool.corpus.stored import CORPUS, read_stored, write_stored
+from topictool.sources.document import Reading
+from topictool.text.analyzer import Analyzer
+from topictool.text.options import TermChoices
+from topictool.text.shard import Shard
 
 NOTES = "corpora/triage/notes.txt"
 FRENCH = """Le chat dort sur le canapé pendant que les enfants jouent dans le jardin.

@@ -12,14 +12,15 @@ import numpy as np
 import pytest
 
 from topictool.core.outputs import Output
-from topictool.corpus import batches, count_reading, counting, phrases, spool
-from topictool.corpus.analyzer import Analyzer
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
+from topictool.corpus import batches, count_reading, counting, spool
 from topictool.corpus.ingest import read_corpus, stream_shards
-from topictool.corpus.shard import Shard
 from topictool.corpus.stored import CORPUS, write_stored
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.sources.document import Reading
+from topictool.text import phrases
+from topictool.text.analyzer import Analyzer
+from topictool.text.options import TermChoices
+from topictool.text.shard import Shard
 
 NOTES = Path("corpora/triage/notes.txt")
 

@@ -84,5 +84,5 @@ def test_one_note_loads_no_heavy_library(workdir):
     command = [sys.executable, "-X", "importtime", "-m", "topictool", "tokenize"]
     log = subprocess.run(command, input="No fever.", text=True, capture_output=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in log.stderr.splitlines()}
-    assert "topictool.corpus.analyzer" in loaded
+    assert "topictool.text.analyzer" in loaded
     assert not loaded & {"sklearn", "scipy", "numba", "regex", "Stemmer"}

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import topictool
-from topictool.corpus import analyzer, words
-from topictool.corpus.respelling import Respelling
+from topictool.text import analyzer, words
+from topictool.text.respelling import Respelling
 
 STORED = Path(__file__).parent / "e821b0e/stored"
 MODELS = sorted(path.stem for path in STORED.glob("*.topics"))

@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from topictool.corpus.shard import Shard
-from topictool.topics.judging.coherence import Cooccurrences
+from topictool.text.shard import Shard
+from topictool.topics.evaluation.coherence import Cooccurrences
 
 
 def measured(topics, *shards):

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from tests.made_models import model_of
-from topictool.corpus.shard import Shard
-from topictool.topics.judging.evaluation import evaluate_model, topic_diversity
-from topictool.topics.judging.flags import flag_topics
-from topictool.topics.judging.matching import likeness, matched_likeness
+from topictool.text.shard import Shard
+from topictool.topics.evaluation.evaluation import evaluate_model, topic_diversity
+from topictool.topics.evaluation.flags import flag_topics
+from topictool.topics.evaluation.matching import likeness, matched_likeness
 
 BLOCKS = 100 * np.kron(np.eye(5), np.ones(10))
 

@@ -6,11 +6,12 @@ import pytest
 from scipy.special import gammaln
 
 from tests.planted import planted_corpus
-from topictool.core import portable
+from topictool.core.arrays import offsets_of
 from topictool.core.machine import Workers
-from topictool.corpus.bags import Bags, offsets_of
-from topictool.topics.applying import fold_in as fold_in_module
-from topictool.topics.applying.fold_in import FoldIn
+from topictool.corpus.bags import Bags
+from topictool.native import portable
+from topictool.topics.inference import fold_in as fold_in_module
+from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 

@@ -7,10 +7,10 @@ import pytest
 
 from tests.planted import planted_corpus
 from topictool.core.errors import InputError
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.shard import Shard
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.analyzer import Analyzer
+from topictool.text.shard import Shard
 from topictool.topics.gibbs import room
 from topictool.topics.settings import Settings, State
 from topictool.topics.training import train_model

@@ -7,7 +7,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from tests.planted import planted_corpus
 from topictool.core.machine import Workers
-from topictool.topics.applying.fold_in import FoldIn
+from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model

@@ -5,10 +5,10 @@ import pytest
 from scipy import optimize, special, stats
 
 from tests.made_models import model_of
-from topictool.corpus.documents import Document
-from topictool.topics.applying import posterior
-from topictool.topics.applying.explaining import explain
-from topictool.topics.applying.posterior import sample_posterior
+from topictool.sources.document import Document
+from topictool.topics.inference import posterior
+from topictool.topics.inference.explaining import explain
+from topictool.topics.inference.posterior import sample_posterior
 
 
 def enumerated(chances, counts, prior):

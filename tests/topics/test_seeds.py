@@ -5,10 +5,10 @@ import pytest
 
 from tests.planted import planted_corpus
 from topictool.core.errors import InputError
-from topictool.corpus.choices import TermChoices
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
-from topictool.topics.applying.inferring import infer_shards
+from topictool.sources.document import Reading
+from topictool.text.options import TermChoices
+from topictool.topics.inference.inferring import infer_shards
 from topictool.topics.seeds import read_seed_words
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model

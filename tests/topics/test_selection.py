@@ -1,7 +1,7 @@
 import pytest
 
 from tests.planted import planted_corpus
-from topictool.topics.selection import select_topic_count
+from topictool.topics.choose_k import select_topic_count
 from topictool.topics.settings import Settings
 
 

@@ -8,10 +8,10 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from tests.planted import matched, planted_corpus
 from topictool.core.machine import Workers
-from topictool.core.vectors import padded
 from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.shard import Shard
+from topictool.native.vectors import padded
+from topictool.text.shard import Shard
 from topictool.topics.seeds import NO_ANCHORS
 from topictool.topics.settings import Settings, State
 from topictool.topics.training import train_model

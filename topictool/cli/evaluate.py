@@ -20,8 +20,8 @@ from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import counted
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
-    from topictool.topics.judging.evaluation import Evaluation
+    from topictool.sources.document import Reading
+    from topictool.topics.evaluation.evaluation import Evaluation
     from topictool.topics.model import TopicModel
 
 _COLUMNS = ["topic", "label", "perplexity", "npmi", "umass", "c_v", "diversity", "missing", "flags"]
@@ -58,7 +58,7 @@ def evaluate(
       topictool evaluate corpora/triage/notes.txt --lines
     """
     from topictool.corpus.ingest import stream_shards
-    from topictool.topics.judging.evaluation import evaluate_model
+    from topictool.topics.evaluation.evaluation import evaluate_model
     from topictool.topics.storage import load_model
 
     model = load_model(model_path)

@@ -15,10 +15,10 @@ from topictool.cli.rows import RowWriter, bar
 from topictool.core.errors import counted
 from topictool.core.escaping import printable
 from topictool.core.numbers import rounded
-from topictool.corpus.documents import Reading
-from topictool.corpus.negation import PREFIX
-from topictool.topics.applying.explaining import Explanation, Word, explain_inputs
-from topictool.topics.applying.posterior import CREDIBILITY
+from topictool.sources.document import Reading
+from topictool.text.negation import PREFIX
+from topictool.topics.inference.explaining import Explanation, Word, explain_inputs
+from topictool.topics.inference.posterior import CREDIBILITY
 from topictool.topics.model import TopicModel, topic_columns
 
 _FIELDS = ["id", "tokens", "unknown", "best", "topics", "low", "high", "text"]

@@ -17,7 +17,7 @@ from topictool.cli.terminal import say
 
 if TYPE_CHECKING:
     from topictool.core.outputs import Output
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
     from topictool.topics.model import TopicModel
 
 _OF_THE_MODEL = ("topic-words", "topic-keys")

@@ -19,7 +19,7 @@ from topictool.cli.rows import RowWriter
 from topictool.core.escaping import printable
 
 if TYPE_CHECKING:
-    from topictool.topics.applying.generation import Generated, Process
+    from topictool.topics.inference.generation import Generated, Process
 
 _LONGEST = 10_000_000
 _LENGTH_FROM_TABLE = 50
@@ -100,7 +100,7 @@ def generate(
     Example:
       topictool generate -m corpora/bank/topics.tsv -n 3 --length 12 --explain
     """
-    from topictool.topics.applying.generation import Process
+    from topictool.topics.inference.generation import Process
     from topictool.topics.model import topic_columns
 
     if alpha and mixture:

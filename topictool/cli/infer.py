@@ -21,8 +21,8 @@ from topictool.cli.terminal import discard, is_closed_pipe, say
 from topictool.core.errors import InputError, counted
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
-    from topictool.topics.applying.inferring import Inferred
+    from topictool.sources.document import Reading
+    from topictool.topics.inference.inferring import Inferred
     from topictool.topics.model import TopicModel
 
 _SHOWN_TOPICS = 5
@@ -62,7 +62,7 @@ def infer(
       topictool infer corpora/triage/note.txt
       topictool infer corpora/triage/note.txt --explain
     """
-    from topictool.topics.applying.inferring import infer_inputs
+    from topictool.topics.inference.inferring import infer_inputs
     from topictool.topics.storage import load_model
 
     if explain and (max_unknown, cluster) != (None, None):

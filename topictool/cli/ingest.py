@@ -17,8 +17,8 @@ from topictool.cli.terminal import progress_bar, say
 from topictool.cli.terms import term_options
 
 if TYPE_CHECKING:
-    from topictool.corpus.choices import TermChoices
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
+    from topictool.text.options import TermChoices
 
 
 @click.command()

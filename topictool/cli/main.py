@@ -22,29 +22,44 @@ from topictool.cli.ingest import ingest
 from topictool.cli.label import label
 from topictool.cli.report import report
 from topictool.cli.similar import similar
-from topictool.cli.terminal import Notices, discard, is_closed_pipe, say
+from topictool.cli.terminal import (
+    Group,
+    Notices,
+    discard,
+    is_closed_pipe,
+    progress_bar,
+    say,
+    with_flags,
+)
 from topictool.cli.tokenize import tokenize
 from topictool.cli.topics import topics
 from topictool.cli.train import train
 from topictool.cli.trends import trends
 from topictool.cli.update import update
-from topictool.core.errors import InputError
+from topictool.core.errors import InputError, UsageError
 from topictool.core.escaping import printable
+from topictool.core.progress import progress_bars
 
 
-class Commands(click.Group):
+class Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        log, notices = logging.getLogger("topictool"), Notices()
+        def worded(message: str) -> str:
+            running = ctx.meta.get("command", self)
+            return with_flags(message, [running, train, *self.commands.values()])
+
+        log, notices = logging.getLogger("topictool"), Notices(worded)
         log.setLevel(logging.INFO)
         log.addHandler(notices)
         try:
-            result = super().invoke(ctx)
+            with progress_bars.set(progress_bar):
+                result = super().invoke(ctx)
             sys.stdout.flush()
         except InputError as error:
-            raise click.ClickException(printable(str(error))) from error
+            kind = click.UsageError if isinstance(error, UsageError) else click.ClickException
+            raise kind(printable(worded(str(error)))) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory; try a smaller job.") from error
         except OSError as error:

@@ -12,7 +12,7 @@ from topictool.cli.options import PATH
 from topictool.core.errors import InputError
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
 
 type Command = Callable[..., None]
 
@@ -94,7 +94,7 @@ _OPTIONS = [
 
 def reading_options(command: Command) -> Command:
     """Add the options that say how to read INPUT, and pass them on as `reading`."""
-    return gathered(command, _OPTIONS, "reading", "topictool.corpus.documents:Reading")
+    return gathered(command, _OPTIONS, "reading", "topictool.sources.document:Reading")
 
 
 def gathered(

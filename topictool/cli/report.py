@@ -13,7 +13,7 @@ from topictool.cli.trends import grouping_options
 from topictool.core.errors import in_bytes
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
     from topictool.topics.trends.grouping import Grouping
 
 
@@ -42,10 +42,10 @@ def report(
     Example:
       topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
     """
-    from topictool.report.files import page_output
-    from topictool.report.page import check_reportable, render_report
-    from topictool.report.survey import Survey, survey_inputs
     from topictool.topics.storage import load_model
+    from topictool.web.files import page_output
+    from topictool.web.page import check_reportable, render_report
+    from topictool.web.survey import Survey, survey_inputs
 
     by = grouping.column
     if (excerpts or by) and not inputs:

@@ -20,7 +20,7 @@ from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import counted
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
 
 _COLUMNS = ["rank", "id", "distance", "shared_words", "best"]
 _SHOWN_CHARACTERS = 160  # of a passage, in a table
@@ -53,7 +53,7 @@ def similar(
       topictool similar corpora/triage/note.txt corpora/triage/notes.txt --lines
     """
     from topictool.core.machine import Workers
-    from topictool.topics.applying.similarity import PASSAGE, Search, read_query, shards_to_search
+    from topictool.topics.inference.similarity import PASSAGE, Search, read_query, shards_to_search
     from topictool.topics.storage import load_model
 
     if query == Path("-") and query in inputs:

@@ -1,16 +1,66 @@
-"""Everything that goes to stderr, and going on when a stream has been closed."""
+"""What a command writes: rows to stdout, and notices and progress to stderr."""
 
 import errno
 import logging
 import os
+import re
+import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 from topictool.core.escaping import printable
+from topictool.core.table import Table
+
+_PARAMETER = re.compile(r"`([a-z_]+)(?:=([^`]+))?`")
+_KNOWN_BY_LETTER = ("n_topics", "model", "evidence", "output")
+
+
+class Group(click.Group):
+    """Notes the command that runs, so that messages can name its flags."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, ctx.meta["command"], rest = super().resolve_command(ctx, args)
+        return name, ctx.meta["command"], rest
+
+
+def show(table: Table, output_format: str, *, to_the_end: bool = False) -> None:
+    """Write rows as they come. With `to_the_end`, all are worked out even if no one reads on."""
+    for text in table.chunks(output_format):
+        try:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+        except OSError as error:
+            if not (to_the_end and is_closed_pipe(error)):
+                raise
+            discard(sys.stdout)
+
+
+def with_flags(message: str, commands: Sequence[click.Command]) -> str:
+    """Spell each parameter that a message names as the first of the commands to have it does."""
+
+    def spelled(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        for parameter in (each for command in commands for each in command.params):
+            if parameter.name != name:
+                continue
+            if isinstance(parameter, click.Argument):
+                return parameter.human_readable_name.strip("[].")
+            if value == "False" and parameter.secondary_opts:
+                return parameter.secondary_opts[0]
+            flag = parameter.opts[0 if name in _KNOWN_BY_LETTER else -1]
+            return flag if value in (None, "True") else f"{flag} {_unquoted(value)}"
+        return found[0]
+
+    return _PARAMETER.sub(spelled, message)
+
+
+def _unquoted(value: str) -> str:
+    """Quotes stay only where a shell needs them."""
+    return shlex.quote(value.strip("'\"")) if value[0] in "'\"" else value
 
 
 def say(message: str) -> None:
@@ -38,8 +88,12 @@ def discard(stream: TextIO) -> None:
 class Notices(logging.Handler):
     """Passes on what the library logs."""
 
+    def __init__(self, worded: Callable[[str], str]) -> None:
+        super().__init__()
+        self._worded = worded
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        say(self._worded(record.getMessage()))
 
 
 @contextmanager

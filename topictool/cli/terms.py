@@ -5,7 +5,7 @@ import click
 from topictool.cli.options import PATH, count_option, number
 from topictool.cli.reading import Command, gathered
 
-_CHOICES = "topictool.corpus.choices:TermChoices"
+_CHOICES = "topictool.text.options:TermChoices"
 
 _WORD_OPTIONS = [
     click.option(

@@ -15,10 +15,10 @@ from topictool.cli.terms import word_options
 from topictool.core.escaping import printable
 
 if TYPE_CHECKING:
-    from topictool.corpus.analyzer import Span
-    from topictool.corpus.choices import TermChoices
-    from topictool.corpus.documents import Document, Reading
-    from topictool.corpus.shard import Shard
+    from topictool.sources.document import Document, Reading
+    from topictool.text.analyzer import Span
+    from topictool.text.options import TermChoices
+    from topictool.text.shard import Shard
     from topictool.topics.model import TopicModel
 
 

@@ -29,9 +29,9 @@ from topictool.core.files import exclusive, previous_version
 from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE
 
 if TYPE_CHECKING:
-    from topictool.corpus.choices import TermChoices
     from topictool.corpus.corpus import Corpus
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
+    from topictool.text.options import TermChoices
     from topictool.topics.settings import Settings
 
 _PRIOR = number(float, *PRIOR_RANGE)
@@ -122,7 +122,7 @@ def train(
     from topictool.cluster.reading import read_corpus_on
     from topictool.topics.alignment import aligned, model_to_align_with
     from topictool.topics.checkpoints import check_same_settings, state_output
-    from topictool.topics.selection import with_topic_count
+    from topictool.topics.choose_k import with_topic_count
     from topictool.topics.storage import model_output, save_model
 
     guides = [path for path in (seed_path, old_path) if path]
@@ -160,8 +160,8 @@ def _settings(
     options: dict[str, Any], seed_path: Path | None, n_topics: int | str | None
 ) -> Settings:
     """All but the number of topics, checked before the corpus is read."""
+    from topictool.topics.choose_k import check_selectable
     from topictool.topics.seeds import read_seed_words
-    from topictool.topics.selection import check_selectable
     from topictool.topics.settings import Settings
 
     options["method"] = options["method"] or ("variational" if options["cluster"] else "gibbs")

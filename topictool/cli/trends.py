@@ -14,7 +14,7 @@ from topictool.cli.terminal import say
 from topictool.core.errors import counted
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
     from topictool.topics.trends.grouping import Grouping
     from topictool.topics.trends.shares import Trends
 
@@ -94,11 +94,11 @@ def trends(
     Example:
       topictool trends corpora/triage/visits.csv --by date --per quarter --chart trends.svg
     """
-    from topictool.report.chart import draw_trends
-    from topictool.report.files import chart_output
     from topictool.topics.labels import find_topic
     from topictool.topics.storage import load_model
     from topictool.topics.trends.shares import find_trends
+    from topictool.web.chart import draw_trends
+    from topictool.web.files import chart_output
 
     model = load_model(model_path)
     shown = list(dict.fromkeys(find_topic(model, topic) for topic in chosen))

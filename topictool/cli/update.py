@@ -21,7 +21,7 @@ from topictool.core.errors import counted, listed
 from topictool.core.files import exclusive, previous_version
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
+    from topictool.sources.document import Reading
     from topictool.topics.model import TopicModel
 
 _MOVED_FAR = 0.3

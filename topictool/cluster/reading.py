@@ -7,14 +7,14 @@ from threading import Lock
 
 from topictool.cluster.connection import Cluster, connected
 from topictool.core.errors import InputError
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.batches import Batch, in_batches, labelled
-from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import read_corpus
 from topictool.corpus.inputs import Inputs
-from topictool.corpus.shard import Shard
+from topictool.sources.document import Reading
+from topictool.text.analyzer import Analyzer
+from topictool.text.options import TermChoices
+from topictool.text.shard import Shard
 
 _ANALYSING = Lock()  # a worker's threads share one analyzer, and so its cache
 

@@ -1,4 +1,4 @@
-"""Names for the array types in use, and aligned memory."""
+"""Names for the array types in use, aligned memory and offsets."""
 
 from typing import Any
 
@@ -18,3 +18,8 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def offsets_of(lengths: Longs) -> Longs:
+    """Where each of consecutive runs starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)

@@ -1,11 +1,43 @@
-"""The error that users can mend, and the wording that messages share."""
+"""The errors that users can mend, checks of arguments, and the wording that messages share."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Real
+from typing import Any, cast
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line that names the place, the cause and the cure."""
+    """Bad input. The message is one line that names the place, the cause and the cure.
+
+    Errors and notices name a parameter as `lines` or `lines=True`. The command line spells it as
+    its flag.
+    """
+
+
+class UsageError(InputError):
+    """Arguments that do not go together, or that are out of range. The command line exits 2."""
+
+
+def whole(name: str, number: Any, least: int = 1, most: float = math.inf) -> int:
+    """Check the argument `name`."""
+    if not isinstance(number, Real) or number % 1 or not least <= cast(int, number) <= most:
+        bounds = f"from {least:,} " + ("up" if most == math.inf else f"to {most:,}")
+        raise UsageError(f"`{name}` must be a whole number {bounds}, not {number!r}.")
+    return int(cast(int, number))
+
+
+def one_of(name: str, given: object, choices: Collection[str]) -> None:
+    """Check the argument `name`, which may be None."""
+    if given is not None and given not in choices:
+        raise UsageError(f"There is no `{name}` '{given}'; choose from {listed(choices, 20)}.")
+
+
+def several[Item](given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
+    """An argument that takes one item or many. A string is one, and not its letters."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(given)
+    return () if given is None else (given,)
 
 
 @contextmanager

@@ -6,9 +6,13 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+from topictool.core.errors import InputError, in_bytes, whole
 
 _GROUPS, _OUR_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _VERSION_1_FILES = {
@@ -35,6 +39,27 @@ def memory_limit() -> float:
     return min(limit for limit in limits if limit > 0)
 
 
+def check_memory(job: str, needed: float, cure: str = "ask for fewer topics or words") -> None:
+    if needed > (limit := memory_limit()):
+        raise InputError(f"{job} needs {in_bytes(needed)} and there is {in_bytes(limit)}; {cure}.")
+
+
+def one_blas_thread(module: str = "numpy") -> AbstractContextManager[object]:
+    """Our own threads spread the work, so the BLAS that `module` loads must add none."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("OMP_NUM_THREADS") == "1":
+        return nullcontext()  # as the command line sets them
+    limit: AbstractContextManager[object] = _blas_of(module).limit(limits=1)
+    return limit
+
+
+@cache
+def _blas_of(module: str) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    import_module(module)
+    return ThreadpoolController()
+
+
 def _group_limits(controller: str) -> Iterator[list[int]]:
     """The caps of this process's control groups and of all above them, as Docker and Slurm set."""
     for line in _OUR_GROUPS.read_text().splitlines() if _OUR_GROUPS.exists() else ():
@@ -59,7 +84,7 @@ class Workers:
     """
 
     def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads or available_cores()
+        self.threads = available_cores() if threads is None else whole("threads", threads)
         self._pool = ThreadPoolExecutor(self.threads)
 
     def __enter__(self) -> Self:

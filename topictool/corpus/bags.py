@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Ints, Longs, Singles
+from topictool.core.arrays import Bools, Ints, Longs, Singles, offsets_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -77,7 +77,3 @@ class Bags:
         counts = np.diff(starts, append=len(pairs)).astype(np.float32)
         words = (pairs[starts] & 0xFFFFFFFF).astype(np.int32)
         return Counts(words, counts, np.searchsorted(starts, self.offsets))
-
-
-def offsets_of(lengths: Longs) -> Longs:
-    return np.concatenate([[0], np.cumsum(lengths)], dtype=np.int64)

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from topictool.corpus.documents import Document
-from topictool.corpus.shard import Shard
+from topictool.sources.document import Document
+from topictool.text.shard import Shard
 
 type Batch = list[Document]
 PAUSE: Batch = []  # in a stream of batches: hand over everything so far, as more may be slow

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.bags import Bags
 from topictool.corpus.processes import map_shards
-from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Spool
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.analyzer import Analyzer
+from topictool.text.shard import Shard
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Longs
+from topictool.core.arrays import Floats, Longs, offsets_of
 from topictool.core.errors import InputError, counted
 from topictool.core.machine import memory_limit
 from topictool.core.streams import STDIN, display_name, open_input, read_faults
 from topictool.core.text import read_lines
-from topictool.corpus.bags import Bags, offsets_of
+from topictool.corpus.bags import Bags
 from topictool.corpus.batches import Batch
 from topictool.corpus.count_files import MM_BANNER, vocabulary_beside
-from topictool.corpus.documents import Document, Reading
-from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Spool
 from topictool.corpus.word_lists import WordList, read_word_list
+from topictool.sources.document import Document, Reading
+from topictool.text.shard import Shard
 
 _ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
 _LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)

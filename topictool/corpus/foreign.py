@@ -12,8 +12,8 @@ import numpy as np
 from topictool.core.arrays import Bools, Longs
 from topictool.core.errors import counted, listed
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.languages import is_telling, known_languages, stop_words_of
-from topictool.corpus.phrases import JOINER
+from topictool.text.languages import is_telling, known_languages, stop_words_of
+from topictool.text.phrases import JOINER
 
 log = logging.getLogger(__name__)
 

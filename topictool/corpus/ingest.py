@@ -11,22 +11,22 @@ from pathlib import Path
 from topictool.core.errors import InputError, counted, listed
 from topictool.core.outputs import Output
 from topictool.core.streams import display_name
-from topictool.corpus.analyzer import Analyzer, Span
-from topictool.corpus.choices import REVISABLE, TermChoices
-from topictool.corpus.confidentiality import in_several_sources, leaves_out_lone_terms
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.counting import count_terms
-from topictool.corpus.documents import Document, Reading
 from topictool.corpus.foreign import without_foreign_function_words
 from topictool.corpus.inputs import Inputs
-from topictool.corpus.negation import PREFIX
-from topictool.corpus.phrases import learn_phrases
 from topictool.corpus.processes import BATCHES_WORTH_PROCESSES, map_shards, processes_for
 from topictool.corpus.pruning import prune
-from topictool.corpus.shard import Shard
-from topictool.corpus.sources.tally import Names
 from topictool.corpus.stored import write_stored
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.sources.document import Document, Reading
+from topictool.sources.tally import Names
+from topictool.text.analyzer import Analyzer, Span
+from topictool.text.confidentiality import in_several_sources, leaves_out_lone_terms
+from topictool.text.negation import PREFIX
+from topictool.text.options import REVISABLE, TermChoices
+from topictool.text.phrases import learn_phrases
+from topictool.text.shard import Shard
 
 log = logging.getLogger(__name__)
 

@@ -11,16 +11,16 @@ from typing import Any
 from topictool.core.errors import InputError, listed
 from topictool.core.streams import STDIN, display_name
 from topictool.corpus import count_files
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.batches import PAUSE, Batch, in_batches, labelled, with_pauses
-from topictool.corpus.choices import REVISABLE, TermChoices
 from topictool.corpus.count_reading import read_counts
-from topictool.corpus.documents import Document, Reading
 from topictool.corpus.processes import analyse_batches
-from topictool.corpus.shard import Shard
-from topictool.corpus.sources import read_documents
 from topictool.corpus.spool import Lazy, Spool
 from topictool.corpus.stored import PackedShards, is_stored_corpus, packed_shard, read_stored
+from topictool.sources import read_documents
+from topictool.sources.document import Document, Reading
+from topictool.text.analyzer import Analyzer
+from topictool.text.options import REVISABLE, TermChoices
+from topictool.text.shard import Shard
 
 log = logging.getLogger(__name__)
 

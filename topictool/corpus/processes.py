@@ -16,10 +16,10 @@ from queue import SimpleQueue
 
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers, available_cores
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.batches import PAUSE, Batch, labelled
-from topictool.corpus.shard import Shard
 from topictool.corpus.stored import PackedShards, unpacked_shard
+from topictool.text.analyzer import Analyzer
+from topictool.text.shard import Shard
 
 BATCHES_WORTH_PROCESSES = 6
 _SHARDS_WORTH_PROCESSES = 50

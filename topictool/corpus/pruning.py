@@ -8,8 +8,8 @@ import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
-from topictool.corpus.choices import TermChoices
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.options import TermChoices
 
 log = logging.getLogger(__name__)
 

@@ -18,9 +18,9 @@ import numpy as np
 from topictool.core.errors import InputError
 from topictool.core.outputs import Kind, Output
 from topictool.core.streams import damaged
-from topictool.corpus.analyzer import Analyzer
-from topictool.corpus.shard import Shard
 from topictool.corpus.spool import Lazy, MappedFile
+from topictool.text.analyzer import Analyzer
+from topictool.text.shard import Shard
 
 MAGIC = b"\x00topictool corpus\x00\x00\x00\x00\x00\x00\x00"
 VERSION = 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from topictool.core.arrays import Bools, Longs
 from topictool.corpus.bags import Bags
-from topictool.corpus.shard import Shard
+from topictool.text.shard import Shard
 
 
 @dataclass(frozen=True, eq=False)

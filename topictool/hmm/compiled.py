@@ -11,10 +11,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import register_jitable
 
-from topictool.core.jit import kernel
-from topictool.core.lowering import INT, Emitter, VectorType, implements
 from topictool.hmm import kernels, lanes
 from topictool.hmm.lanes import WIDTH
+from topictool.native.jit import kernel
+from topictool.native.lowering import INT, Emitter, VectorType, implements
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _LANES = VectorType("StateLanes", _DOUBLES, flags=["contract"])

@@ -1,8 +1,8 @@
 """A hidden Markov model as the chain-shaped Bayesian network that it stands for."""
 
+from topictool.bn.model import Factor, Network, Variable
 from topictool.core.errors import InputError
 from topictool.hmm.model import HiddenMarkovModel
-from topictool.network.model import Factor, Network, Variable
 
 _MOST_ENTRIES = 20_000_000
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from topictool.core.arrays import Singles
 from topictool.core.errors import InputError, counted, listed
-from topictool.topics.judging.matching import likeness
+from topictool.topics.evaluation.matching import likeness
 from topictool.topics.model import TopicModel
 from topictool.topics.storage import load_model
 

@@ -17,10 +17,10 @@ from topictool.core.numbers import written_rows
 from topictool.core.outputs import Kind, Output, head_of
 from topictool.core.streams import STDIN
 from topictool.corpus.count_files import CountsOutput
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import stream_shards
-from topictool.corpus.sources.kinds import kind_of
-from topictool.topics.applying.inferring import Inferred, infer_inputs
+from topictool.sources.document import Reading
+from topictool.sources.kinds import kind_of
+from topictool.topics.inference.inferring import Inferred, infer_inputs
 from topictool.topics.model import TopicModel
 from topictool.topics.ranking import top_words
 

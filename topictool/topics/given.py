@@ -8,18 +8,19 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from topictool.core.arrays import offsets_of
 from topictool.core.errors import InputError
 from topictool.core.machine import memory_limit
-from topictool.corpus.analyzer import Analyzer
-from topictool.corpus.bags import Bags, offsets_of
+from topictool.corpus.bags import Bags
 from topictool.corpus.batches import in_batches
-from topictool.corpus.choices import TermChoices
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.documents import Document, Reading
 from topictool.corpus.ingest import Size, corpus_of_shards, read_corpus, stream_shards
 from topictool.corpus.processes import analyse_batches
-from topictool.corpus.shard import Shard
-from topictool.topics.applying.inferring import Inferred, infer_shards
+from topictool.sources.document import Document, Reading
+from topictool.text.analyzer import Analyzer
+from topictool.text.options import TermChoices
+from topictool.text.shard import Shard
+from topictool.topics.inference.inferring import Inferred, infer_shards
 from topictool.topics.model import TopicModel
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from topictool.core.delimited import name_key
 from topictool.core.errors import InputError
 from topictool.core.escaping import unguarded
+from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
-from topictool.core.tables import read_table
 from topictool.core.text import read_lines
 from topictool.topics.model import TopicModel
 
@@ -100,7 +100,7 @@ def _from_lines(lines: list[tuple[int, str]], file: str) -> Iterator[Naming]:
 
 
 def _from_table(lines: list[str], file: str) -> Iterator[Naming]:
-    table = read_table(lines, file, ["topic", *_NAME_COLUMNS])
+    table = read_records(lines, file, ["topic", *_NAME_COLUMNS])
     columns = {name_key(column): column for column in table.columns}
     names = [columns[key] for key in _NAME_COLUMNS if key in columns]
     if table.columns and not (names and "topic" in columns):

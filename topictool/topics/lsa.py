@@ -5,12 +5,12 @@ from scipy import linalg
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import aslinearoperator, eigsh
 
-from topictool.core.arrays import Floats, Singles
+from topictool.core.arrays import Floats, Singles, offsets_of
 from topictool.core.errors import InputError, counted
-from topictool.core.machine import Workers
-from topictool.corpus.bags import Bags, Counts, offsets_of
+from topictool.core.machine import Workers, check_memory
+from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
-from topictool.topics.settings import Fit, OnStep, Settings, Step, check_memory
+from topictool.topics.settings import Fit, OnStep, Settings, Step
 from topictool.topics.weighting import WEIGHTINGS, Weighting
 
 _MOST_DENSE = 500  # documents or words

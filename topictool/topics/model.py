@@ -15,15 +15,15 @@ import numpy as np
 from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.core.errors import InputError, counted
 from topictool.core.files import exclusive
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.analyzer import Analyzer
 from topictool.topics.ranking import ranked_words
 from topictool.topics.weighting import Weighting
 
 if TYPE_CHECKING:
-    from topictool.corpus.documents import Reading
-    from topictool.topics.applying.inferring import Inferred
+    from topictool.sources.document import Reading
     from topictool.topics.given import Documents
+    from topictool.topics.inference.inferring import Inferred
 
 
 class Training(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Longs
-from topictool.corpus.shard import Shard
+from topictool.text.shard import Shard
 
 MOST_FINGERPRINTS = 1_000_000
 

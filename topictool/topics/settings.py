@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Singles
-from topictool.core.errors import InputError, in_bytes, listed
-from topictool.core.machine import Workers, memory_limit
+from topictool.core.errors import InputError, listed
+from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
 from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE
 from topictool.topics.weighting import WEIGHTINGS, Weighting
@@ -82,8 +82,3 @@ class Fit(NamedTuple):
 
 type OnStep = Callable[[Step], object]
 type Trainer = Callable[[Corpus, Settings, Workers, OnStep], Fit]
-
-
-def check_memory(job: str, needed: float, cure: str = "ask for fewer topics or words") -> None:
-    if needed > (limit := memory_limit()):
-        raise InputError(f"{job} needs {in_bytes(needed)} and there is {in_bytes(limit)}; {cure}.")

@@ -14,8 +14,8 @@ from topictool.core.errors import InputError, located
 from topictool.core.files import keep_copy, previous_version
 from topictool.core.outputs import Output
 from topictool.core.tensors import Format, Tensors, write_tensors
-from topictool.corpus.analyzer import Analyzer
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.analyzer import Analyzer
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
 from topictool.topics.weighting import WEIGHTINGS, Weighting

@@ -6,14 +6,14 @@ import numpy as np
 
 from topictool.core.arrays import Longs, Singles
 from topictool.core.errors import InputError
-from topictool.core.machine import Workers
+from topictool.core.machine import Workers, check_memory
 from topictool.corpus.corpus import Corpus
 from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel, Training
 from topictool.topics.provenance import fingerprints_of, remembered
 from topictool.topics.ranking import automatic_labels
 from topictool.topics.seeds import seeded_labels, with_known_seeds
-from topictool.topics.settings import OnStep, Settings, Trainer, check_memory
+from topictool.topics.settings import OnStep, Settings, Trainer
 
 
 def train_model(

@@ -13,11 +13,12 @@ from topictool.cli.bn.probability import probability
 from topictool.cli.bn.query import query
 from topictool.cli.bn.sample import sample
 from topictool.cli.bn.troubleshoot import troubleshoot
+from topictool.cli.terminal import Group
 
 _QUESTIONS = [query, probability, explain, independent, diagnose, troubleshoot]
 
 
-@click.group(commands=[*_QUESTIONS, info, draw, sample, fit, convert])
+@click.group(cls=Group, commands=[*_QUESTIONS, info, draw, sample, fit, convert])
 def bn() -> None:
     """Query, draw and convert Bayesian networks.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from topictool.cli.rows import SEPARATORS, Row, RowWriter, delimited_field
 
 if TYPE_CHECKING:
-    from topictool.inference.cases import Answers
+    from topictool.bn.cases import Answers
 
 _COLUMNS = ("case", "variable", "state", "probability")
 

@@ -29,7 +29,7 @@ def convert(network_path: Path, output: Path | None, format_name: str | None) ->
     Example:
       topictool bn convert corpora/networks/asia.bif -o asia.net
     """
-    from topictool.network.formats import read_network
+    from topictool.bn.formats import read_network
 
     write = network_writer(output, [network_path], format_name)
     network = read_network(network_path)

@@ -20,9 +20,9 @@ from topictool.core.escaping import printable
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
-    from topictool.inference.decisions.diagnosis import Condition, Diagnosis, Observation
-    from topictool.inference.question import Evidence
-    from topictool.network.model import Network
+    from topictool.bn.decisions.diagnosis import Condition, Diagnosis, Observation
+    from topictool.bn.model import Network
+    from topictool.bn.question import Evidence
 
 _COLUMNS = ["kind", "variable", "state", "probability", "prior", "finding", "change", "bits"]
 _FINDINGS_SHOWN, _OBSERVATIONS_SHOWN = 3, 10
@@ -55,7 +55,7 @@ def diagnose(
     Example:
       topictool bn diagnose corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE -e BP=LOW -e CVP=HIGH
     """
-    from topictool.inference.decisions.diagnosis import rank_conditions, rank_observations
+    from topictool.bn.decisions.diagnosis import rank_conditions, rank_observations
 
     network, evidence = load_with_evidence(network_path, **given)
     if not targets:
@@ -74,8 +74,8 @@ def diagnose(
 
 
 def _conditions(network: Network, network_path: Path, target: str) -> list[Condition]:
-    from topictool.inference.decisions.diagnosis import Condition, conditions_of
-    from topictool.network.names import find_finding, is_variable
+    from topictool.bn.decisions.diagnosis import Condition, conditions_of
+    from topictool.bn.names import find_finding, is_variable
 
     if "=" in target and not is_variable(network, target):
         with located(display_name(network_path)):
@@ -86,7 +86,7 @@ def _conditions(network: Network, network_path: Path, target: str) -> list[Condi
 
 def _hint(network: Network, evidence: Evidence) -> str:
     """A network does not say which variables are conditions, but they tend to have no parents."""
-    from topictool.network.graph import ancestors
+    from topictool.bn.graph import ancestors
 
     if not network.directed:
         return ""

@@ -12,9 +12,9 @@ from topictool.cli.terminal import say
 from topictool.core.errors import InputError, listed
 
 if TYPE_CHECKING:
+    from topictool.bn.model import Network
+    from topictool.bn.question import Evidence
     from topictool.core.arrays import Floats
-    from topictool.inference.question import Evidence
-    from topictool.network.model import Network
 
 _FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
@@ -45,9 +45,9 @@ def draw(
     Example:
       topictool bn draw corpora/networks/student.bif -e Grade=g3 -o student.dot
     """
+    from topictool.bn.drawing import PICTURES, junction_tree_dot, network_dot, render
+    from topictool.bn.names import find_finding
     from topictool.core.outputs import Output
-    from topictool.network.drawing import PICTURES, junction_tree_dot, network_dot, render
-    from topictool.network.names import find_finding
 
     output = None if str(output) == "-" else output
     picture_format = picture_format or (_format_for(output) if output else "dot")
@@ -55,7 +55,7 @@ def draw(
     file = Output(output, PICTURES[picture_format], read) if output else None
     network, evidence = load_with_evidence(network_path, **given)
     if junction_tree:
-        from topictool.inference.exact.plan import Plan
+        from topictool.bn.exact.plan import Plan
 
         plan = Plan(network, evidence)
         dot = junction_tree_dot(network, *plan.junction_tree, plan.sizes)
@@ -80,9 +80,9 @@ def _format_for(output: Path) -> str:
 
 
 def _marginals(network: Network, evidence: Evidence) -> tuple[Floats, ...] | None:
-    from topictool.inference.exact.junction_tree import answer
-    from topictool.inference.exact.plan import TooLargeError
-    from topictool.inference.question import Question
+    from topictool.bn.exact.junction_tree import answer
+    from topictool.bn.exact.plan import TooLargeError
+    from topictool.bn.question import Question
 
     try:
         return answer(Question(network, evidence, tuple(range(len(network.variables))))).tables

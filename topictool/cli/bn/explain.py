@@ -26,8 +26,8 @@ def explain(network_path: Path, output_format: str, **given: Any) -> None:
     Example:
       topictool bn explain corpora/networks/asia.bif -e xray=yes -e dysp=yes
     """
-    from topictool.inference.exact import junction_tree
-    from topictool.inference.exact.plan import TooLargeError
+    from topictool.bn.exact import junction_tree
+    from topictool.bn.exact.plan import TooLargeError
 
     network, evidence = load_with_evidence(network_path, **given)
     states, log_weight = junction_tree.explain(network, evidence)

@@ -11,8 +11,8 @@ from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import counted
 
 if TYPE_CHECKING:
+    from topictool.bn.learning.fitting import Fit
     from topictool.core.arrays import Ints
-    from topictool.inference.learning.fitting import Fit
 
 
 @click.command()
@@ -48,9 +48,9 @@ def fit(
       topictool bn sample corpora/networks/asia.bif -n 5000 > cases.tsv
       topictool bn fit corpora/networks/asia.bif cases.tsv -o learned.bif
     """
-    from topictool.inference.learning.fitting import fit_tables
-    from topictool.inference.learning.training_cases import read_training_cases
-    from topictool.network.sketch import read_graph
+    from topictool.bn.learning.fitting import fit_tables
+    from topictool.bn.learning.training_cases import read_training_cases
+    from topictool.bn.sketch import read_graph
 
     check_one_stdin(graph_path, cases_path)
     write = network_writer(output, [graph_path, cases_path])
@@ -64,7 +64,7 @@ def fit(
 
 
 def _summarise(result: Fit, cases: Ints) -> None:
-    from topictool.inference.question import UNOBSERVED
+    from topictool.bn.question import UNOBSERVED
 
     summary = f"Fitted {counted(cases.shape[1], 'table')} to {counted(len(cases), 'case')}"
     if gaps := int((cases == UNOBSERVED).sum()):

@@ -13,7 +13,7 @@ from topictool.core.escaping import printable
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
-    from topictool.network.model import Network
+    from topictool.bn.model import Network
 
 
 @click.command()
@@ -31,9 +31,9 @@ def independent(network_path: Path, first: str, second: str, given: tuple[str, .
     Example:
       topictool bn independent corpora/networks/student.bif Difficulty Intelligence --given Letter
     """
-    from topictool.network.formats import read_network
-    from topictool.network.graph import open_path
-    from topictool.network.names import find_variable
+    from topictool.bn.formats import read_network
+    from topictool.bn.graph import open_path
+    from topictool.bn.names import find_variable
 
     network = read_network(network_path)
     with located(display_name(network_path)):
@@ -52,7 +52,7 @@ def independent(network_path: Path, first: str, second: str, given: tuple[str, .
 
 
 def _explanation(network: Network, path: Sequence[int], given: Sequence[int]) -> Iterator[str]:
-    from topictool.network.graph import nearest_below
+    from topictool.bn.graph import nearest_below
 
     names = [variable.name for variable in network.variables]
     arrows = [

@@ -14,7 +14,7 @@ from topictool.cli.rows import write_rows
 from topictool.core.errors import in_bytes
 
 if TYPE_CHECKING:
-    from topictool.network.model import Factor, Network
+    from topictool.bn.model import Factor, Network
 
 type Fact = tuple[str, str | int]
 
@@ -33,7 +33,7 @@ def info(network_path: Path, names: tuple[str, ...], output_format: str) -> None
       topictool bn info corpora/networks/student.bif
       topictool bn info corpora/networks/student.bif Grade
     """
-    from topictool.network.formats import read_network
+    from topictool.bn.formats import read_network
 
     network = read_network(network_path)
     facts: Iterable[Fact]
@@ -63,7 +63,7 @@ def _sizes(network: Network) -> Iterator[Fact]:
 
 
 def _cost(network: Network) -> Iterator[Fact]:
-    from topictool.inference.exact.plan import Plan
+    from topictool.bn.exact.plan import Plan
 
     plan = Plan(network)
     cliques = plan.junction_tree.cliques
@@ -77,7 +77,7 @@ def _cost(network: Network) -> Iterator[Fact]:
 
 
 def _contents(network: Network) -> Iterator[Fact]:
-    from topictool.network.graph import topological_order
+    from topictool.bn.graph import topological_order
 
     order = topological_order(network) if network.directed else range(len(network.factors))
     terms = " ".join(_term(network, network.factors[factor]) for factor in order)
@@ -87,7 +87,7 @@ def _contents(network: Network) -> Iterator[Fact]:
 
 
 def _about_variable(network: Network, variable: int) -> Iterator[Fact]:
-    from topictool.network.graph import children, markov_blanket
+    from topictool.bn.graph import children, markov_blanket
 
     name, states, label = network.variables[variable]
     yield "variable", name

@@ -16,8 +16,8 @@ from topictool.core.errors import InputError, counted, listed, located
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
-    from topictool.inference.question import Evidence
-    from topictool.network.model import Network
+    from topictool.bn.model import Network
+    from topictool.bn.question import Evidence
 
 
 network_argument = click.argument("network_path", metavar="NETWORK", type=PATH)
@@ -74,11 +74,11 @@ def load_with_evidence(
 
     The command's `other_inputs` are only checked not to compete for stdin.
     """
-    from topictool.inference.findings import merge_findings, parse_likelihoods, read_findings
-    from topictool.inference.question import Evidence
-    from topictool.network.formats import read_network
-    from topictool.network.interventions import intervene
-    from topictool.network.names import find_finding
+    from topictool.bn.findings import merge_findings, parse_likelihoods, read_findings
+    from topictool.bn.formats import read_network
+    from topictool.bn.interventions import intervene
+    from topictool.bn.names import find_finding
+    from topictool.bn.question import Evidence
 
     check_one_stdin(network_path, evidence_file, *other_inputs)
     network = read_network(network_path)
@@ -99,7 +99,7 @@ def load_with_evidence(
 
 def variables_named(network: Network, network_path: Path, names: Iterable[str]) -> list[int]:
     """Each variable once, in the order named. A name may be several, with commas between."""
-    from topictool.network.names import find_variable, is_variable
+    from topictool.bn.names import find_variable, is_variable
 
     variables = []
     for name in names:
@@ -115,7 +115,7 @@ def network_writer(
     output: Path | None, inputs: Sequence[Path], format_name: str | None = None
 ) -> Callable[[Network], None]:
     """Refuse a bad destination before any work is done. With none, or -, write to stdout."""
-    from topictool.network import formats
+    from topictool.bn import formats
 
     if output is None or output == Path("-"):
         chosen = format_name or "bif"

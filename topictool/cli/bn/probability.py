@@ -28,8 +28,8 @@ def probability(network_path: Path, output_format: str, **given: Any) -> None:
     Example:
       topictool bn probability corpora/networks/student.bif -e Letter=l1
     """
-    from topictool.inference.exact.junction_tree import log_mass, log_normaliser
-    from topictool.inference.reduction import ImpossibleError
+    from topictool.bn.exact.junction_tree import log_mass, log_normaliser
+    from topictool.bn.reduction import ImpossibleError
 
     network, evidence = load_with_evidence(network_path, **given)
     log_total = log_normaliser(network)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from topictool.bn import engines
 from topictool.cli.bn.options import (
     evidence_options,
     load_with_evidence,
@@ -25,10 +26,9 @@ from topictool.cli.options import (
 from topictool.cli.rows import write_rows
 from topictool.cli.terminal import progress_bar, say
 from topictool.core.errors import InputError, counted, listed
-from topictool.inference import engines
 
 if TYPE_CHECKING:
-    from topictool.inference.question import Effort, Question
+    from topictool.bn.question import Effort, Question
 
 _MOST_JOINT_ROWS = 2_000_000
 _MOST_JOINT_VARIABLES = 50
@@ -83,7 +83,7 @@ def query(
       topictool bn query corpora/networks/asia.bif lung tub --joint -e xray=yes
       topictool bn query corpora/networks/asia.bif lung --do smoke=no --likelihood xray=0.8,0.3
     """
-    from topictool.inference.question import Effort, Question
+    from topictool.bn.question import Effort, Question
 
     network, evidence = load_with_evidence(network_path, cases_path, **given)
     targets = variables_named(network, network_path, names) or range(len(network.variables))
@@ -151,9 +151,9 @@ def _answer_cases(
     question: Question, path: Path, method: str, effort: Effort, output_format: str
 ) -> set[str]:
     """Returns the methods that answered."""
+    from topictool.bn.case_files import read_cases
+    from topictool.bn.cases import CaseAnswerer
     from topictool.cli.bn.case_rows import CaseWriter
-    from topictool.inference.case_files import read_cases
-    from topictool.inference.cases import CaseAnswerer
 
     answerer = CaseAnswerer(question, method, effort)
 

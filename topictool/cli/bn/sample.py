@@ -37,7 +37,7 @@ def sample(network_path: Path, count: int, seed: int, output_format: str, **give
     """
     import numpy as np
 
-    from topictool.inference.estimation.posterior_cases import case_sampler
+    from topictool.bn.approximate.posterior_cases import case_sampler
 
     network, evidence = load_with_evidence(network_path, **given)
     draw = case_sampler(network, evidence)

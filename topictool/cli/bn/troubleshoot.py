@@ -19,8 +19,8 @@ from topictool.core.errors import located
 from topictool.core.streams import display_name
 
 if TYPE_CHECKING:
-    from topictool.inference.decisions.troubleshooting import Advice
-    from topictool.network.model import Network
+    from topictool.bn.decisions.troubleshooting import Advice
+    from topictool.bn.model import Network
 
 _COLUMNS = ["step", "action", "variable", "fault", "solved", "expected_cost"]
 
@@ -66,11 +66,11 @@ def troubleshoot(
       topictool bn troubleshoot corpora/networks/car-start.bif Starts=no\
     --costs corpora/networks/car-costs.csv
     """
-    from topictool.inference.decisions import troubleshooting
-    from topictool.inference.decisions.costs import read_costs
-    from topictool.inference.decisions.situation import Situation
-    from topictool.inference.findings import merge_findings
-    from topictool.network.names import find_finding
+    from topictool.bn.decisions import troubleshooting
+    from topictool.bn.decisions.costs import read_costs
+    from topictool.bn.decisions.situation import Situation
+    from topictool.bn.findings import merge_findings
+    from topictool.bn.names import find_finding
 
     if after and not repaired:
         raise click.UsageError("--after needs --repaired; until then, give findings with -e.")

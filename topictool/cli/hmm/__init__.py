@@ -6,9 +6,10 @@ from topictool.cli.hmm.questions import decode, filter_states, score, smooth
 from topictool.cli.hmm.sample import sample
 from topictool.cli.hmm.train import train
 from topictool.cli.hmm.unroll import unroll
+from topictool.cli.terminal import Group
 
 
-@click.group(commands=[filter_states, smooth, decode, score, train, sample, unroll])
+@click.group(cls=Group, commands=[filter_states, smooth, decode, score, train, sample, unroll])
 def hmm() -> None:
     """Decode, score and train hidden Markov models.
 

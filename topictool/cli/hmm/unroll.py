@@ -22,9 +22,9 @@ def unroll(model_path: Path, steps: int, output: Path) -> None:
       topictool hmm unroll corpora/hmm/weather.json --steps 2 -o chain.bif
       topictool bn query chain.bif state_1 -e symbol_1=umbrella -e symbol_2=umbrella
     """
+    from topictool.bn.formats import network_writer
     from topictool.hmm.model_file import read_model
     from topictool.hmm.unrolling import unroll
-    from topictool.network.formats import network_writer
 
     write = network_writer(output, inputs=[model_path])
     write(unroll(read_model(model_path), steps))

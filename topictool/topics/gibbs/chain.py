@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from topictool.core.arrays import Floats, Ints, Singles, aligned_zeros
-from topictool.core.jit import kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import Array, padded
 from topictool.corpus.corpus import Corpus
+from topictool.native.jit import kernel
+from topictool.native.vectors import Array, padded
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.draws import Priors, Stage, Topics
 from topictool.topics.gibbs.layout import Layout, Schedule, arrange

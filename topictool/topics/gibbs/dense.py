@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
-from topictool.core.jit import helper, kernel
-from topictool.core.vectors import (
+from topictool.native.jit import helper, kernel
+from topictool.native.vectors import (
     LANES,
     Array,
     load,

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topictool.core.arrays import Ints, Singles
-from topictool.core.jit import helper
-from topictool.core.vectors import (
+from topictool.native.jit import helper
+from topictool.native.vectors import (
     LANES,
     Array,
     Vector,

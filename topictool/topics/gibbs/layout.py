@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topictool.core.arrays import Ints, Longs
-from topictool.corpus.bags import Bags, offsets_of
+from topictool.core.arrays import Ints, Longs, offsets_of
+from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 
 _TOKENS_SORTED_AT_ONCE = 1 << 15

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Ints, Longs, Singles
-from topictool.core.jit import helper, kernel
-from topictool.core.vectors import LANES, Array, find_lane
+from topictool.native.jit import helper, kernel
+from topictool.native.vectors import LANES, Array, find_lane
 from topictool.topics.gibbs.draws import Topics, add_at
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from topictool.core.errors import InputError, counted, in_bytes
 from topictool.core.machine import memory_limit
-from topictool.core.vectors import LANES, padded
 from topictool.corpus.corpus import Corpus
+from topictool.native.vectors import LANES, padded
 from topictool.topics.gibbs.chain import Counts
 from topictool.topics.gibbs.dense import DenseCounts, keeps_documents
 from topictool.topics.gibbs.layout import Schedule

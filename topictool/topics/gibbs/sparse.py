@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
-from topictool.core.jit import helper, kernel
-from topictool.core.vectors import (
+from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros, offsets_of
+from topictool.native.jit import helper, kernel
+from topictool.native.vectors import (
     LANES,
     Array,
     decrement_at_key,
@@ -26,7 +26,6 @@ from topictool.core.vectors import (
     store,
     uniforms,
 )
-from topictool.corpus.bags import offsets_of
 from topictool.topics.gibbs.draws import (
     Batch,
     Priors,

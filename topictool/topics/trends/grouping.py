@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from topictool.core.errors import InputError, listed
 from topictool.core.streams import STDIN
-from topictool.corpus.documents import Reading
-from topictool.corpus.sources.kinds import TABLES, kind_of
+from topictool.sources.document import Reading
+from topictool.sources.kinds import TABLES, kind_of
 from topictool.topics.trends import dates
 from topictool.topics.trends.dates import PERIODS, Written
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted
-from topictool.corpus.documents import Reading
-from topictool.topics.applying.inferring import Inferred, infer_inputs
+from topictool.core.machine import check_memory
+from topictool.sources.document import Reading
+from topictool.topics.inference.inferring import Inferred, infer_inputs
 from topictool.topics.model import TopicModel
-from topictool.topics.settings import check_memory
 from topictool.topics.trends.grouping import Grouping, Groups, Slots
 
 log = logging.getLogger(__name__)

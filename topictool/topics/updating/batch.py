@@ -8,14 +8,14 @@ import numpy as np
 
 from topictool.core.errors import InputError, counted, listed
 from topictool.core.streams import display_name
-from topictool.corpus.confidentiality import in_several_sources
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.counting import count_terms
-from topictool.corpus.documents import Reading
 from topictool.corpus.ingest import Size
 from topictool.corpus.inputs import Inputs
-from topictool.corpus.shard import Shard
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.sources.document import Reading
+from topictool.text.confidentiality import in_several_sources
+from topictool.text.shard import Shard
 from topictool.topics.model import TopicModel
 from topictool.topics.updating.repeats import check_counts_are_new, without_repeats
 

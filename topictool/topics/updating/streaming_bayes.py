@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from topictool.core.arrays import Floats, Longs, Singles, aligned_zeros
-from topictool.core.machine import Workers
-from topictool.core.vectors import padded
-from topictool.corpus.analyzer import Analyzer
+from topictool.core.machine import Workers, check_memory
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import TermTotals, Vocabulary
+from topictool.native.vectors import padded
+from topictool.text.analyzer import Analyzer
 from topictool.topics.model import TopicModel
 from topictool.topics.provenance import fingerprints_of, remembered
-from topictool.topics.settings import OnStep, Step, check_memory
+from topictool.topics.settings import OnStep, Step
 from topictool.topics.variational.expectation import Rule, expect, own_words
 
 _CELLS_AT_ONCE = 1 << 24  # tokens x topics

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
-from topictool.core.jit import helper, kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import LANES, load, splat, store
 from topictool.corpus.bags import Counts
+from topictool.native.jit import helper, kernel
+from topictool.native.vectors import LANES, load, splat, store
 from topictool.topics.variational.lanes import exp_digamma, larger, sum_lanes
 
 _CELLS_PER_JOB = 1 << 20

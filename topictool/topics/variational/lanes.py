@@ -4,9 +4,9 @@
 
 from numba import types
 
-from topictool.core.jit import helper
-from topictool.core.lowering import INT, LANES, VECTOR, Emitter, primitive
-from topictool.core.vectors import Vector, splat
+from topictool.native.jit import helper
+from topictool.native.lowering import INT, LANES, VECTOR, Emitter, primitive
+from topictool.native.vectors import Vector, splat
 
 _LEAST_ARGUMENT = 1 / 30  # exp(digamma) is 5e-14 there, so products of two stay within float32
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Longs
+from topictool.core.arrays import Longs, offsets_of
 from topictool.core.machine import Workers
-from topictool.corpus.bags import Bags, Counts, offsets_of
+from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.topics.variational.expectation import Expected, expect
 

@@ -6,8 +6,8 @@ if its documents are short, since on long ones they predict unseen text no bette
 """
 
 from topictool.core.machine import Workers
-from topictool.core.vectors import LANES
 from topictool.corpus.corpus import Corpus
+from topictool.native.vectors import LANES
 from topictool.topics.merging import spare_topics
 from topictool.topics.settings import Settings
 from topictool.topics.variational.minibatches import Minibatches

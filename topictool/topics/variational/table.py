@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from topictool.core.arrays import Floats, Singles, aligned_zeros
-from topictool.core.jit import kernel
 from topictool.core.machine import Workers
-from topictool.core.vectors import LANES, load, padded, splat, store
+from topictool.native.jit import kernel
+from topictool.native.vectors import LANES, load, padded, splat, store
 from topictool.topics.merging import merge_plan
 from topictool.topics.seeds import Anchors
 from topictool.topics.variational.lanes import exp_digamma, larger

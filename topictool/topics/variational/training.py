@@ -4,11 +4,11 @@ import math
 from contextlib import nullcontext
 
 from topictool.cluster.connection import connected
-from topictool.core.machine import Workers
-from topictool.core.vectors import padded
+from topictool.core.machine import Workers, check_memory
 from topictool.corpus.corpus import Corpus
+from topictool.native.vectors import padded
 from topictool.topics.merging import spare_topics
-from topictool.topics.settings import Fit, OnStep, Settings, State, Step, check_memory
+from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 from topictool.topics.variational.batch import Batch
 from topictool.topics.variational.expectation import Rule
 from topictool.topics.variational.minibatches import Minibatches, minibatch_tokens

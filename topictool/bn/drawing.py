@@ -1,0 +1,169 @@
+"""Networks and junction trees as Graphviz DOT, and pictures made from it."""
+
+import html
+import subprocess
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import prod
+
+from topictool.bn.model import Network, Variable
+from topictool.core.arrays import Floats
+from topictool.core.errors import InputError, counted
+from topictool.core.outputs import Kind, starting_like
+
+_BAR_POINTS = 60
+_MOST_STATES_SHOWN = 12
+_NAMES_PER_LINE = 3
+_INK, _LINE, _BAR, _TRACK = "#1f2933", "#7b8794", "#2f6fb0", "#e4e9ef"
+_PLAIN, _OBSERVED, _SET = "#ffffff", "#c9d1da", "#fbe3b5"
+_STYLE = (
+    "graph [nodesep=0.3, ranksep=0.4, pad=0.15];",
+    f'node [shape=box, style="rounded,filled", fillcolor="{_PLAIN}", color="{_LINE}", '
+    f'fontcolor="{_INK}", fontname="Helvetica", fontsize=11, margin="0.1,0.07", height=0.3];',
+    f'edge [color="{_LINE}", fontcolor="{_INK}", fontname="Helvetica", fontsize=9, arrowsize=0.7];',
+)
+
+# By format. The signs of our own keep a typed graph, a drawing or a paper from being replaced.
+PICTURES = {
+    "dot": Kind(
+        "a graph from `bn draw`", (".dot", ".gv"), starting_like(rb"[^\n]*\n  graph \[nodesep=0.3,")
+    ),
+    "svg": Kind("an SVG picture from Graphviz", (".svg",), starting_like(rb".{0,300}by graphviz")),
+    "png": Kind("a PNG picture", (".png",), starting_like(rb"\x89PNG"), is_text=False),
+    "pdf": Kind(
+        "a PDF picture from Graphviz",
+        (".pdf",),
+        starting_like(rb"%PDF-1..\n%\xb5\xed\xae\xfb"),  # as its library, cairo, starts them
+        is_text=False,
+    ),
+}
+
+
+def network_dot(
+    network: Network,
+    marginals: Sequence[Floats] | None = None,
+    observed: Collection[int] = (),
+    intervened: Collection[int] = (),
+) -> str:
+    """Draw the graph, with bars if given every variable's marginal, and with evidence shaded."""
+    ids = [_quoted(variable.name) for variable in network.variables]
+    lines = []
+    for index, variable in enumerate(network.variables):
+        label = _title(variable) if marginals is None else _bar_chart(variable, marginals[index])
+        fill = _SET if index in intervened else _OBSERVED if index in observed else None
+        shading = f', fillcolor="{fill}"' if fill else ""
+        lines.append(f"{ids[index]} [label=<{label}>{shading}];")
+    if not network.directed:
+        return _document("graph", network.name, [*lines, *_factor_links(network, ids)])
+    for child, child_id in enumerate(ids):
+        lines += [f"{ids[parent]} -> {child_id};" for parent in network.parents(child)]
+    return _document("digraph", network.name, lines)
+
+
+def junction_tree_dot(
+    network: Network,
+    cliques: Sequence[Sequence[int]],
+    links: Iterable[tuple[int, int]],
+    state_counts: Mapping[int, int],
+) -> str:
+    """Draw each clique with the size of its table, and each link with its separator."""
+    lines = []
+    for index, clique in enumerate(cliques):
+        size = counted(prod(state_counts[variable] for variable in clique), "entry", "entries")
+        caption = f'<font point-size="9" color="{_BAR}">{size}</font>'
+        lines.append(f"clique{index} [label=<{_name_lines(network, clique)}<br/>{caption}>];")
+    for lower, upper in links:
+        if separator := set(cliques[upper]) & set(cliques[lower]):
+            label = f'<table border="0"><tr><td>{_name_lines(network, separator)}</td></tr></table>'
+            lines.append(f"clique{upper} -- clique{lower} [label=<{label}>];")
+    return _document("graph", network.name, lines)
+
+
+def render(dot: str, picture_format: str) -> bytes:
+    """Lay out DOT with Graphviz, in one of its output formats."""
+    try:
+        command = ["dot", f"-T{picture_format}"]
+        return subprocess.run(command, input=dot.encode(), capture_output=True, check=True).stdout
+    except FileNotFoundError as error:
+        raise InputError(
+            "Pictures need Graphviz's dot program; install Graphviz, or write a .dot file."
+        ) from error
+    except subprocess.CalledProcessError as error:
+        cause = error.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise InputError(f"Graphviz failed ({cause}); write a .dot file instead.") from error
+
+
+def _document(kind: str, name: str, lines: Iterable[str]) -> str:
+    body = "".join(f"  {line}\n" for line in (*_STYLE, *lines))
+    return f"{kind} {_quoted(name)} {{\n{body}}}\n"
+
+
+def _factor_links(network: Network, ids: Sequence[str]) -> list[str]:
+    """A line for each pair, and a small square joined to the variables of each wider factor."""
+    lines = []
+    scopes = dict.fromkeys(tuple(sorted(factor.scope)) for factor in network.factors)
+    for index, scope in enumerate(scopes):
+        if len(scope) == 2:
+            lines.append(f"{ids[scope[0]]} -- {ids[scope[1]]};")
+        elif len(scope) > 2:
+            square = f'label="", style=filled, fillcolor="{_INK}", width=0.1, height=0.1'
+            lines.append(f"factor{index} [{square}];")
+            lines += [f"factor{index} -- {ids[variable]};" for variable in scope]
+    return lines
+
+
+def _title(variable: Variable) -> str:
+    return f"<b>{_text(variable.label or variable.name)}</b>"
+
+
+def _bar_chart(variable: Variable, marginal: Floats) -> str:
+    ranked = (-marginal).argsort(kind="stable")
+    shown, hidden = ranked[:_MOST_STATES_SHOWN], ranked[_MOST_STATES_SHOWN:]
+    bars = [(variable.states[state], marginal[state]) for state in sorted(shown)]
+    if hidden.size:
+        bars.append((f"{hidden.size:,} more", marginal[hidden].sum()))
+    rows = "".join(
+        f'<tr><td align="left">{_text(state)}</td>{_bar(share)}'
+        f'<td align="right">{_percent(share)}</td></tr>'
+        for state, share in bars
+    )
+    return (
+        '<table border="0" cellspacing="0" cellpadding="2">'
+        f'<tr><td colspan="3">{_title(variable)}</td></tr>{rows}</table>'
+    )
+
+
+def _bar(share: float) -> str:
+    filled = round(share * _BAR_POINTS)
+    cells = "".join(
+        f'<td width="{width}" height="9" fixedsize="true" bgcolor="{colour}"></td>'
+        for width, colour in ((filled, _BAR), (_BAR_POINTS - filled, _TRACK))
+        if width
+    )
+    return f'<td><table border="0" cellspacing="0" cellpadding="0"><tr>{cells}</tr></table></td>'
+
+
+def _percent(share: float) -> str:
+    """One decimal, but what is only nearly certain never passes for certain."""
+    if share == 0 or share > 1 - 1e-12:
+        return f"{share:.0%}"
+    return "&lt;0.1%" if share < 0.0005 else "&gt;99.9%" if share >= 0.9995 else f"{share:.1%}"
+
+
+def _name_lines(network: Network, variables: Iterable[int]) -> str:
+    names = [_text(name) for name in network.names(sorted(variables))]
+    starts = range(0, len(names), _NAMES_PER_LINE)
+    return ",<br/>".join(", ".join(names[start : start + _NAMES_PER_LINE]) for start in starts)
+
+
+def _literal(text: str) -> str:
+    r"""Spell out control characters, and keep Graphviz from expanding \N and its like."""
+    spelt = (char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(spelt).replace("\\", "\\\\")
+
+
+def _quoted(name: str) -> str:
+    return '"' + _literal(name).replace('"', '\\"') + '"'
+
+
+def _text(text: str) -> str:
+    return html.escape(_literal(text), quote=False) or " "

@@ -1,0 +1,1 @@
+"""Compiled kernels and their vector operations. Nothing else uses Numba's internals."""

@@ -1,0 +1,1 @@
+"""From text to terms: words, stop lists, negation and phrases."""

@@ -1,0 +1,189 @@
+"""From text to terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from topictool.core.arrays import Longs
+from topictool.core.errors import InputError, counted, listed
+from topictool.text import cues, english, negation, words
+from topictool.text.languages import stemmer
+from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon
+from topictool.text.phrases import Phrase, Phrases
+from topictool.text.shard import Shard
+
+# Raised whenever the same settings would give other terms. There is only ever one set of rules:
+# docs/architecture.md says how the files of earlier versions go on working.
+VERSION = 1
+
+NEGATION_CUE = "negation cue"
+
+
+class Span(NamedTuple):
+    """What became of text[start:end]: a term, or else the reason why it was dropped."""
+
+    start: int
+    end: int
+    term: str | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Analyzer:
+    """A plain callable, wholly described by the data that a model stores. One thread at a time."""
+
+    # The corpus came as terms or counts. Text is then only cut into words, which are given the
+    # corpus's `spellings`: those of its terms that cutting alone would not produce.
+    ready_made: bool = False
+    spellings: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ("english",)  # the main one first
+    stop_words: tuple[str, ...] = tuple(sorted(english.STOP_WORDS))
+    stem: bool = False
+    negation: bool = True
+    phrases: tuple[Phrase, ...] = ()
+    version: int = VERSION  # of the rules that made the corpus
+    known_words: tuple[str, ...] = field(default=(), repr=False)  # see matched_to; not stored
+
+    def __post_init__(self) -> None:
+        if self.ready_made:
+            vars(self).update(languages=(), stop_words=(), stem=False, negation=False, phrases=())
+
+    def __call__(self, text: str) -> list[str]:
+        return next(self.join_phrases(self.analyse([text])).documents())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies leave the caches behind."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def for_terms(cls, terms: Sequence[str]) -> Self:
+        """The analyzer with which a model of ready-made terms reads ordinary text."""
+        odd = [t for t in terms if not (t.isalpha() and t.isascii() and t.islower())]
+        twins = {words.fold(term) for term in odd}.intersection(terms)
+        return cls(ready_made=True, spellings=tuple(sorted(twins.union(odd))))
+
+    def matched_to(self, vocabulary: Sequence[str]) -> Self:
+        """If earlier rules made the vocabulary, the analyzer that spells terms as it does."""
+        if self.version == VERSION:
+            return self
+        return replace(self, known_words=(*vocabulary, *chain.from_iterable(self.phrases)))
+
+    def analyse(self, texts: Sequence[str]) -> Shard:
+        """The terms of the texts, before phrases are joined."""
+        return self._select(*self._lexicon.encode(texts))[0]
+
+    def join_phrases(self, shard: Shard) -> Shard:
+        return self._phrases.apply(shard)
+
+    def explain(self, text: str) -> list[Span]:
+        """Every term and every dropped word, in order. The terms are those of self(text)."""
+        located = list(self._lexicon.locate(text))
+        codes = np.array([piece.code for piece in located], np.int64)
+        shard, kept = self._select(codes, np.array([0, len(codes)]))
+        spans = [
+            Span(start, end, None, NEGATION_CUE if kind == words.WORD else kind)
+            for start, end, kind, _ in located
+        ]
+        seconds = self._phrases.find(shard) + 1
+        lasts = np.delete(kept, seconds - 1).tolist()
+        terms = next(self.join_phrases(shard).documents())
+        for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
+            spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
+            spans[first] = Span(located[first].start, located[last].end, term, None)
+        return [span for span in spans if span.reason != words.PUNCTUATION]
+
+    def differences(self, other: Analyzer) -> list[str]:
+        """The settings that keep this analyzer from reading a corpus stored by the other."""
+        if self.ready_made or other.ready_made:
+            return [] if self.ready_made == other.ready_made else ["use of ready-made terms"]
+        settings = {
+            "stop words": self.stop_words != other.stop_words,
+            "stemming": self._stemmed_as != other._stemmed_as,
+            "negation": self.negation != other.negation,
+        }
+        return [name for name, differs in settings.items() if differs]
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__getstate__().items() if name != "known_words"}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """Raises KeyError, TypeError or ValueError if `stored` is damaged."""
+        if (version := int(stored["version"])) > VERSION:
+            raise InputError("its terms were made by a later topictool; upgrade to open it.")
+        lists = {
+            name: tuple(map(str, stored[name])) for name in ("spellings", "languages", "stop_words")
+        }
+        flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
+        phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
+        settings: dict[str, Any] = lists | flags
+        return cls(**settings, phrases=phrases, version=version)
+
+    def describe(self) -> dict[str, str]:
+        """The settings in words, for `topictool info`."""
+        if self.ready_made:
+            return {"terms": "taken as given"}
+        examples = listed((" ".join(phrase) for phrase in self.phrases), 3)
+        return {
+            "language": ", ".join(self.languages).title() or "none",
+            "stop words": counted(len(self.stop_words), "word"),
+            "stemming": "on" if self.stem else "off",
+            "negation": "marked" if self.negation else "ignored",
+            "phrases": examples or "none",
+        }
+
+    @property
+    def _stemmed_as(self) -> str | None:
+        return self.languages[0] if self.stem and self.languages else None
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        stem = stemmer(self._stemmed_as) if self._stemmed_as else str
+        if not self.known_words:
+            return Lexicon(frozenset(self.stop_words), stem, self.spellings)
+        from topictool.text.respelling import Respelling
+
+        respell = Respelling(self.known_words)
+        return Lexicon(frozenset(self.stop_words), lambda word: respell(stem(word)), self.spellings)
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        return Phrases(self.phrases)
+
+    def _select(self, codes: Longs, offsets: Longs) -> tuple[Shard, Longs]:
+        """The shard of the codes that are terms, and their positions among all the codes."""
+        parts, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
+        joinable = codes & JOINABLE != 0
+        after_namers = np.flatnonzero(parts == ord(cues.NAMER)) + 1
+        letters = after_namers[parts[after_namers] == ord(cues.LETTER)]
+        numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
+        denied = np.zeros(len(codes), np.bool_)
+        if self.negation:
+            denied, in_denial = negation.find_denials(parts.tobytes().decode())
+            numbers[in_denial & (parts == ord(cues.DENIAL))] = 0
+        kept = np.flatnonzero(numbers)
+        denied, joinable = denied[kept], joinable[kept]
+        adjacent = joinable.copy()
+        adjacent[:1] = False
+        adjacent[1:] &= joinable[:-1] & (np.diff(kept) == 1) & (denied[1:] == denied[:-1])
+        distinct, tokens = _by_first_appearance(numbers[kept] * 2 + denied)
+        terms = list(map(self._lexicon.terms.__getitem__, (distinct >> 1).tolist()))
+        for index in np.flatnonzero(distinct & 1).tolist():
+            terms[index] = negation.PREFIX + terms[index]
+        ids = list(map(str, range(len(offsets) - 1)))
+        starts = np.searchsorted(kept, offsets)
+        return Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent), kept
+
+
+def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:
+    """Like np.unique with its inverse, but with no sorting, and blind to the keys' values."""
+    positions, table = np.arange(len(keys)), np.empty(keys.max(initial=0) + 1, np.int64)
+    table[keys] = len(keys)
+    np.minimum.at(table, keys, positions)
+    distinct = keys[table[keys] == positions]
+    table[distinct] = positions[: len(distinct)]
+    return distinct, table[keys]

@@ -1,0 +1,183 @@
+"""Text as an array of codes, with the work done once for each distinct run of characters."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence, Set
+from itertools import accumulate
+from struct import Struct
+from typing import NamedTuple
+
+import numpy as np
+
+from topictool.core.arrays import Longs, offsets_of
+from topictool.text import cues, words
+from topictool.text.english import ACRONYMS
+
+STOP_WORD = "stop word"
+
+# A code has a term's number (0 for none) above this flag, and a role in its lowest byte.
+JOINABLE = 1 << 8
+NUMBER_SHIFT = 9
+
+_pack = Struct("<q").pack
+_QUANTITY = _pack(ord(cues.QUANTITY))
+
+_MOST_CHUNKS = 600_000
+_LONGEST_REMEMBERED = 80
+_OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
+# A line break ends a sentence, unless the text is only wrapped there.
+_BREAK = " \0 "  # not a full stop, which a ready-made vocabulary may have as a term
+_SMALL_LETTER = "[a-zß-ÿа-я]"
+_LINE_END = re.compile(rf"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+{_SMALL_LETTER})")
+# The break in a hyphenated word, but not in "pre- and post-war". Starting at the line feed lets the
+# search skip from line to line.
+_AFTER_HYPHEN = "|".join(rf"(?<=[^\W\d_]{{2}}[-‐\xad¬]{gap}\n)" for gap in ("", "[ \r]", " \r"))
+_WORD_BREAK = re.compile(
+    rf"(\n(?<=[-‐\xad¬ \r]\n)(?:{_AFTER_HYPHEN})[ \t]*+)(?={_SMALL_LETTER})(?!(?:and|or|und|oder) )"
+)
+_ACRONYM = re.compile("|".join(ACRONYMS))
+_RECORD_LABEL = re.compile(r"\bmrn[ \t:#=.]{1,8}+(?=[a-z-]{0,8}\d)", re.IGNORECASE)
+_SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
+_CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
+
+
+class Located(NamedTuple):
+    start: int
+    end: int
+    kind: str  # as in `words`, or STOP_WORD
+    code: int
+
+
+class Lexicon(dict[str, bytes]):
+    """Maps each chunk between white space to its packed codes, so that C code can do the rest."""
+
+    def __init__(
+        self, stop_words: Set[str], stem: Callable[[str], str], spellings: Sequence[str]
+    ) -> None:
+        self._stop_words, self._stem = stop_words, stem
+        self._spellings = {words.fold(word): word for word in spellings}
+        self._spellings.update(zip(spellings, spellings, strict=True))
+        self._acronyms = {word for word in ACRONYMS - stop_words if word.lower() in stop_words}
+        self._forget()
+
+    def encode(self, texts: Sequence[str]) -> tuple[Longs, Longs]:
+        """The codes of all the texts, with a boundary after each, and where each text starts."""
+        if len(self) + len(self.terms) > _MOST_CHUNKS:
+            self._forget()
+        packed = list(map(self._packed_text, texts))
+        lengths = np.fromiter(map(len, packed), np.int64) // 8
+        return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
+
+    def locate(self, text: str) -> Iterator[Located]:
+        """The codes that `encode` gives for one text, each with its place."""
+        kept, removed = _cut_at_hyphens(_regular(text))
+        joints, shifts = list(accumulate(map(len, kept[:-1]))), [0, *accumulate(removed)]
+        for match in _CHUNK.finditer("".join(kept) + _BREAK):
+            chunk = match[0].strip() or _BREAK.strip()
+            for start, end, kind, code in self._located(chunk, match.start()):
+                first, last = bisect_right(joints, start), bisect_left(joints, end)
+                yield Located(start + shifts[first], end + shifts[max(first, last)], kind, code)
+
+    def __missing__(self, chunk: str) -> bytes:
+        size = len(chunk)
+        if size > _LONGEST_REMEMBERED:
+            return self._packed(chunk)
+        is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
+        if is_plain_word and not self._spellings and chunk not in self._acronyms:
+            packed = self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
+        elif cut := self._edge(chunk):
+            packed = self[chunk[:cut]] + self[chunk[cut:]]
+        else:
+            packed = self._packed(chunk)
+        self[chunk] = packed
+        return packed
+
+    def term_code(self, term: str) -> int:
+        number = self._numbers.setdefault(term, new := len(self.terms))
+        if number == new:
+            self.terms.append(term)
+        return number << NUMBER_SHIFT
+
+    def _packed_text(self, text: str) -> bytes:
+        text = _LINE_END.sub(_BREAK, _regular(text))
+        if "\n" in text and _WORD_BREAK.search(text):
+            text = "".join(_cut_at_hyphens(text)[0])
+        slices = _SLICE.findall(text + _BREAK)
+        return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
+
+    def _forget(self) -> None:
+        self.clear()
+        self.terms = [""]
+        self._numbers: dict[str, int] = {}
+        # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
+        self._grams: dict[str, bytes] = {}
+
+    def _edge(self, chunk: str) -> int:
+        """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
+        size = len(chunk)
+        if size >= words.SHORTEST_ENCODED or chunk in self._spellings or "(-)" in chunk:
+            return 0
+        return len(chunk.rstrip(_CLOSERS)) % size or -len(chunk.lstrip(_OPENERS)) % size
+
+    def _located(self, chunk: str, at: int) -> Iterator[Located]:
+        if cut := self._edge(chunk):
+            yield from self._located(chunk[:cut], at)
+            yield from self._located(chunk[cut:], at + cut)
+            return
+        places = words.original_places(chunk)
+        for text, kind, start, end in self._pieces(chunk):
+            kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
+            end_place = places[min(end, len(places) - 1)]
+            code = int.from_bytes(self._code(text, kind), "little")
+            yield Located(at + places[start], at + end_place, kind_shown, code)
+
+    def _pieces(self, chunk: str) -> list[words.Piece]:
+        folded = words.fold(chunk)
+        if self._spellings and (given := self._spellings.get(chunk) or self._spellings.get(folded)):
+            return [(given, words.WORD, 0, len(folded))]
+        if chunk in self._acronyms:
+            return [(chunk, words.WORD, 0, len(chunk))]
+        return words.pieces(folded)
+
+    def _packed(self, chunk: str) -> bytes:
+        return b"".join([self._code(text, kind) for text, kind, _, _ in self._pieces(chunk)])
+
+    def _is_stop_word(self, text: str, kind: str) -> bool:
+        if kind == words.GRAM and all(character in self._stop_words for character in text):
+            return True
+        return text in self._stop_words and kind != words.PUNCTUATION
+
+    def _code(self, text: str, kind: str) -> bytes:
+        if kind == words.PUNCTUATION:
+            return _pack(ord(cues.role_of_mark(text)))
+        if kind not in (words.WORD, words.GRAM):
+            return _QUANTITY
+        if kind == words.WORD:
+            return self._word_code(text, kind)
+        return self._grams.get(text) or self._grams.setdefault(text, self._word_code(text, kind))
+
+    def _word_code(self, text: str, kind: str) -> bytes:
+        code = ord(cues.role_of_word(text))
+        if not self._is_stop_word(text, kind):
+            code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
+        return _pack(code)
+
+
+def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
+    """The text around each hyphen and break within a word, and how long each of those was."""
+    parts = _WORD_BREAK.split(text)
+    heads, breaks = parts[:-1:2], parts[1::2]
+    kept = [head.rstrip()[:-1] for head in heads]
+    removed = [len(a) - len(b) + len(c) for a, b, c in zip(heads, kept, breaks, strict=True)]
+    return [*kept, parts[-1]], removed
+
+
+def _regular(text: str) -> str:
+    """Settle what no one chunk can tell, leaving every character in its place."""
+    if "\n" not in text:  # old Macs end lines with a carriage return alone
+        text = text.replace("\r", "\n")
+    if text.isupper():  # where all is in capitals, they are no sign of an acronym
+        text = _ACRONYM.sub(lambda match: match[0].title(), text)
+    if "MRN" in text or "mrn" in text or "Mrn" in text:  # joined to its label, a code is dropped
+        text = _RECORD_LABEL.sub(lambda match: "mrn".ljust(len(match[0]), ":"), text)
+    return text

@@ -1,0 +1,75 @@
+"""Analysed documents, in pieces that each stand alone."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, count, pairwise, repeat
+from typing import Self
+
+import numpy as np
+
+from topictool.core.arrays import Bools, Ints, Longs, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """A run of documents. Document d is tokens[offsets[d]:offsets[d + 1]], indices into terms."""
+
+    ids: Sequence[str]
+    terms: Sequence[str]
+    tokens: Ints
+    offsets: Longs
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    ordered: bool = True  # false if it came from counts, which have lost the order of words
+    # Until phrases are applied: whether each token stood right after the one before it.
+    adjacent: Bools | None = None
+    passages: bool = False  # true if ID#n among the ids means passage n of the document ID
+
+    @classmethod
+    def of_terms(cls, documents: Iterable[Sequence[str]]) -> Shard:
+        """Documents given as lists of terms, with their positions as ids."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        tokens, ends = array("i"), [0]
+        for terms in documents:
+            tokens.fromlist(list(map(numbers.__getitem__, terms)))
+            ends.append(len(tokens))
+        ids = list(map(str, range(len(ends) - 1)))
+        return cls(ids, list(numbers), np.frombuffer(tokens, np.int32), np.array(ends, np.int64))
+
+    def documents(self) -> Iterator[list[str]]:
+        """Each document's terms."""
+        spelled = np.array(self.terms, dtype=object)[self.tokens]
+        return (spelled[start:stop].tolist() for start, stop in pairwise(self.offsets.tolist()))
+
+    def numbered(self, numbers: Mapping[str, int]) -> Ints:
+        """Each token's number in another list of terms, or -1."""
+        known = np.fromiter(map(numbers.get, self.terms, repeat(-1)), np.int32, len(self.terms))
+        return known[self.tokens]
+
+    def starts_source(self) -> Bools:
+        """For each document: whether it is a whole one, or the first passage of one."""
+        if not self.passages:
+            return np.ones(len(self.ids), np.bool_)
+        return np.array([name.endswith("#1") for name in self.ids], np.bool_)
+
+    def documents_where(self, kept: Bools) -> Self:
+        lengths = np.diff(self.offsets)
+        tokens = np.repeat(kept, lengths)
+        return replace(
+            self,
+            ids=list(compress(self.ids, kept)),
+            tokens=self.tokens[tokens],
+            offsets=offsets_of(lengths[kept]),
+            columns={name: list(compress(cells, kept)) for name, cells in self.columns.items()},
+            adjacent=None if self.adjacent is None else self.adjacent[tokens],
+        )
+
+
+def with_sources(shards: Iterable[Shard]) -> Iterator[tuple[Shard, Longs]]:
+    """Each shard, and its documents' numbers from 0, where the passages of one share a number."""
+    last = -1
+    for shard in shards:
+        starts = shard.starts_source()
+        yield shard, last + np.cumsum(starts)
+        last += int(starts.sum())

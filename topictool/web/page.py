@@ -1,0 +1,165 @@
+"""The report: a model's figures, and the page that shows them."""
+
+import base64
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Singles
+from topictool.core.errors import InputError, counted
+from topictool.topics.evaluation.flags import flag_topics
+from topictool.topics.evaluation.matching import likeness
+from topictool.topics.methods import METHODS
+from topictool.topics.model import TopicModel
+from topictool.topics.ranking import top_words
+from topictool.topics.trends.shares import Trends
+from topictool.web.files import asset, render
+from topictool.web.layout import SIDE, place_topics
+from topictool.web.survey import Survey
+
+TOPIC_LIMIT = 2000
+TREND_LIMIT = 500_000  # groups times topics
+
+_WORDS_SHOWN = 15
+_SLIDER_STEPS = 10
+_SEARCHABLE_WORDS = 100_000
+_TOPICS_PER_WORD = 6
+_LEAST_OF_A_WORD = 0.01
+_NEIGHBOURS = 3
+_NAMED_ON_MAP = 40  # with more topics than this, the map has room only for numbers
+_CURVE_POINTS = 500
+_JUNK = {
+    "empty": "It has almost no words; fewer topics may do.",
+    "background": "It looks like the corpus as a whole, not like a subject.",
+    "narrow": "Its words come from only a few documents.",
+}
+
+
+def check_reportable(model: TopicModel) -> None:
+    model.require_probabilities("a report")
+    if model.n_topics > TOPIC_LIMIT:
+        raise InputError(f"A report holds up to {TOPIC_LIMIT:,} topics; use `topictool topics`.")
+
+
+def render_report(model: TopicModel, title: str, survey: Survey) -> str:
+    """One HTML page, whose policy lets it run its own script and style and fetch nothing."""
+    topics = _topics(model, survey)
+    curve = list(model.training.curve)
+    data = {
+        "topics": topics,
+        "named": model.n_topics <= _NAMED_ON_MAP,
+        "vocabulary": _search_index(model),
+        "curve": curve[:-1][:: len(curve) // _CURVE_POINTS + 1] + curve[-1:],
+        "trends": survey.trends and _trends(survey.trends),
+    }
+    script, style = asset("report.js"), asset("report.css")
+    return render(
+        "report.html.jinja",
+        title=title,
+        model=model,
+        method=METHODS[model.method],
+        survey=survey,
+        data=data,
+        by_size=np.argsort(-model.shares, kind="stable").tolist(),
+        side=SIDE,
+        counted=counted,
+        script=script,
+        style=style,
+        digest=_digest,
+    )
+
+
+def _topics(model: TopicModel, survey: Survey) -> list[dict[str, Any]]:
+    alike = likeness(model, model)
+    margin = min(30, 85 / model.n_topics**0.5) if model.n_topics <= _NAMED_ON_MAP else 1.5
+    centres, radii = place_topics(alike, model.shares, margin)
+    circles, words = np.column_stack([centres, radii]).round(1).tolist(), _words(model)
+    warnings, coherence = _warnings(model, alike), survey.coherence
+    return [
+        {
+            "label": label,
+            "share": float(f"{model.shares[topic]:.4g}"),
+            "circle": circles[topic],
+            "neighbours": _neighbours(alike, topic),
+            "warnings": warnings[topic],
+            "coherence": coherence and round(float(coherence.npmi[topic]), 3),
+            "missing": coherence and int(coherence.missing[topic]),
+            "excerpts": survey.excerpts and survey.excerpts.of_topic(topic),
+            **words[topic],
+        }
+        for topic, label in enumerate(model.labels)
+    ]
+
+
+def _words(model: TopicModel) -> list[dict[str, Any]]:
+    """Each topic's ranking at every stop of the slider, by Sievert and Shirley's relevance."""
+    counts = np.maximum(model.vocabulary.term_counts, 1).astype(np.float32)
+    powers = np.linspace(-1, 0, _SLIDER_STEPS + 1, dtype=np.float32)
+    rankings = [top_words(model.weights, _WORDS_SHOWN, counts**power) for power in powers]
+    described = []
+    for topic, ranked in enumerate(np.stack(rankings, axis=1)):
+        words, positions = np.unique(ranked, return_inverse=True)
+        rows = model.weights[words].astype(np.float64)
+        inside, overall = rows[:, topic].round(1).tolist(), rows.sum(axis=1).round(1).tolist()
+        spellings = [model.vocabulary.words[word] for word in words]
+        described.append(
+            {
+                "words": list(zip(spellings, inside, overall, strict=True)),
+                "rankings": positions.reshape(ranked.shape).tolist(),
+            }
+        )
+    return described
+
+
+def _search_index(model: TopicModel) -> list[list[Any]]:
+    """From the commonest word down: its spelling, its count, then topic, percent, topic, ..."""
+    vocabulary, index = model.vocabulary, []
+    common = np.argsort(-vocabulary.term_counts, kind="stable")[:_SEARCHABLE_WORDS]
+    for words in np.array_split(common, len(common) * model.n_topics // (1 << 20) + 1):
+        rows = model.weights[words]
+        best = top_words(rows.T, _TOPICS_PER_WORD)
+        parts = np.take_along_axis(rows, best, 1) / np.maximum(rows.sum(1, keepdims=True), 1e-30)
+        pairs = np.stack([best, np.rint(100 * parts).astype(int)], 2).reshape(len(words), -1)
+        lengths = 2 * (parts >= _LEAST_OF_A_WORD).sum(axis=1)
+        for word, row, length in zip(words.tolist(), pairs.tolist(), lengths, strict=True):
+            index.append([vocabulary.words[word], int(vocabulary.term_counts[word]), *row[:length]])
+    return index
+
+
+def _neighbours(alike: Singles, topic: int) -> list[int]:
+    nearest = np.argsort(-alike[topic], kind="stable")[: _NEIGHBOURS + 1].tolist()
+    return [other for other in nearest if other != topic][:_NEIGHBOURS]
+
+
+def _warnings(model: TopicModel, alike: Singles) -> list[list[str]]:
+    warnings: list[list[str]] = [[] for _ in model.labels]
+    for topic, flags in enumerate(flag_topics(model, alike)):
+        if flags.duplicate_of is not None:
+            warnings[topic].append(f"It nearly repeats topic {flags.duplicate_of}.")
+        if flags.junk:
+            warnings[topic].append(_JUNK[flags.junk])
+    return warnings
+
+
+def _trends(trends: Trends) -> dict[str, Any]:
+    if trends.shares.size > TREND_LIMIT:
+        raise InputError(
+            f"{len(trends.shares):,} groups are too many for a report on this model;"
+            " choose a column with fewer, or a longer --per."
+        )
+    groups, shown = trends.groups, np.flatnonzero(trends.documents)
+    times = [time for time, size in zip(groups.times or (), trends.documents, strict=False) if size]
+    tables: dict[str, Floats] = {"shares": trends.shares, "low": trends.low, "high": trends.high}
+    return {
+        "names": [groups.names[group] or "(none)" for group in shown],
+        "times": times if len(times) > 1 else None,
+        "documents": trends.documents[shown].tolist(),
+        "banded": trends.banded,
+        "tops": trends.tops.round(4).tolist(),
+        **{name: table[shown].T.round(4).tolist() for name, table in tables.items()},
+    }
+
+
+def _digest(source: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
