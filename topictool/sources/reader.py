@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
+from typing import Any
 
 from topictool.core.errors import InputError
 from topictool.core.streams import (
@@ -74,6 +75,15 @@ class Reader:
         self._tally.report()
         self._added.report()
 
+    def frame_documents(self, frame: Any) -> Iterator[Document]:
+        from topictool.sources.rows import TableSource
+
+        file = File("the data frame", "the data frame", named=True)
+        source = TableSource(file, self._reading, self._added.left_to_files, self._tally)
+        yield from self._tally.count(self._with_added(source.frame_documents(frame), file))
+        self._tally.report()
+        self._added.report()
+
     def _input(self, source: str) -> Iterator[Document]:
         if source != STDIN and Path(source).is_dir():
             return self._folder(source)
@@ -122,7 +132,9 @@ class Reader:
             return ()
         if kind in ARCHIVES:
             return self._archive(file, stream, kind)
-        documents = self._content(file, stream, kind)
+        return self._with_added(self._content(file, stream, kind), file)
+
+    def _with_added(self, documents: Iterable[Document], file: File) -> Iterable[Document]:
         return self._added.join(documents, file) if self._reading.keep else documents
 
     def _kind(self, file: File, head: bytes) -> str:

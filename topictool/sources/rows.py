@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 from pathlib import Path
+from typing import Any
 
 from topictool.core.errors import InputError, listed
-from topictool.core.records import Record, Records, read_records
+from topictool.core.records import Record, Records, frame_records, read_records
 from topictool.core.text import read_lines
 from topictool.sources import naming
 from topictool.sources.document import Document, Reading
@@ -48,16 +49,16 @@ def tables_in(
 class TableSource:
     def __init__(self, file: File, reading: Reading, keep: Sequence[str], tally: Tally) -> None:
         self._file, self._reading, self._keep, self._tally = file, reading, keep, tally
-        # A pipe's second row may be long in coming, so its first is asked alone.
-        self._first_look = 1 if file.named and not Path(file.place).is_file() else SAMPLE_ROWS
 
     def documents(self, stream: io.BufferedReader, kind: str) -> Iterator[Document]:
         file, reading, before = self._file, self._reading, self._tally.documents
         expected = [*(reading.text_columns or naming.TEXT_NAMES), *self._keep]
         expected += [reading.id_column] if reading.id_column else naming.ID_NAMES
         refusals = {}
+        # A pipe's second row may be long in coming, so its first is asked alone.
+        first_look = 1 if file.named and not Path(file.place).is_file() else SAMPLE_ROWS
         tables = [
-            (part, _Columns(table, part.place, kind, self._first_look))
+            (part, _Columns(table, part.place, kind, first_look))
             for part, table in tables_in(file, stream, kind, reading, expected)
         ]
         for part, columns in tables:
@@ -76,9 +77,17 @@ class TableSource:
                 raise error
             self._tally.skip(name, "with no text column; see --text-column")
 
-    def _rows(self, file: File, columns: _Columns, kind: str) -> Iterator[Document]:
+    def frame_documents(self, frame: Any) -> Iterator[Document]:
+        columns = _Columns(frame_records(frame), self._file.place, "frame", SAMPLE_ROWS)
+        index = frame.index.tolist() if hasattr(type(frame), "index") else range(len(frame))
+        return self._rows(self._file, columns, "frame", index)
+
+    def _rows(
+        self, file: File, columns: _Columns, kind: str, index: Sequence[object] = ()
+    ) -> Iterator[Document]:
+        """`index` has a data frame's own label for each row."""
         reading = self._reading
-        sample = columns.sample(self._first_look)
+        sample = columns.sample(columns.first_look)
         if not sample and columns.has_header(0):
             return
         id_column = naming.obvious_id(columns.names) or naming.serial_number(columns.names, sample)
@@ -88,11 +97,15 @@ class TableSource:
         kept = {name: columns.require(name) for name in self._keep}
         if not reading.text_columns or (id_column and not reading.id_column):
             ids = f"column {id_column}" if id_column else "row numbers"
+            if not id_column and isinstance(index, list):
+                ids = "its index"
             self._tally.say_once(file.id, f"text from column {listed(texts)} and ids from {ids}.")
         # In a folder, a JSON file of one object is a document like any other file.
         alone = kind == "json" and not file.named and len(columns.sample(2)) == 1
-        for number, (_, cells) in enumerate(columns.records(), 1):
+        for number, (line, cells) in enumerate(columns.records(), 1):
             given_id = cells.get(id_column) if id_column else None
+            if index and not given_id:
+                given_id = str(index[line - 1])
             yield Document(
                 given_id or (file.id if alone else f"{file.id}:{number}"),
                 self._joined(map(cells.get, texts)),
@@ -110,7 +123,7 @@ class TableSource:
             return [columns.require(name, _NoTextColumnError) for name in given]
         if column := naming.find_column("text", columns.names):
             return [column]
-        for size in (self._first_look, SAMPLE_ROWS):
+        for size in (columns.first_look, SAMPLE_ROWS):
             sample = columns.sample(size)
             candidates = [name for name in columns.names if name != id_column]
             if not file.named and not self._reading.input_format:
@@ -140,10 +153,10 @@ class _Columns:
     """A table that can be looked into without losing rows."""
 
     def __init__(self, table: Records, place: str, kind: str, first_look: int) -> None:
-        self.names = table.columns
+        self.names, self.first_look = table.columns, first_look
         self._place, self._rest = place, table.records
         self._read: list[Record] = []
-        self._has_keys = kind in ("json", "jsonl")
+        self._has_keys = kind in ("json", "jsonl", "frame")
         if first_look > 1 or "ResponseId" in self.names:
             self._drop_extra_headers()
 
