@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import ROOT, TOPICTOOL, data_folder, run_process
+from topictool import ingest
 from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.ingest import read_corpus, stream_shards
+from topictool.corpus.documents import Documents
 from topictool.sources.document import Reading
-from topictool.text.options import TermChoices
 
 WORK = ROOT / "build" / "bench"
 NEWSGROUPS, MEDQUAD, SENTENCES = "20 Newsgroups", "MedQuAD", "MedQuAD sentences"
@@ -66,8 +66,8 @@ def files(name):
 def prepared(name):
     split = files(name)
     reading = Reading(lines=split.lines)
-    corpus = read_corpus([split.train], reading, TermChoices())
-    shards = list(stream_shards([split.test], reading, corpus.analyzer))
+    corpus = ingest([split.train], reading=reading)
+    shards = list(Documents([split.test], reading).shards(corpus.analyzer))
     test = Bags.joined([corpus.vocabulary.encode(shard) for shard in shards])
     return Prepared(corpus, test, [name for shard in shards for name in shard.ids])
 

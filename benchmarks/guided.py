@@ -7,7 +7,6 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.corpora import NEWSGROUPS, prepared
 from benchmarks.harness import THREADS, print_table
 from topictool.core.machine import Workers
-from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 
@@ -39,7 +38,7 @@ SEED_WORDS = {
 
 def mixtures_of(model, bags):
     with Workers(THREADS) as workers:
-        return FoldIn(model, workers).mixtures(bags)
+        return model.place(bags, workers)
 
 
 def guided(data, seed):

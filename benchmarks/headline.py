@@ -27,7 +27,7 @@ from benchmarks.corpora import (
 )
 from benchmarks.harness import ROOT, THREADS, TOPICTOOL, print_table, run_process, timed
 from benchmarks.yardstick import perplexity
-from topictool.topics.evaluation.coherence import TOP_WORDS, Cooccurrences
+from topictool.topics.coherence import TOP_WORDS, Cooccurrences
 from topictool.topics.storage import load_model
 
 N_TOPICS, FULL = 100, 1000

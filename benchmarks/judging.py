@@ -5,15 +5,14 @@ from pathlib import PurePath
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
 
 from benchmarks.corpora import NEWSGROUPS, WORK, files, prepared
 from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process
 from benchmarks.peers import HAVE_GENSIM, PeerJob
 from topictool.core.machine import Workers
-from topictool.topics.evaluation.coherence import TOP_WORDS, topic_coherence
-from topictool.topics.inference.fold_in import FoldIn
-from topictool.topics.inference.similarity import directions
-from topictool.topics.ranking import top_words
+from topictool.topics.coherence import TOP_WORDS, topic_coherence
+from topictool.topics.model import top_words
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
@@ -25,7 +24,7 @@ def gensim_coherence(model, shards, measures):
     """Each measure's value and seconds."""
     if not HAVE_GENSIM:
         return dict.fromkeys(measures, (None, None))
-    texts = [terms for shard in shards for terms in shard.documents() if terms]
+    texts = [terms for shard in shards for terms in shard.term_lists() if terms]
     words = model.vocabulary.words
     topics = [[words[word] for word in row] for row in top_words(model.weights, TOP_WORDS)]
     job = PeerJob(
@@ -70,8 +69,10 @@ def neighbour_rows(data, counts):
         for n_topics in counts:
             model = train_model(data.corpus, Settings(n_topics, method), threads=THREADS)
             with Workers(THREADS) as workers:
-                mixtures = list(map(FoldIn(model, workers).mixtures, both))
-            yield method, n_topics, same_group(*(directions(model, rows) for rows in mixtures))
+                mixtures = [model.place(bags, workers) for bags in both]
+            # Products of these are greater the nearer documents are by the model's distance.
+            directions = map(normalize if method == "lsa" else np.sqrt, mixtures)
+            yield method, n_topics, same_group(*directions)
 
 
 def group_of(ids):

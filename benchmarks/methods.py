@@ -37,7 +37,6 @@ from benchmarks.peers import HAVE_GENSIM, PeerJob
 from benchmarks.yardstick import model_perplexity, perplexity, training_perplexity
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
-from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
@@ -77,7 +76,7 @@ def train(corpus, n_topics, method, **settings):
 
 def fold_in(model, bags):
     with Workers(THREADS) as workers:
-        return FoldIn(model, workers).mixtures(bags)
+        return model.place(bags, workers)
 
 
 def matrix_of(data, bags):

@@ -50,10 +50,8 @@ def run(tool, job, words):
 # Each of these imports its tool and returns a function that trains. That returns a function that
 # fetches the words, their weights and alpha, which is not counted.
 def _topictool(job):
+    from topictool import ingest
     from topictool.corpus.corpus import Corpus
-    from topictool.corpus.ingest import read_corpus
-    from topictool.sources.document import Reading
-    from topictool.text.options import TermChoices
     from topictool.topics.settings import Settings
     from topictool.topics.training import train_model
 
@@ -63,7 +61,7 @@ def _topictool(job):
     train_model(Corpus.of_terms([["a"], ["b"]]), Settings(job.n_topics, iterations=1))
 
     def train():
-        corpus = read_corpus([Path(job.terms)], Reading("terms"), TermChoices(min_documents=1))
+        corpus = ingest([Path(job.terms)], input_format="terms", min_documents=1)
         model = train_model(corpus, settings, threads=THREADS)
         return lambda: (model.vocabulary.words, model.word_probabilities(), model.doc_prior)
 

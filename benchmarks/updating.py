@@ -9,10 +9,9 @@ from benchmarks.harness import THREADS, print_table
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
 from topictool.text.shard import Shard
-from topictool.topics.evaluation.heldout import Completion
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
-from topictool.topics.updating.streaming_bayes import updated
+from topictool.topics.updating import updated
 
 N_TOPICS = 20
 
@@ -36,9 +35,7 @@ def perplexity(model, data):
     bags = model.vocabulary.encode(Shard.of_terms(data.spelled(data.test)))
     assert len(bags.words) == len(data.test.words), "every model must score the same tokens"
     with Workers(THREADS) as workers:
-        completion = Completion(model, workers)
-        completion.add(bags)
-    return completion.perplexity
+        return model.heldout(bags, workers).perplexity
 
 
 def rows(methods):

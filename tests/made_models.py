@@ -6,7 +6,8 @@ import numpy as np
 
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
-from topictool.topics.model import TopicModel, Training
+from topictool.topics.lda import Lda
+from topictool.topics.model import Training
 
 
 def model_of(topics, words=None, document_counts=None, alpha=0.1, beta=0.01):
@@ -15,7 +16,7 @@ def model_of(topics, words=None, document_counts=None, alpha=0.1, beta=0.01):
     n_words, n_topics = weights.shape
     words = words or [f"w{word}" for word in range(n_words)]
     reach = np.full(n_words, 50) if document_counts is None else np.array(document_counts)
-    return TopicModel(
+    return Lda(
         method="gibbs",
         analyzer=Analyzer.for_terms(words),
         vocabulary=Vocabulary(words, weights.sum(axis=1).astype(np.int64), reach),

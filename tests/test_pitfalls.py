@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from tests.made_models import bank_model, model_of
-from topictool import load
+from topictool import TopicModel, load
 
 NOTES = "corpora/triage/notes.txt --lines"
 ASIA = "corpora/networks/asia.bif"
@@ -45,7 +45,7 @@ def terms(run):
 @pytest.fixture
 def bank(workdir):
     """The default model has the topics Money, River and Rest."""
-    bank_model().save(MODEL)
+    TopicModel(bank_model()).save(MODEL)
 
 
 def write_network(states, tables):
@@ -104,7 +104,7 @@ def test_a_note_is_not_swayed_by_its_neighbours(rows, bank):
 
 
 def test_small_shares_of_a_hundred_topics_do_not_vanish(run, rows):
-    model_of(100 * np.eye(100)).save(MODEL)
+    TopicModel(model_of(100 * np.eye(100))).save(MODEL)
     (row,) = rows("infer", "w3 w3 w7")
     assert (len(row["topics"]), sum(row["topics"])) == (100, pytest.approx(1))
     table = run("infer --format table", "w3 w3 w7").stdout
@@ -121,7 +121,7 @@ def test_seed_zero_is_a_seed_and_threads_change_nothing(run, corpora, method):
 
     def trained(options):
         run(f"train - --lines -k 10 --method {method} --iterations 10 {options}", notes)
-        return load(MODEL).weights.tobytes()
+        return load(MODEL).fitted.weights.tobytes()
 
     assert trained("--seed 0 --threads 1") == trained("--seed 0 --threads 2") != trained("--seed 1")
 
@@ -199,14 +199,16 @@ def test_coherence_survives_empty_texts_and_absent_words(rows, bank):
 def test_lsa_axes_point_the_same_way_with_any_seed(run):
     for seed in range(3):
         run(f"train {NOTES} -k 4 --method lsa --seed {seed} -o {seed}.topics")
-        cosines = (load(f"{seed}.topics").weights * load("0.topics").weights).sum(axis=0)
+        cosines = (load(f"{seed}.topics").fitted.weights * load("0.topics").fitted.weights).sum(
+            axis=0
+        )
         assert cosines.min() > 0.99
 
 
 @pytest.mark.parametrize("topics", [[[3, 1]], [[3, 1], [1, 2]], [[3, 1], [3, 1], [3, 1]]])
 def test_a_report_of_few_or_twin_topics_is_whole_and_offline(run, rows, topics):
     """tests/report/test_browser.py also draws such pages."""
-    model_of(topics).save(MODEL)
+    TopicModel(model_of(topics)).save(MODEL)
     run("report -o report.html")
     page = Path("report.html").read_text()
     data = re.search(r"<script[^>]*application/json[^>]*>(.*?)</script>", page, re.DOTALL)[1]

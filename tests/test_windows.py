@@ -9,6 +9,7 @@ import click
 import pytest
 
 from tests.made_models import bank_model
+from topictool import TopicModel
 from topictool.cli import main, options
 from topictool.core.files import exclusive
 from topictool.topics import storage
@@ -48,7 +49,7 @@ def test_a_model_is_edited_and_retrained_and_leaves_no_lock(run, files_in_use_st
 
 
 def test_writers_are_kept_apart(refused, files_in_use_stay):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     with exclusive(Path("model.topics")):
         assert "Another topictool" in refused("label 0 Mine")
 

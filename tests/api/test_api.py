@@ -1,5 +1,7 @@
 import doctest
+import itertools
 import json
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -12,7 +14,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import topictool
 from tests.made_models import bank_model
-from topictool import InputError, Reading, TermChoices
+from topictool import InputError, Reading, TermChoices, TopicModel
+from topictool.topics.checkpoints import train_resumably
 
 NOTES, BANK = Path("corpora/triage/notes.txt"), Path("corpora/bank/documents.txt")
 BRIEFLY = {"iterations": 5, "threads": 1}
@@ -21,7 +24,7 @@ BRIEFLY = {"iterations": 5, "threads": 1}
 def assert_same(model, path):
     other = topictool.load(path)
     assert (model.vocabulary.words, model.analyzer) == (other.vocabulary.words, other.analyzer)
-    assert np.array_equal(model.weights, other.weights)
+    assert np.array_equal(model.fitted.weights, other.fitted.weights)
 
 
 def test_texts_and_paths_train_the_commands_model_in_silence(run, capsys):
@@ -45,14 +48,20 @@ def test_terms_and_counts_train_the_commands_model(run):
 
 
 def test_blas_adds_no_threads_to_training_and_is_then_let_go(monkeypatch):
-    def blas_threads(*_, **__):
+    def blas_threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    monkeypatch.setattr("topictool.api.train_model", blas_threads)
+    def noting_threads(*arguments):
+        during.append(blas_threads())
+        return train_resumably(*arguments)
+
+    during = []
+    monkeypatch.setattr("topictool.api.training.train_resumably", noting_threads)
     topictool.train(["river", "bank"], 2)  # loads every BLAS
     with threadpool_limits(2):
         before = blas_threads()
-        assert topictool.train(["river", "bank"], 2, threads=1) <= {1}
+        topictool.train(["river", "bank"], 2, threads=1)
+        assert during[-1] <= {1}
         assert blas_threads() == before
 
 
@@ -63,7 +72,7 @@ def test_seed_words_name_topics(workdir):
 
 
 def test_every_form_of_a_document_gets_the_commands_mixture(run):
-    model, text = bank_model(), "bank river zebra river"
+    model, text = TopicModel(bank_model()), "bank river zebra river"
     model.save("model.topics")
     Path("note.txt").write_text(text)
     expected = json.loads(run("infer note.txt --format jsonl").stdout)["topics"]
@@ -77,16 +86,16 @@ def test_every_form_of_a_document_gets_the_commands_mixture(run):
 
 
 def test_a_model_shows_its_size_and_its_top_words():
-    assert repr(bank_model()) == "<TopicModel: 3 topics over 8 words, by gibbs>"
+    assert repr(TopicModel(bank_model())) == "<TopicModel: 3 topics over 8 words, by gibbs>"
     expected = [["money", "loan"], ["river", "bank"], ["fever", "no_fever"]]
-    assert bank_model().top_words(2) == expected
+    assert TopicModel(bank_model()).top_words(2) == expected
 
 
 def test_documents_without_known_words_keep_their_place_and_are_marked():
-    inferred = bank_model().infer({"a": "", "b": "river", "c": "zebra"})
+    inferred = TopicModel(bank_model()).infer({"a": "", "b": "river", "c": "zebra"})
     assert (inferred.ids, inferred.unknown.tolist()) == (["a", "b", "c"], [0, 0, 1])
     assert np.isnan(inferred.mixtures).all(axis=1).tolist() == [True, False, True]
-    assert bank_model().infer([]).mixtures.shape == (0, 3)
+    assert TopicModel(bank_model()).infer([]).mixtures.shape == (0, 3)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +112,19 @@ def test_documents_without_known_words_keep_their_place_and_are_marked():
         (["river", "bank"], {"reading": Reading(lines=True)}, "for files"),
         (["river", "bank"], {"method": "lda"}, "choose from gibbs"),
         (["the", ""], {}, "no terms"),
-        ([], {}, "no terms"),
+        ([], {}, "no documents"),
+        ([["my card is lost"], ["no cash came out"]], {}, "whole texts"),
+        ([["Card", "my new card has not come in the post"]] * 2, {}, "whole texts"),
+        (
+            ["river", "bank"],
+            {"method": "lsa", "alpha": 1},
+            "`alpha` does not apply to `method='lsa'`",
+        ),
+        (["river", "bank"], {"resume": True}, "`resume` needs the `output`"),
+        (["river", "bank"], {"stop_words": "english"}, "english does not exist"),
+        (["river", "bank"], {"max_share": 80}, "`max_share` must be above 0 and at most 1"),
+        (["river", "bank"], {"keep": "ward"}, "`keep` is for files and data frames"),
+        (["river", "bank"], {"threads": 0}, "`threads` must be a whole number"),
         ([{"text": "fever"}], {}, r"Document 0 \(dict\)"),
         ([("a", "fever rash")], {}, r"dict\(pairs\)"),
         (["river", "bank"], {"n_topics": 2.5}, "`n_topics` must be a whole number"),
@@ -139,7 +160,7 @@ def test_a_sampled_answer_says_so_and_impossible_evidence_is_an_error(corpora):
 
 
 def test_names_load_only_what_they_need(workdir):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     script = """import sys, topictool
 assert "numpy" not in sys.modules
 topictool.load("model.topics").infer("river")
@@ -155,7 +176,9 @@ def test_auto_finds_the_two_topics_of_the_bank(workdir):
 def test_a_lone_name_stands_for_a_tuple_of_one(workdir):
     Path("notes.csv").write_text("body,ward\nriver,east\n")
     reading = Reading(text_columns="body", keep="ward")
-    assert bank_model().infer(Path("notes.csv"), reading=reading).columns == {"ward": ["east"]}
+    assert TopicModel(bank_model()).infer(Path("notes.csv"), reading=reading).columns == {
+        "ward": ["east"]
+    }
 
 
 def test_the_examples_in_the_manual_run_as_printed(workdir, corpora):
@@ -170,7 +193,52 @@ def test_an_lsa_model_exports_loadings_and_is_refused_where_probabilities_are_ne
     model.save("model.topics")
     result = run("export topic-words -o -")
     table = np.loadtxt(result.stdout.splitlines(), skiprows=1, usecols=[1, 2])
-    assert table == pytest.approx(model.weights)
+    assert table == pytest.approx(model.fitted.weights)
     assert "loadings" in result.stderr
     for command in ("export topic-keys -o out", "export pyldavis -o out", "infer --explain"):
         assert "needs probabilities" in refused(command, "money")
+
+
+def test_stop_words_are_words_or_files(workdir):
+    Path("more.txt").write_text("clay\n")
+    text, listed = "the soil and the clay and the loam", ["soil", Path("more.txt")]
+    assert topictool.tokenize(text, extra_stop_words=listed)["terms"] == [["loam"]]
+    assert topictool.tokenize(text, extra_stop_words="Soil")["terms"] == [["clay", "loam"]]
+    assert topictool.tokenize(text, extra_stop_words="more.txt")["terms"] == [["soil", "loam"]]
+    assert topictool.tokenize("the soil", stop_words=["soil"])["terms"] == [["the"]]
+    assert topictool.tokenize("the soil", stop_words=[])["terms"] == [["the", "soil"]]
+
+
+def test_a_misspelt_argument_is_not_ignored():
+    with pytest.raises(TypeError, match="min_document"):
+        topictool.train(["river", "bank"], min_document=1)
+    with pytest.raises(TypeError, match="stem"):
+        TopicModel(bank_model()).infer("river", stem=True)
+
+
+def test_a_stream_is_read_only_as_far_as_its_rows_are(monkeypatch):
+    monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 5000)
+    numbers = itertools.count()
+    endless = (f"river {number}" for number in numbers)
+    table = TopicModel(bank_model()).infer(endless, stream=True, threads=1)
+    assert "streaming" in repr(table)
+    assert [row["best"] for row in itertools.islice(table, 3)] == ["River"] * 3
+    assert next(numbers) < 300
+
+
+def test_a_model_and_its_results_can_be_sent_to_other_processes():
+    model = pickle.loads(pickle.dumps(TopicModel(bank_model())))
+    found = model.infer(["river", "zebra"])
+    assert repr(pickle.loads(pickle.dumps(found))) == repr(found)
+
+
+def test_edits_are_saved_only_when_asked(workdir):
+    TopicModel(bank_model()).save("model.topics")
+    model = topictool.load("model.topics")
+    model.label("River", "Water")
+    assert (model.labels[1], topictool.load("model.topics").labels[1]) == ("Water", "River")
+    with topictool.edit("model.topics") as model:
+        model.label(names={0: "Cash", "Rest": "Other"})
+    with pytest.raises(ZeroDivisionError), topictool.edit("model.topics") as model:
+        model.label(0, f"Half of {1 / 0}")
+    assert topictool.load("model.topics").labels == ("Cash", "River", "Other")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.made_models import model_of
+from topictool import TopicModel
 
 CARS, EXAMPLES = "corpora/cars/documents.txt --lines", "corpora/cars/examples"
 
@@ -18,7 +19,7 @@ def rows(result):
 def bank(workdir):
     words = ["money", "loan", "bank", "river", "stream"]
     model = model_of([[50, 40, 30, 0, 0], [0, 0, 30, 40, 50]], words)
-    model.save(workdir / "model.topics")
+    TopicModel(model).save(workdir / "model.topics")
     (workdir / "query.txt").write_text("money loan\nriver")
 
 

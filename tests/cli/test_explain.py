@@ -7,13 +7,14 @@ import sys
 import pytest
 
 from tests.made_models import bank_model
+from topictool import TopicModel
 
 NOTE = "Denies fever.\r\nThe Café 🙂 bank lent money, 12 loan zebra"
 
 
 @pytest.fixture(autouse=True)
 def model(workdir):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
 
 
 @pytest.fixture

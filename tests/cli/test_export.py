@@ -10,6 +10,7 @@ import pytest
 
 from tests.count_readers import read_with_a_peer
 from tests.made_models import bank_model, model_of
+from topictool import TopicModel
 
 # Lines that MALLET 2.0.8 wrote, cut short: the shapes below must fit these as they fit ours.
 MALLET_KEYS = "0\t1.66667\twith for urine itchy \n"
@@ -21,7 +22,7 @@ DOC_TOPICS_LINE = re.compile(r"\d+\t\S+(\t[\d.]+([eE]-\d+)?){3}\n")
 
 @pytest.fixture(autouse=True)
 def files(workdir):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     Path("notes.txt").write_text("money bank money zebra\n\nriver stream\nzebra\n")
 
 
@@ -37,7 +38,7 @@ def test_topic_words_has_each_words_probability_in_each_topic(run, name, separat
 
 
 def test_a_word_cannot_become_a_formula(run):
-    model_of([[1, 2]], ["=cmd()", "b"]).save("model.topics")
+    TopicModel(model_of([[1, 2]], ["=cmd()", "b"])).save("model.topics")
     run("export topic-words -o out.csv")
     assert Path("out.csv").read_text().splitlines()[1].startswith("'=cmd()")
 
@@ -97,7 +98,7 @@ def test_pyldavis_draws_the_topics_under_our_numbers(run, inputs, largest):
     ],
 )
 def test_a_refused_export_loses_nothing(refused, command, kept):
-    bank_model().save("other.topics")
+    TopicModel(bank_model()).save("other.topics")
     Path("folder").mkdir()
     Path("folder/a.txt").write_text("money")
     Path("words.vocab").write_text("river")
@@ -108,7 +109,7 @@ def test_a_refused_export_loses_nothing(refused, command, kept):
 
 def test_pyldavis_needs_two_topics_and_a_known_word(refused):
     assert "no word" in refused("export pyldavis - -o vis.json", stdin="zebra")
-    model_of([[1, 2]]).save("model.topics")
+    TopicModel(model_of([[1, 2]])).save("model.topics")
     assert "-k 2" in refused("export pyldavis -o vis.json")
     assert not Path("vis.json").exists()
 

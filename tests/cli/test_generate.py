@@ -7,6 +7,7 @@ from scipy.stats import chisquare
 
 from tests.made_models import model_of
 from tests.planted import matched
+from topictool import TopicModel
 from topictool.topics.storage import load_model
 
 BANK = "generate -m corpora/bank/topics.tsv"
@@ -50,7 +51,7 @@ def test_training_recovers_the_bank_topics_from_a_few_dozen_documents(run, workd
 
 
 def test_a_model_and_its_exported_table_are_the_same_process(run, workdir):
-    model_of([[60, 30, 10], [5, 5, 2900]], beta=2).save(workdir / "model.topics")
+    TopicModel(model_of([[60, 30, 10], [5, 5, 2900]], beta=2)).save(workdir / "model.topics")
     run("export topic-words -o words.tsv")
     options = "-n 50 --length 20 --alpha 0.3"
     assert run(f"generate {options}").stdout == run(f"generate -m words.tsv {options}").stdout

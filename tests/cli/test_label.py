@@ -6,11 +6,12 @@ import pytest
 
 import topictool
 from tests.made_models import bank_model
+from topictool import TopicModel
 
 
 @pytest.fixture(autouse=True)
 def model(workdir):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
 
 
 def labels(path="model.topics"):
@@ -63,10 +64,10 @@ def test_the_edited_rows_of_topics_are_a_file_of_names(run, form):
 
 
 def test_topics_can_swap_names_and_keep_their_seed_words(run):
-    replace(bank_model(), seed_words={"Money": ["loan"]}).save("model.topics")
+    TopicModel(replace(bank_model(), seed_words={"Money": ["loan"]})).save("model.topics")
     run("label --from -", "0: River\n1: Money\n")
     assert labels() == ("River", "Money", "Rest")
-    assert topictool.load("model.topics").seed_words == {"River": ["loan"]}
+    assert topictool.load("model.topics").fitted.seed_words == {"River": ["loan"]}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 import topictool
 from tests.made_models import bank_model
 from tests.shell import shell
+from topictool import TopicModel
 
 NOTES = "text,date\n" + "money bank loan,2023-01-01\nriver bank stream,2024-01-01\n" * 3
 ASIA, WEATHER = "corpora/networks/asia.bif", "corpora/hmm/weather.json"
@@ -50,7 +51,7 @@ LOOKALIKES = {
 @pytest.fixture(autouse=True)
 def files(workdir):
     before = os.umask(0o022)
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     Path("notes.csv").write_text(NOTES)
     Path("cases.csv").write_text("smoke,lung\nyes,no\n")
     yield

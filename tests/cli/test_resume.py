@@ -86,9 +86,7 @@ def test_a_run_killed_twice_while_saving_its_state_resumes_to_the_same_bytes(run
 def test_a_terminated_update_leaves_the_model_as_it_was_and_no_lock(run, workdir):
     run(TRAIN)
     before, update = (workdir / "model.topics").read_bytes(), "update corpora/triage/note.txt"
-    result = signalled(
-        update, "topictool.topics.updating.streaming_bayes.updated", 1, signal.SIGTERM
-    )
+    result = signalled(update, "topictool.topics.updating.updated", 1, signal.SIGTERM)
     assert (result.returncode, files_in(workdir)) == (143, {"model.topics"})
     assert (workdir / "model.topics").read_bytes() == before
 
@@ -110,7 +108,7 @@ def test_a_number_of_topics_that_was_chosen_is_kept(run, interrupted):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ("-k 5 --seed 2", "--topics was 4 and is now 5; --seed was 0 and is now 2"),
+        ("-k 5 --seed 2", "-k was 4 and is now 5; --seed was 0 and is now 2"),
         ("--fixed-priors", "--fixed-priors was not given and is now given"),
         ("--method lsa", "--method was gibbs and is now lsa"),
         ("--max-words 50", "another corpus, of"),
@@ -138,7 +136,7 @@ def test_a_damaged_state_is_refused(refused, interrupted, workdir, spoil):
 
 
 @pytest.mark.parametrize(
-    ("method", "cause"), [("gibbs", "no saved state"), ("lsa", "LSA saves no")]
+    ("method", "cause"), [("gibbs", "no saved state"), ("lsa", "no saved state")]
 )
 def test_with_nothing_to_resume_training_says_so_and_starts(run, method, cause):
     command = f"train corpora/bank/documents.txt --lines --method {method} --resume"

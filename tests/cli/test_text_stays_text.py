@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.made_models import bank_model, model_of
+from topictool import TopicModel
 
 FORMULAS = ['=HYPERLINK("http://example.org")', "@SUM(A1)", "-1+1", "+cmd|x", " =A1", "＝A1"]
 HARMLESS = ["+", "-", "+/-", "++", "-5", "-1.5e3", "+12%", "a=b", "'quoted'", '"=A1"', '"open']
@@ -15,7 +16,7 @@ ESCAPE = "\x1b]0;x\x07"
 
 @pytest.mark.parametrize(("form", "separator"), [("tsv", "\t"), ("csv", ",")])
 def test_only_what_a_spreadsheet_would_run_is_guarded(run, form, separator):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     cells = FORMULAS + HARMLESS
     rows = "".join(json.dumps({"id": cell, "text": "money", "=c": cell}) + "\n" for cell in cells)
     command = "infer --input-format jsonl --keep =c --format"
@@ -30,7 +31,7 @@ def test_only_what_a_spreadsheet_would_run_is_guarded(run, form, separator):
 
 
 def test_exports_are_guarded_and_read_back(run):
-    model_of([[5, 0], [0, 5]], ["=a", "b"]).save("model.topics")
+    TopicModel(model_of([[5, 0], [0, 5]], ["=a", "b"])).save("model.topics")
     row = '{"id": "=A1", "text": "b"}'
     assert run("export doc-topics --input-format jsonl -o -", row).stdout.startswith("0\t'=A1\t")
     assert "\t'=a " in run("export topic-keys -o -").stdout

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from topictool.core.files import exclusive
-from topictool.topics import provenance
+from topictool.topics import fingerprints
 from topictool.topics.storage import load_model
-from topictool.topics.updating import repeats
 
 MODEL = Path("model.topics")
 THEMES = {
@@ -124,8 +123,7 @@ def test_a_few_repeats_are_left_out_and_named(run, triage):
 def test_repeats_are_judged_by_a_sample_when_the_model_has_too_many_to_keep(
     run, refused, monkeypatch
 ):
-    for module in (provenance, repeats):
-        monkeypatch.setattr(module, "MOST_FINGERPRINTS", 30)
+    monkeypatch.setattr(fingerprints, "MOST_FINGERPRINTS", 30)
     run("train - --lines -k 3 --iterations 20", notes(300, 0))
     assert len(load_model(MODEL).fingerprints) == 30
     assert "already learned" in refused("update - --lines", notes(200, 0))
@@ -169,7 +167,7 @@ def test_what_cannot_be_updated_is_refused_and_nothing_changes(run, refused, tra
     saved = MODEL.read_bytes()
     for text in ("", "the of and\n"):
         assert "no term" in refused("update - --lines", text)
-    assert "is an input" in refused("update model.topics")
+    assert "written by topictool" in refused("update model.topics")
     with exclusive(MODEL):
         assert "model.topics" in refused("update -", "money")
     assert MODEL.read_bytes() == saved

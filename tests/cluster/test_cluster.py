@@ -8,13 +8,12 @@ import pytest
 
 from tests.loopback import loopback_cluster
 from tests.planted import planted_corpus
+from topictool import ingest
 from topictool.cluster import connection
 from topictool.core.errors import InputError
-from topictool.corpus import batches
-from topictool.corpus.ingest import read_corpus
+from topictool.corpus.documents import Documents
 from topictool.sources.document import Reading
-from topictool.text.options import TermChoices
-from topictool.topics.inference.inferring import infer_inputs
+from topictool.topics.inference.mixtures import place_documents
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
@@ -31,7 +30,7 @@ def cluster():
 
 @pytest.fixture
 def many_shards(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 10_000)
+    monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 10_000)
 
 
 def tasks_done(cluster):
@@ -70,12 +69,12 @@ def test_training_gives_the_model_of_one_machine(cluster, updates, window, monke
 
 def test_work_outlives_a_worker_but_not_the_last_one(corpora, many_shards, monkeypatch):
     notes, reading = [corpora / "triage/notes.txt"], Reading(lines=True)
-    corpus = read_corpus(notes, reading, TermChoices(), threads=1)
+    corpus = ingest(notes, reading=reading, threads=1)
     settings = Settings(6, "variational", iterations=5)
     expected = train_model(corpus, settings, threads=1)
-    alone = list(infer_inputs(expected, notes, reading, threads=1))
+    alone = list(place_documents(expected, Documents(notes, reading, threads=1)))
     with loopback_cluster(2) as cluster:
-        spread = infer_inputs(expected, notes, reading, cluster=cluster.address)
+        spread = place_documents(expected, Documents(notes, reading, cluster=cluster.address))
         inferred = [next(spread)]
 
         def kill_a_worker(step):

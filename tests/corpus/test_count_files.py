@@ -3,9 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.count_readers import read_with_a_peer
-from topictool.corpus.ingest import read_corpus
-from topictool.sources.document import Reading
-from topictool.text.options import TermChoices
+from topictool import ingest
 
 TEXT = "bank money bank\n\nriver bank café\n\n"
 WORDS = ["bank", "café", "money", "river"]
@@ -63,15 +61,15 @@ def test_the_forms_that_other_tools_write_are_read(run, words, options, content,
         ("uci", "999999999999999\n4\n0\n", "more than the limit"),
         ("uci", "", "does not start with its numbers"),
         ("mm", BANNER + "1 4 1\n1 1 0.5\n", "line 3: .* not weights"),
-        ("mm", BANNER + "4 9 0\n", "try --transpose"),
+        ("mm", BANNER + "4 9 0\n", "try `transpose=True`"),
         ("mm", "1 4 0\n", "line 1: expected %%MatrixMarket"),
-        ("text", "1 0:1\n", "add --input-format ldac"),
+        ("text", "1 0:1\n", "add `input_format='ldac'`"),
     ],
 )
 def test_bad_counts_are_refused_with_the_place(words, form, content, message):
     Path("counts").write_text(content)
     with pytest.raises(ValueError, match=message):
-        read_corpus([Path("counts")], Reading(form, vocabulary=Path("words")), TermChoices())
+        ingest([Path("counts")], input_format=form, vocabulary=Path("words"))
 
 
 ZEBRAS = {
@@ -134,7 +132,7 @@ def test_counts_are_taken_as_they_are(run):
     Path("c.ldac.vocab").write_text("the\nunused\nMoney\n")
     run("ingest c.ldac -o c.corpus")
     for source in ("c.ldac", "c.corpus"):
-        corpus = read_corpus([Path(source)], Reading(), TermChoices())
+        corpus = ingest([Path(source)])
         assert corpus.vocabulary.words == ["the", "unused", "Money"]
         assert corpus.vocabulary.term_counts.tolist() == [1, 0, 297]
         assert corpus.analyzer("The money.") == ["the", "Money"]

@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
+from topictool import ingest
 from topictool.core.errors import InputError
 from topictool.core.outputs import Output
-from topictool.corpus import batches, processes
 from topictool.corpus.bags import Bags
-from topictool.corpus.ingest import read_corpus
-from topictool.corpus.stored import CORPUS, read_stored, write_stored
-from topictool.sources.document import Reading
+from topictool.corpus.stored import CORPUS, StoredCorpus, read_stored, write_stored
 from topictool.text.analyzer import Analyzer
 from topictool.text.options import TermChoices
 from topictool.text.shard import Shard
@@ -34,7 +32,7 @@ CHINESE = """我们今天在学校学习机器学习。
 def corpus_of(workdir):
     def corpus_of(lines, **choices):
         Path("in.txt").write_text(lines if isinstance(lines, str) else "\n".join(lines))
-        return read_corpus([Path("in.txt")], Reading(lines=True), TermChoices(**choices))
+        return ingest([Path("in.txt")], lines=True, **choices)
 
     return corpus_of
 
@@ -81,7 +79,7 @@ def test_limits_on_the_vocabulary_are_obeyed(corpus_of):
     lines = ["ant bee cat cat cat", "ant bee dog", "ant elk"]
     assert corpus_of(lines, min_documents=2, max_share=0.9).vocabulary.words == ["bee"]
     assert corpus_of(lines, max_words=2).vocabulary.words == ["ant", "cat"]
-    with pytest.raises(InputError, match="relax --min-documents"):
+    with pytest.raises(InputError, match="relax `min_documents`"):
         corpus_of(lines, min_documents=4)
 
 
@@ -159,20 +157,20 @@ def test_the_vectorizer_gives_the_counts_that_training_uses(corpus_of):
 
 
 def test_shards_and_processes_do_not_change_the_corpus(run, monkeypatch):
-    whole = read_corpus([Path(NOTES)], Reading(lines=True), TermChoices())
-    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
+    whole = ingest([Path(NOTES)], lines=True)
+    monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 5000)
     for threads in (1, 2):
         run(f"ingest {NOTES} --lines --threads {threads} -o {threads}.corpus")
     assert Path("1.corpus").read_bytes() == Path("2.corpus").read_bytes()
-    stored = read_corpus([Path("2.corpus")], Reading(), TermChoices())
+    stored = ingest([Path("2.corpus")])
     assert len(stored.shards) > 10
     assert contents(stored) == contents(whole)
 
 
 def test_counting_in_other_processes_does_not_change_the_counts(run, monkeypatch):
     run(f"ingest {NOTES} --lines -o whole.mm")
-    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
-    monkeypatch.setattr(processes, "_SHARDS_WORTH_PROCESSES", 2)
+    monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 5000)
+    monkeypatch.setattr("topictool.corpus.stored._SHARDS_WORTH_PROCESSES", 2)
     run(f"ingest {NOTES} --lines --threads 2 -o shared.mm")
     for ending in ("mm", "mm.vocab"):
         assert Path(f"shared.{ending}").read_bytes() == Path(f"whole.{ending}").read_bytes()
@@ -191,9 +189,9 @@ def test_counts_written_into_a_folder_are_not_its_documents(run, workdir, form):
 
 def test_a_stored_corpus_remembers_choices_that_can_be_revised(run, refused):
     run(f"ingest {NOTES} --lines --no-phrases --max-words 50 -o notes.corpus")
-    remembered = read_corpus([Path("notes.corpus")], Reading(), TermChoices())
+    remembered = ingest([Path("notes.corpus")])
     assert (len(remembered.vocabulary), remembered.analyzer.phrases) == (50, ())
-    revised = read_corpus([Path("notes.corpus")], Reading(), TermChoices(phrases=True))
+    revised = ingest([Path("notes.corpus")], phrases=True)
     assert ("sore", "throat") in revised.analyzer.phrases
     assert "already cut into terms" in refused("ingest notes.corpus --stem -o other")
 
@@ -220,7 +218,7 @@ def test_a_cut_or_altered_corpus_is_refused(run):
 @pytest.mark.parametrize(("tokens", "offsets"), [([1], [0, 1]), ([-1], [0, 1]), ([0], [0, 99])])
 def test_indices_out_of_range_never_reach_a_kernel(workdir, tokens, offsets):
     shard = Shard(["a"], ["word"], np.array(tokens), np.array(offsets))
-    write_stored(Output(Path("bad"), CORPUS), TermChoices().analyzer([]), {}, [shard])
+    write_stored(Output(Path("bad"), CORPUS), StoredCorpus(TermChoices().analyzer([]), {}, [shard]))
     with pytest.raises(InputError, match="damaged"):
         read_stored(Path("bad"))
 
@@ -265,8 +263,6 @@ def test_newsgroup_prose_keeps_its_content_words(data):
 
 def test_a_term_that_is_both_typed_and_made_by_a_denial_is_counted_once_a_document(tmp_path):
     (tmp_path / "notes.txt").write_text("No fever. Flag NO_FEVER set.\nDenies fever.\n")
-    vocabulary = read_corpus(
-        [tmp_path / "notes.txt"], Reading(lines=True), TermChoices()
-    ).vocabulary
+    vocabulary = ingest([tmp_path / "notes.txt"], lines=True).vocabulary
     position = vocabulary.positions["no_fever"]
     assert (vocabulary.term_counts[position], vocabulary.document_counts[position]) == (3, 2)

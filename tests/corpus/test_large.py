@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from topictool import ingest
 from topictool.core.outputs import Output
-from topictool.corpus import batches, count_reading, counting, spool
-from topictool.corpus.ingest import read_corpus, stream_shards
-from topictool.corpus.stored import CORPUS, write_stored
-from topictool.corpus.vocabulary import Vocabulary
+from topictool.corpus import count_reading, spool
+from topictool.corpus.documents import Documents
+from topictool.corpus.stored import CORPUS, StoredCorpus, write_stored
+from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.sources.document import Reading
 from topictool.text import phrases
 from topictool.text.analyzer import Analyzer
@@ -30,9 +31,9 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and s
 def shrink(monkeypatch):
     """Makes a small input take every turn that a large one does."""
     monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
-    monkeypatch.setattr(counting, "MOST_TERMS", 50)
+    monkeypatch.setattr("topictool.corpus.vocabulary.MOST_TERMS", 50)
     monkeypatch.setattr(phrases, "_SKETCH_CELLS", 101)
-    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 5000)
+    monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 5000)
     monkeypatch.setattr(count_reading, "_BLOCK_LINES", 17)
     monkeypatch.setattr(count_reading, "_SHARD_TOKENS", 100)
     monkeypatch.setattr(count_reading, "_MOST_GROUPS", 30)
@@ -51,7 +52,7 @@ def test_counts_are_exact_in_parts_of_bounded_size(monkeypatch):
     shrink(monkeypatch)
     rng = random.Random(0)
     documents = [[f"w{rng.randrange(10 ** (n % 6))}" for n in range(24)] for _ in range(500)]
-    parts = counting.count_terms(Vocabulary.of_shard(Shard.of_terms([t])) for t in documents)
+    parts = count_terms(Vocabulary.of_shard(Shard.of_terms([t])) for t in documents)
     found = [
         row
         for part in parts
@@ -67,7 +68,7 @@ def test_counts_are_exact_in_parts_of_bounded_size(monkeypatch):
 def test_going_through_disk_changes_nothing(workdir, monkeypatch, caplog, choices):
     def outcome():
         caplog.clear()
-        corpus = read_corpus([NOTES], Reading(lines=True), choices, threads=1)
+        corpus = ingest([NOTES], lines=True, choices=choices, threads=1)
         return corpus.analyzer, corpus.vocabulary.words, documents_of(corpus), caplog.messages
 
     caplog.set_level("INFO")
@@ -79,7 +80,7 @@ def test_going_through_disk_changes_nothing(workdir, monkeypatch, caplog, choice
 
 def test_a_shards_bags_are_fetched_by_index_without_the_shard(workdir, monkeypatch):
     shrink(monkeypatch)
-    corpus = read_corpus([NOTES], Reading(lines=True), TermChoices(), threads=1)
+    corpus = ingest([NOTES], lines=True, threads=1)
     expected = [corpus.vocabulary.encode(shard) for shard in corpus.final_shards()]
     monkeypatch.delattr(Analyzer, "join_phrases")
     for index in reversed(range(len(expected))):
@@ -99,7 +100,7 @@ def test_entries_are_gathered_into_documents_from_any_order(run, monkeypatch, or
     Path("in.uci").write_text(f"101\n9\n{len(cells)}\n{entries}")
     Path("in.uci.vocab").write_text("\n".join("abcdefghi"))
     run("ingest in.uci -o out.mm")
-    corpus = read_corpus([Path("out.mm")], Reading(), TermChoices())
+    corpus = ingest([Path("out.mm")])
     assert len(corpus.shards) > 5
     assert documents_of(corpus) == [np.repeat(list("abcdefghi"), row).tolist() for row in counts]
 
@@ -108,9 +109,9 @@ def test_ten_times_the_stored_documents_take_no_more_memory(workdir):
     shard = Shard.of_terms([[f"w{(7 * n + i) % 3000}" for i in range(20)] for n in range(3000)])
     analyzer, peaks = Analyzer(ready_made=True), []
     for n_shards in (3, 30):
-        write_stored(Output(Path("stored"), CORPUS), analyzer, {}, [shard] * n_shards)
+        write_stored(Output(Path("stored"), CORPUS), StoredCorpus(analyzer, {}, [shard] * n_shards))
         tracemalloc.start()
-        n_read = sum(len(s.ids) for s in stream_shards([Path("stored")], Reading(), analyzer))
+        n_read = sum(len(s.ids) for s in Documents([Path("stored")], Reading()).shards(analyzer))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert n_read == 3000 * n_shards
@@ -121,7 +122,7 @@ def test_ten_times_the_stored_documents_take_no_more_memory(workdir):
 def test_nothing_stays_mapped_behind_the_reader(workdir, monkeypatch):
     shrink(monkeypatch)
     monkeypatch.setattr(tempfile, "tempdir", str(Path.cwd()))
-    corpus = read_corpus([NOTES], Reading(lines=True), TermChoices(), threads=1)
+    corpus = ingest([NOTES], lines=True, threads=1)
     held = [*corpus.shards, *corpus.bags()]
     assert len(held) > 20
     assert str(Path.cwd()) not in Path("/proc/self/maps").read_text()

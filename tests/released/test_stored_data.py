@@ -80,7 +80,7 @@ def test_a_name_in_them_outlasts_any_number_of_runs(run):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_changed_weight_is_noticed_though_they_have_no_checksums(refused, name):
-    path, weights = Path(f"{name}.topics"), topictool.load(f"{name}.topics").weights
+    path, weights = Path(f"{name}.topics"), topictool.load(f"{name}.topics").fitted.weights
     content = bytearray(path.read_bytes())
     content[content.index(weights.tobytes()) + 4 * np.argmax(weights) + 2] ^= 4
     path.write_bytes(content)

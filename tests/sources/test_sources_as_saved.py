@@ -8,6 +8,7 @@ import pytest
 
 from tests.made_models import bank_model
 from tests.sources.test_sources_formats import LONG, OTHER, write_pdf
+from topictool import TopicModel
 from topictool.core.errors import InputError
 from topictool.sources import read_documents
 from topictool.sources.document import Reading
@@ -125,7 +126,7 @@ def test_an_unclosed_json_row_is_reported_on_its_own_line(row):
 
 
 def test_our_own_outputs_are_not_documents(run):
-    bank_model().save("model.topics")
+    TopicModel(bank_model()).save("model.topics")
     Path("in/a.txt").write_text("money bank")
     suffixes = {"topic-keys": "tsv", "doc-topics in/a.txt": "tsv", "pyldavis": "json"}
     for what, own in (suffixes | {"topic-words": "csv jsonl"}).items():

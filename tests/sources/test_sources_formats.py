@@ -7,11 +7,8 @@ import random
 import sys
 from pathlib import Path
 
-import click
 import pytest
-from click.testing import CliRunner
 
-from topictool.cli.reading import reading_options
 from topictool.core.errors import InputError
 from topictool.sources import read_documents
 from topictool.sources.document import Reading
@@ -268,10 +265,8 @@ def test_a_speech_on_one_line_is_cut_and_loses_no_word(read, split):
     assert len(passages) > 10
 
 
-def test_options_become_a_reading_and_bad_values_are_usage_errors():
-    given = []
-    command = click.command("read")(reading_options(lambda reading: given.append(reading)))
-    CliRunner().invoke(command, "--split 9 --text-column a --text-column b --input-format CSV")
-    assert given == [Reading("csv", text_columns=("a", "b"), split=9)]
+def test_options_become_a_reading_and_bad_values_are_usage_errors(run):
+    options = "--split 2 --text-column a --text-column b --input-format CSV"
+    assert run(f"tokenize {options}", "a,b\nriver bank,loan\n").stdout == "river bank\nloan\n"
     for bad in ("--split 0", "--split words", "--encoding nonsense", "--encoding hex"):
-        assert CliRunner().invoke(command, bad).exit_code == 2
+        run(f"tokenize {bad}", "", status=2)

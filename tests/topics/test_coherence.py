@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from topictool.text.shard import Shard
-from topictool.topics.evaluation.coherence import Cooccurrences
+from topictool.topics.coherence import Cooccurrences
 
 
 def measured(topics, *shards):

@@ -6,16 +6,15 @@ import pytest
 
 from tests.made_models import model_of
 from topictool.text.shard import Shard
-from topictool.topics.evaluation.evaluation import evaluate_model, topic_diversity
-from topictool.topics.evaluation.flags import flag_topics
-from topictool.topics.evaluation.matching import likeness, matched_likeness
+from topictool.topics.choose_k import matched_likeness
+from topictool.topics.evaluation import evaluation_table, flag_topics, topic_diversity
 
 BLOCKS = 100 * np.kron(np.eye(5), np.ones(10))
 
 
 def perplexity(model, *batches, ordered=True):
     shards = [replace(Shard.of_terms(batch), ordered=ordered) for batch in batches]
-    return evaluate_model(model, shards, threads=1).perplexity
+    return evaluation_table(model, shards, threads=1)["perplexity"][0]
 
 
 def test_one_word_predicts_the_next_by_the_exact_posterior():
@@ -90,5 +89,5 @@ def test_topics_are_matched_by_spelling_across_vocabularies():
 
 def test_matching_is_one_to_one_even_when_two_topics_prefer_the_same_partner():
     ours, theirs = model_of([[9, 1, 0], [8, 0, 2]]), model_of([[1, 0, 0], [0, 0, 1]])
-    assert likeness(ours, theirs).argmax(axis=1).tolist() == [0, 0]
+    assert ours.likeness(theirs).argmax(axis=1).tolist() == [0, 0]
     np.testing.assert_allclose(matched_likeness(ours, theirs), np.sqrt([0.9, 0.2]), rtol=1e-6)

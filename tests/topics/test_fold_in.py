@@ -10,8 +10,7 @@ from topictool.core.arrays import offsets_of
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags
 from topictool.native import portable
-from topictool.topics.inference import fold_in as fold_in_module
-from topictool.topics.inference.fold_in import FoldIn
+from topictool.topics import model as model_module
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 
@@ -26,7 +25,7 @@ def fold_in(model, documents, threads=1):
     words = np.concatenate(documents).astype(np.int32)
     bags = Bags(words, offsets_of(np.array([len(document) for document in documents])))
     with Workers(threads) as workers:
-        return FoldIn(model, workers).mixtures(bags)
+        return model.place(bags, workers)
 
 
 def posterior_mean(model, words):
@@ -70,11 +69,11 @@ def test_a_document_has_the_same_numbers_alone_in_python_as_compiled_among_other
     model = train_model(corpus, Settings(5, method, iterations=20))
     bags, compilations = next(corpus.bags()), []
     documents = np.split(bags.words, bags.offsets[1:-1])
-    monkeypatch.setattr(fold_in_module, "compiled", compiled)
-    monkeypatch.setattr(fold_in_module, "_TOKENS_WORTH_COMPILING", np.inf)
+    monkeypatch.setattr(model_module, "compiled", compiled)
+    monkeypatch.setattr(model_module, "_TOKENS_WORTH_COMPILING", np.inf)
     alone = [fold_in(model, [document[::-1]])[0] for document in documents]
     assert not compilations
-    monkeypatch.setattr(fold_in_module, "_TOKENS_WORTH_COMPILING", 0)
+    monkeypatch.setattr(model_module, "_TOKENS_WORTH_COMPILING", 0)
     together = fold_in(model, documents[::-1], threads=2)[::-1]
     assert compilations
     np.testing.assert_allclose(together, alone, atol=1e-7 if method == "lsa" else 1e-9)

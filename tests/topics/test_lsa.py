@@ -7,7 +7,6 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from tests.planted import planted_corpus
 from topictool.core.machine import Workers
-from topictool.topics.inference.fold_in import FoldIn
 from topictool.topics.settings import Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
@@ -41,7 +40,7 @@ def test_axes_and_coordinates_are_those_of_a_dense_svd(
     axes = axes[:6].T * np.sign([axis[np.abs(axis).argmax()] for axis in axes[:6]])
     np.testing.assert_allclose(model.sizes, values[:6] ** 2, rtol=1e-4)
     np.testing.assert_allclose(model.weights, axes, atol=1e-4)
-    np.testing.assert_allclose(FoldIn(model, Workers(1)).mixtures(bags), matrix @ axes, atol=1e-4)
+    np.testing.assert_allclose(model.place(bags, Workers(1)), matrix @ axes, atol=1e-4)
 
 
 def test_the_seed_changes_nothing():
@@ -77,5 +76,5 @@ def test_more_axes_than_the_documents_span_are_refused(refused, notes, rank):
 
 
 def test_more_axes_than_memory_holds_are_refused_at_once(refused, monkeypatch):
-    monkeypatch.setattr("topictool.topics.settings.memory_limit", lambda: 100)
+    monkeypatch.setattr("topictool.core.machine.memory_limit", lambda: 100)
     assert "fewer topics" in refused(f"{TRAIN} -k 2", NOTES)

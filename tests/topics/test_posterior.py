@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 from tests.made_models import model_of
 from topictool.sources.document import Document
 from topictool.topics.inference import posterior
-from topictool.topics.inference.explaining import explain
+from topictool.topics.inference.explanations import explain
 from topictool.topics.inference.posterior import sample_posterior
 
 
@@ -56,7 +56,7 @@ def test_intervals_cover_the_mixtures_that_documents_were_drawn_from(length, alp
     chances, covered = model.word_probabilities(), []
     for truth in rng.dirichlet(model.doc_prior, 100):
         text = " ".join(rng.choice(words, length, p=chances @ truth))
-        low, high = explain(model, Document("", text), model.analyzer.explain(text)).intervals.T
+        *_, low, high = explain(model, Document("", text))
         covered.append((low <= truth) & (truth <= high))
     # Three standard errors of 500 shares, allowing for those of one document to miss in pairs.
     assert np.mean(covered) == pytest.approx(0.95, abs=0.04)

@@ -4,23 +4,19 @@ import numpy as np
 import pytest
 
 from tests.planted import planted_corpus
+from topictool import TopicModel, ingest
 from topictool.core.errors import InputError
-from topictool.corpus.ingest import read_corpus
-from topictool.sources.document import Reading
-from topictool.text.options import TermChoices
-from topictool.topics.inference.inferring import infer_shards
 from topictool.topics.seeds import read_seed_words
 from topictool.topics.settings import Settings
 from topictool.topics.training import train_model
 
 
 def shares_by_label(model, text):
-    (batch,) = infer_shards(model, [model.analyzer.join_phrases(model.analyzer.analyse([text]))])
-    return dict(zip(model.labels, batch.mixtures[0], strict=True))
+    return dict(zip(model.labels, TopicModel(model).infer(text).mixtures[0], strict=True))
 
 
 def test_the_lectures_note_is_cold_and_allergy_even_without_its_seed_words(corpora):
-    corpus = read_corpus([corpora / "triage/notes.txt"], Reading(lines=True), TermChoices())
+    corpus = ingest([corpora / "triage/notes.txt"], lines=True)
     seeds = read_seed_words(corpora / "triage/seeds.txt")
     note = (corpora / "triage/note.txt").read_text()
     any_seed = "|".join(re.escape(word) for words in seeds.values() for word in words)
@@ -38,7 +34,7 @@ def test_the_lectures_note_is_cold_and_allergy_even_without_its_seed_words(corpo
 
 
 def test_a_denied_fever_adds_nothing_to_a_fever_topic(corpora):
-    corpus = read_corpus([corpora / "triage/notes.txt"], Reading(lines=True), TermChoices())
+    corpus = ingest([corpora / "triage/notes.txt"], lines=True)
     model = train_model(corpus, Settings(12, seed_words={"Fever": ("fever", "fevers", "chills")}))
     plain, denied, present = (
         shares_by_label(model, f"Itchy eyes and sneezing. {more}")["Fever"]

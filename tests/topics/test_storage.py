@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.made_models import bank_model, model_of
+from topictool import TopicModel
 from topictool.core.errors import InputError
 from topictool.topics import storage
 from topictool.topics.storage import load_model
@@ -23,7 +24,7 @@ def flip(content, place, bit=0):
 
 
 def test_a_flipped_bit_in_any_byte_is_refused():
-    bank_model().save(MODEL)
+    TopicModel(bank_model()).save(MODEL)
     whole, rng = MODEL.read_bytes(), np.random.default_rng(0)
     for place in range(len(whole)):
         flip(whole, place, int(rng.integers(8)))
@@ -37,7 +38,7 @@ def test_of_a_large_model_a_note_checks_just_the_rows_that_it_uses(
 ):
     monkeypatch.setattr(storage, "_CHECKED_AT_ONCE", 0)
     model = model_of(np.random.default_rng(0).random((50, 900)))
-    model.save(MODEL)
+    TopicModel(model).save(MODEL)
     whole, before = MODEL.read_bytes(), run(f"infer {options}", "w1").stdout
     flip(whole, whole.index(model.weights[899].tobytes()))
     assert run(f"infer {options}", "w1").stdout == before
@@ -65,10 +66,10 @@ def test_an_edited_model_outlasts_any_number_of_runs(run, train, edit):
 
 def test_each_edited_model_gets_a_copy_of_its_own_from_python_too(run):
     for name in ("First", "Second"):
-        bank_model().save(MODEL)
+        TopicModel(bank_model()).save(MODEL)
         run(f"label 0 {name}")
-        bank_model().save(MODEL)
-    bank_model().save(MODEL)
+        TopicModel(bank_model()).save(MODEL)
+    TopicModel(bank_model()).save(MODEL)
     kept = [load_model(Path(f"model.topics.previous.{number}")) for number in (1, 2)]
     assert [model.labels[0] for model in kept] == ["First", "Second"]
 

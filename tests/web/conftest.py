@@ -3,9 +3,11 @@ import shutil
 import numpy as np
 import pytest
 
+from topictool import TopicModel
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
-from topictool.topics.model import TopicModel, Training
+from topictool.topics.lda import Lda
+from topictool.topics.model import Training
 
 WORDS = ["money", "loan", "bank", "river", "stream"]
 BANK = [[600, 0], [300, 0], [700, 500], [0, 300], [0, 100]]
@@ -26,7 +28,7 @@ def make_model(workdir):
     def make_model(weights=BANK, words=WORDS, labels=None):
         weights = np.array(weights, np.float32)
         counts, n_topics = weights.sum(axis=1).astype(np.int64), weights.shape[1]
-        model = TopicModel(
+        model = Lda(
             method="gibbs",
             analyzer=Analyzer(),
             vocabulary=Vocabulary(words, counts, counts // 2),
@@ -37,7 +39,7 @@ def make_model(workdir):
             labels=tuple(labels or [f"subject {topic}" for topic in range(n_topics)]),
             training=Training(100, int(counts.sum()), 0, True, 20, "as asked", [(10, 9), (20, 5)]),
         )
-        model.save(workdir / "model.topics")
+        TopicModel(model).save(workdir / "model.topics")
 
     return make_model
 

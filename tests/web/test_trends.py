@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from topictool.topics.inference.inferring import Inferred
+from topictool.core.arrays import offsets_of
+from topictool.corpus.bags import Bags
+from topictool.text.shard import Shard
+from topictool.topics.inference.mixtures import Placed
 from topictool.topics.trends.grouping import Grouping
 from topictool.topics.trends.shares import TrendTally
 
@@ -35,12 +38,12 @@ def sizes(result):
 
 def tallied(groups, mixtures, tokens, weighting="documents", ids=None, step=1000):
     names, cells = ids or ["d"] * len(groups), list(map(str, groups))
-    parts = (slice(start, start + step) for start in range(0, len(groups), step))
+    offsets = offsets_of(tokens)
+    bags = Bags(np.zeros(offsets[-1], np.int32), offsets)
+    shard = Shard(names, ["word"], bags.words, offsets, {"g": cells}, passages=bool(ids))
     batches = (
-        Inferred(
-            names[part], {"g": cells[part]}, tokens[part], tokens[part], mixtures[part], bool(ids)
-        )
-        for part in parts
+        Placed(shard.between(at, at + step), bags.between(at, at + step), mixtures[at : at + step])
+        for at in range(0, len(groups), step)
     )
     return TrendTally(mixtures.shape[1], Grouping("g", weight=weighting)).trends(batches)
 

@@ -11,17 +11,8 @@ from typing import Any
 import click
 
 from topictool.cli.bn import bn
-from topictool.cli.evaluate import evaluate
-from topictool.cli.examples import examples
-from topictool.cli.export import export
-from topictool.cli.generate import generate
+from topictool.cli.building import examples, ingest, label, tokenize, train, update
 from topictool.cli.hmm import hmm
-from topictool.cli.infer import infer
-from topictool.cli.info import info
-from topictool.cli.ingest import ingest
-from topictool.cli.label import label
-from topictool.cli.report import report
-from topictool.cli.similar import similar
 from topictool.cli.terminal import (
     Group,
     Notices,
@@ -31,11 +22,17 @@ from topictool.cli.terminal import (
     say,
     with_flags,
 )
-from topictool.cli.tokenize import tokenize
-from topictool.cli.topics import topics
-from topictool.cli.train import train
-from topictool.cli.trends import trends
-from topictool.cli.update import update
+from topictool.cli.using import (
+    evaluate,
+    export,
+    generate,
+    infer,
+    info,
+    report,
+    similar,
+    topics,
+    trends,
+)
 from topictool.core.errors import InputError, UsageError
 from topictool.core.escaping import printable
 from topictool.core.progress import progress_bars

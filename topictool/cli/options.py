@@ -1,17 +1,23 @@
-"""Options that commands of every family share."""
+"""Options that several commands share. Each reaches its call as the argument of its name."""
 
 import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from glob import glob
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+if TYPE_CHECKING:
+    from topictool.api.model import TopicModel
+
+type Decorator = Callable[[Any], Any]
+
+STDIN_BY_DEFAULT = (Path("-"),)
 SHELL_EXPANDS = sys.platform != "win32"  # whether ~ and * are dealt with before we see them
 
 
@@ -54,7 +60,7 @@ def _matches(pattern: Path) -> list[Path]:
     return sorted(map(Path, names)) or [pattern]
 
 
-inputs_argument = partial(click.argument, "inputs", nargs=-1, type=PATH, callback=_expanded)
+inputs_argument = partial(click.argument, "documents", nargs=-1, type=PATH, callback=_expanded)
 count_option = partial(click.option, type=number(int, 1), metavar="N")
 output_file_option = partial(
     click.option, "-o", "--output", type=PATH, callback=not_a_stream, required=True
@@ -78,12 +84,132 @@ model_path_option = partial(
     click.option, type=PATH, callback=not_a_stream, default="model.topics", envvar="TOPICTOOL_MODEL"
 )
 MODEL_DEFAULT = "  [default: $TOPICTOOL_MODEL, else model.topics]"
-model_option = model_path_option(
-    "-m", "--model", "model_path", help="The model to use." + MODEL_DEFAULT
-)
+model_option = model_path_option("-m", "--model", help="The model to use." + MODEL_DEFAULT)
 cluster_option = click.option(
     "--cluster",
     metavar="ADDRESS",
     help="Spread the work over a trusted Dask cluster, given its scheduler, as tcp://HOST:8786."
     " The documents then leave this machine.",
+)
+
+
+def _checked_split(_: click.Context, __: click.Parameter, size: str | None) -> str | int | None:
+    if size is None or size == "paragraphs":
+        return size
+    if not (size.isdecimal() and len(size) < 10 and 1 <= int(size) <= 10_000_000):
+        raise click.BadParameter('give "paragraphs" or a number of words, such as 200.')
+    return int(size)
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda done, option: option(done), reversed(options), command)
+
+
+def load_lazily(path: Path) -> TopicModel:
+    """For the commands that use few of a model's weights, which are then all that is read."""
+    from topictool.api.model import TopicModel
+    from topictool.topics.storage import load_model
+
+    return TopicModel(load_model(path, by_row=True), path)
+
+
+_INPUT_FORMATS = ["text", "html", "csv", "tsv", "jsonl", "json", "mallet", "trec", "terms"]
+_INPUT_FORMATS += ["ldac", "uci", "mm"]
+reading_options = together(
+    click.option("--lines", is_flag=True, help="Each line is a document."),
+    click.option(
+        "--split",
+        metavar="paragraphs|N",
+        callback=_checked_split,
+        help="Cut documents into paragraphs, or into passages of N words.",
+    ),
+    click.option(
+        "--input-format",
+        type=click.Choice(_INPUT_FORMATS, case_sensitive=False),
+        metavar="FORMAT",
+        help=f"One of {', '.join(_INPUT_FORMATS)}.  [default: told by name and content]",
+    ),
+    click.option(
+        "--text-column",
+        "text_columns",
+        multiple=True,
+        metavar="COLUMN",
+        help="A table's text; repeat to join several.  [default: the obvious one]",
+    ),
+    click.option(
+        "--id-column", metavar="COLUMN", help="A table's ids.  [default: the obvious one]"
+    ),
+    click.option(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="Carry a column along; can be repeated.",
+    ),
+    click.option(
+        "--metadata", type=PATH, metavar="TABLE", help="Columns to --keep, a row per file or id."
+    ),
+    click.option(
+        "--path-pattern",
+        metavar="PATTERN",
+        help="Columns to --keep from paths, such as '{group}/{year}-*.txt'.",
+    ),
+    click.option(
+        "--include", multiple=True, metavar="GLOB", help="Read only these files of a folder."
+    ),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out these files."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="For text that is not UTF-8, UTF-16 or Windows-1252.",
+    ),
+    click.option("--vocabulary", type=PATH, metavar="FILE", help="The words of a file of counts."),
+    click.option("--transpose", is_flag=True, help="The Matrix Market file has a row per word."),
+)
+word_options = together(
+    click.option(
+        "--language",
+        "languages",
+        multiple=True,
+        metavar="NAME",
+        help="Language of the stop list, such as french or de; repeat for several."
+        "  [default: found from the text]",
+    ),
+    click.option(
+        "--stop-words",
+        type=PATH,
+        metavar="FILE|none",
+        help="Drop these words instead of the language's.",
+    ),
+    click.option(
+        "--extra-stop-words",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="Drop these words as well.",
+    ),
+    click.option("--stem", is_flag=True, help="Reduce words to their stems."),
+    click.option(
+        "--negation/--no-negation",
+        default=True,
+        help='Read "denies fever" as no_fever (English).  [default: on]',
+    ),
+)
+term_options = together(
+    word_options,
+    click.option(
+        "--phrases/--no-phrases",
+        default=None,
+        help="Learn two-word terms such as sore_throat.  [default: on]",
+    ),
+    count_option(
+        "--min-documents",
+        help="Drop terms in fewer documents.  [default: 1 to 5, by the corpus's size]",
+    ),
+    click.option(
+        "--max-share",
+        type=number(float, 1e-9, 1),
+        metavar="SHARE",
+        help="Drop terms in a larger share of documents.  [default: 0.8 in a large corpus, else 1]",
+    ),
+    count_option("--max-words", help="Keep only the most frequent terms.  [default: 100,000]"),
 )

@@ -13,6 +13,7 @@ from types import FrameType
 import click
 
 from topictool.cli.terminal import say
+from topictool.core.progress import Stop, stop_requests
 
 _RETRY = 0.05  # seconds
 # An exception in these is swallowed with a traceback, or leaves the compiler's cache half written.
@@ -20,17 +21,15 @@ _COMPILER = ("llvmlite.binding", "numba.core.caching")
 _CALLBACKS = ("importlib.", "weakref", "_weakrefset")
 
 
-class Stop:
+class _OnSignals(Stop):
     """Raises KeyboardInterrupt `patience` seconds after a signal, unless the work stops first."""
 
     def __init__(self) -> None:
-        self.signal = 0
-        self.patience = self._deadline = 0.0
+        self._deadline = 0.0
         self._answered = False
         self._reminders: list[Timer] = []
 
     def answer(self) -> None:
-        """Promise to stop. Further signals are ignored, so that they cannot cut a save short."""
         self._answered = True
         for reminder in self._reminders:
             reminder.cancel()
@@ -52,12 +51,13 @@ class Stop:
 
 
 @contextmanager
-def stoppable() -> Iterator[Stop]:
+def stoppable() -> Iterator[None]:
     """Either signal unwinds the block, so that it leaves no lock and no draft behind."""
-    stop = Stop()
+    stop = _OnSignals()
     before = {kind: signal.signal(kind, stop.on_signal) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield stop
+        with stop_requests.set(stop):
+            yield
     except BaseException as error:
         if not stop.signal:
             raise

@@ -84,7 +84,7 @@ def connected(address: str) -> Iterator[Cluster]:
         from distributed.comm import CommClosedError
     except ImportError as error:
         cure = "install it with: pip install 'topictool[cluster]'"
-        raise InputError(f"--cluster needs Dask Distributed; {cure}") from error
+        raise InputError(f"`cluster` needs Dask Distributed; {cure}") from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs tracebacks
     warnings.filterwarnings("ignore", module="distributed")
     with _client_of(address) as client:

@@ -33,7 +33,7 @@ def one_of(name: str, given: object, choices: Collection[str]) -> None:
         raise UsageError(f"There is no `{name}` '{given}'; choose from {listed(choices, 20)}.")
 
 
-def several[Item](given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
+def several(given: object) -> tuple[Any, ...]:
     """An argument that takes one item or many. A string is one, and not its letters."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(given)

@@ -63,15 +63,20 @@ def is_frame(given: object) -> bool:
     return hasattr(type(given), "columns") and hasattr(given, "head")
 
 
-def frame_records(frame: Any) -> Records:
-    """The rows of a pandas or Polars data frame, with each cell as a CSV file would have it."""
+def opened_frame(frame: Any) -> Any:
+    """A pandas or Polars data frame behind narwhals's one interface."""
     import narwhals
 
     try:
-        table = narwhals.from_native(frame, eager_only=True)
+        return narwhals.from_native(frame, eager_only=True)
     except (TypeError, narwhals.exceptions.NarwhalsError) as error:
         cure = "give a collected pandas or Polars frame whose columns have distinct names"
         raise InputError(f"The data frame cannot be read; {cure}.") from error
+
+
+def frame_records(frame: Any) -> Records:
+    """The rows of a data frame, with each cell as a CSV file would have it."""
+    table = opened_frame(frame)
     names = list(map(str, table.columns))
 
     def records() -> Iterator[Record]:

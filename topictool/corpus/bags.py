@@ -70,6 +70,21 @@ class Bags:
         for start, stop in pairwise(sorted({0, *cuts.tolist(), len(self)})):
             yield self.between(start, stop)
 
+    def halves(self, *, ordered: bool) -> tuple[Bags, Bags]:
+        """Deal each document's tokens to two halves in turn.
+
+        Counts list a word's tokens side by side, and dealing those would put nearly every repeated
+        word in both halves. So unless `ordered`, they are first shuffled, by a hash.
+        """
+        bags, owners = self, self.owners()
+        places = np.arange(len(owners)) - self.offsets[owners]
+        if not ordered:
+            keys = self.words.astype(np.int64) << 32 | places
+            for _ in range(3):
+                keys = (keys ^ keys >> 31) * 0x2545F4914F6CDD1D
+            bags = Bags(self.words[np.lexsort((keys, owners))], self.offsets)
+        return bags.tokens_where(places & 1 == 0), bags.tokens_where(places & 1 == 1)
+
     def counts(self) -> Counts:
         pairs = self.owners().astype(np.int64) << 32 | self.words
         pairs.sort()

@@ -1,28 +1,38 @@
 """A whole corpus, seen through the vocabulary chosen for it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from topictool.core.errors import counted
+from topictool.core.table import Table
 from topictool.corpus.bags import Bags
-from topictool.corpus.processes import map_shards
 from topictool.corpus.spool import Spool
+from topictool.corpus.stored import StoredCorpus, map_shards
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Shards keep every word; the analyzer's phrases and the vocabulary are views of them."""
+    """Analysed documents with their ids and columns. Every call takes one in place of documents.
+
+    Its shards keep every word; the analyzer's phrases and the vocabulary are views of them.
+    """
 
     shards: Sequence[Shard]
     analyzer: Analyzer
     vocabulary: Vocabulary
     n_processes: int = 1  # that may be started to work out the bags
     too_common: Sequence[str] = ()  # pruned as telling no topics apart, however much text is added
+    choices: dict[str, Any] = field(default_factory=dict)  # about phrases and pruning
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {self.summary}>"
 
     @classmethod
     def of_terms(cls, documents: Sequence[Sequence[str]]) -> Corpus:
@@ -37,6 +47,26 @@ class Corpus:
     @property
     def n_tokens(self) -> int:
         return int(self.vocabulary.term_counts.sum())
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{counted(self.n_documents, 'document')}, {counted(self.n_tokens, 'token')} "
+            f"and {counted(len(self.vocabulary), 'term')}"
+        )
+
+    def documents(self) -> Table:
+        """Each document's id, number of tokens and kept columns, in the order of `bags`."""
+        names = list(self.shards[0].columns)
+        batches = [
+            [shard.ids, bags.lengths.tolist(), *(shard.columns[name] for name in names)]
+            for shard, bags in zip(self.shards, self.bags(), strict=True)
+        ]
+        return Table(["id", "tokens", *names], batches=batches)
+
+    def as_stored(self) -> StoredCorpus:
+        """What reading it again takes, to give the same corpus."""
+        return StoredCorpus(replace(self.analyzer, phrases=()), self.choices, self.shards)
 
     def final_shards(self) -> Iterator[Shard]:
         """The shards with phrases joined, as a trained model would be given them."""

@@ -1,8 +1,8 @@
-"""Reading LDA-C, UCI and Matrix Market files, of any size and with entries in any order."""
+"""Reading counts: a matrix, or LDA-C, UCI and Matrix Market files of any size and order."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -14,22 +14,23 @@ from topictool.core.machine import memory_limit
 from topictool.core.streams import STDIN, display_name, open_input, read_faults
 from topictool.core.text import read_lines
 from topictool.corpus.bags import Bags
-from topictool.corpus.batches import Batch
 from topictool.corpus.count_files import MM_BANNER, vocabulary_beside
 from topictool.corpus.spool import Spool
 from topictool.corpus.word_lists import WordList, read_word_list
 from topictool.sources.document import Document, Reading
+from topictool.sources.memory import CountMatrix, as_term
 from topictool.text.shard import Shard
 
 _ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
 _LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)
 _BLOCK_LINES = 30_000
-_SHARD_TOKENS = 300_000
+_SHARD_TOKENS, _MATRIX_SHARD_TOKENS = 300_000, 1_000_000
 _MOST_DOCUMENTS = 2_000_000_000
 _MOST_GROUPS = 100_000  # of neighbouring documents, whose sizes decide where shards are cut
 _TOKEN_BYTES, _DOCUMENT_BYTES = 16, 200
 
 type Lines = Iterator[tuple[int, str]]
+type Batch = list[Document]
 
 
 def read_counts(
@@ -56,6 +57,46 @@ def read_counts(
         ids = (f"{name}:{number}" for number in range(1, n_documents + 1))
         for n_in_run, entries in _by_document(blocks, n_documents):
             yield from _shards(entries, n_in_run, ids, words, name)
+
+
+def matrix_shards(matrix: CountMatrix, model_words: Sequence[str] | None = None) -> Iterator[Shard]:
+    """The rows as documents. Columns that have no names are the model's words, or x0, x1, ..."""
+    from scipy import sparse
+
+    counts = matrix.counts if sparse.issparse(matrix.counts) else np.asarray(matrix.counts)
+    if counts.dtype.kind not in "biuf":
+        raise InputError("A matrix must hold counts; of a table of text, give just the one column.")
+    counts = sparse.csr_array(counts, dtype=np.float64)
+    words = _column_words(matrix.words, counts.shape[1], model_words)
+    if not np.all((counts.data >= 0) & (counts.data == counts.data.round())):
+        raise InputError("Counts must be whole numbers from 0 up, not weights such as TF-IDF.")
+    if counts.data.sum() * _TOKEN_BYTES > memory_limit():
+        raise InputError("The matrix counts more tokens than memory holds; give fewer rows.")
+    tokens = np.repeat(counts.indices.astype(np.int32), counts.data.astype(np.int64))
+    bags, stop = Bags(tokens, offsets_of(counts.sum(axis=1).astype(np.int64))), 0
+    for part in bags.pieces(_MATRIX_SHARD_TOKENS):
+        start, stop = stop, stop + len(part)
+        ids = list(map(str, range(start, stop)))
+        shard = Shard(ids, words, part.words, part.offsets, ordered=False)
+        yield shard.of(matrix.documents[start:stop]) if matrix.documents else shard
+
+
+def _column_words(
+    given: Iterable[str] | Path | None, n_columns: int, model_words: Sequence[str] | None
+) -> list[str]:
+    unnamed = [f"x{column}" for column in range(n_columns)]
+    if isinstance(given, Path):
+        given = read_word_list(given, None).words
+    # A model that was trained on unnamed columns goes by position.
+    if given is None or (model_words == unnamed and "x0" not in given):
+        given = model_words or unnamed
+    words = list(map(as_term, given))
+    if len(words) != n_columns or "" in words:
+        raise InputError(
+            f"The matrix has {n_columns:,} columns and the vocabulary {sum(map(bool, words)):,}"
+            " words; give a `vocabulary` with a word for each column."
+        )
+    return words
 
 
 def _by_document(blocks: Iterable[Longs], n_documents: int) -> Iterator[tuple[int, Longs]]:
@@ -102,11 +143,15 @@ def _filled_lines(source: Path) -> Lines:
 
 def _words_path(source: Path, reading: Reading) -> Path:
     path = reading.vocabulary or vocabulary_beside(source)
+    if not isinstance(path, Path):
+        raise InputError("For a file of counts, give `vocabulary` as the path of its words.")
     if not reading.vocabulary and str(source) != STDIN:
         with read_faults(str(source)):
             source.stat()
     if not reading.vocabulary and not path.exists():
-        raise InputError(f"{display_name(source)} holds only numbers; add --vocabulary FILE.")
+        raise InputError(
+            f"{display_name(source)} holds only numbers; name its words with `vocabulary`."
+        )
     return path
 
 
@@ -123,8 +168,8 @@ def _fitted_words(
     may_be_longer = listed.is_numbered or is_gensims
     if len(words) == n_stated or (may_be_longer and n_stated < len(words) != n_documents):
         return words
-    cure = "give a --vocabulary with one line for each, and no title"
-    cure = "try --transpose" if n_documents in (len(words), len(words) - 1) else cure
+    cure = "give a `vocabulary` with one line for each, and no title"
+    cure = "try `transpose=True`" if n_documents in (len(words), len(words) - 1) else cure
     raise InputError(f"{name} has {n_stated:,} words but its vocabulary {len(words):,}; {cure}.")
 
 
@@ -154,13 +199,13 @@ def _ldac_entries(batch: Batch, n_words: int) -> Longs:
         if not match or int(match[1]) != line.count(":"):
             raise InputError(
                 f"{place}: expected the number of pairs and then that many pairs"
-                " of whole numbers, as in 2 0:3 7:1; check --input-format."
+                " of whole numbers, as in 2 0:3 7:1; check `input_format`."
             )
         pairs = np.fromstring(match[2].replace(":", " "), sep=" ").astype(np.int64).reshape(-1, 2)
         if pairs[:, 0].max(initial=0) >= n_words:
             raise InputError(
                 f"{place}: word {pairs[:, 0].max()} is beyond the vocabulary's"
-                f" {counted(n_words, 'word')}, which are numbered from 0; check --vocabulary."
+                f" {counted(n_words, 'word')}, which are numbered from 0; check `vocabulary`."
             )
         documents.append(pairs)
     owners = np.repeat(np.arange(len(documents)), np.fromiter(map(len, documents), np.int64))
@@ -177,7 +222,7 @@ def _read_entries(
     if len(sizes) != 3 or not all(size.isdecimal() and len(size) < 19 for size in sizes):
         raise InputError(
             f"{name} does not start with its numbers of documents, words and entries;"
-            " check --input-format."
+            " check `input_format`."
         )
     n_rows, n_columns, n_entries = map(int, sizes)
     n_documents, n_words = (n_columns, n_rows) if transpose else (n_rows, n_columns)
@@ -202,7 +247,7 @@ def _read_banner(lines: Lines, name: str) -> int:
     """How many numbers each entry has."""
     banner = _ANY_BANNER.fullmatch(" ".join(next(lines, (1, ""))[1].lower().split()))
     if not banner:
-        raise InputError(f"{name}, line 1: expected {MM_BANNER}; check --input-format.")
+        raise InputError(f"{name}, line 1: expected {MM_BANNER}; check `input_format`.")
     return 2 if banner[1] == "pattern" else 3
 
 

@@ -8,8 +8,8 @@ padded to 8 bytes. A shard's arrays are its offsets, its tokens and its flags of
 import json
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from topictool.core.errors import InputError
 from topictool.core.outputs import Kind, Output
+from topictool.core.processes import ProcessPool
 from topictool.core.streams import damaged
 from topictool.corpus.spool import Lazy, MappedFile
 from topictool.text.analyzer import Analyzer
@@ -26,6 +27,7 @@ MAGIC = b"\x00topictool corpus\x00\x00\x00\x00\x00\x00\x00"
 VERSION = 1
 
 _RECORD = struct.Struct("<QQQ")
+_SHARDS_WORTH_PROCESSES = 50
 
 
 class StoredCorpus(NamedTuple):
@@ -42,6 +44,22 @@ class PackedShards(Lazy[Shard]):
         self.records = records
 
 
+def map_shards[Result](
+    work: Callable[[Shard], Result], shards: Sequence[Shard], n_processes: int
+) -> Iterator[Result]:
+    """Each shard's result in order, from other processes if there are many. `work` is pickled."""
+    is_large = n_processes > 1 and len(shards) >= _SHARDS_WORTH_PROCESSES
+    if not (is_large and isinstance(shards, PackedShards)):
+        yield from map(work, shards)
+        return
+    with ProcessPool(partial(_on_record, work), n_processes) as pool:
+        yield from pool.map(shards.records)
+
+
+def _on_record[Result](work: Callable[[Shard], Result], record: bytes) -> Result:
+    return work(unpacked_shard(record))
+
+
 def is_stored_corpus(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -52,12 +70,11 @@ def is_stored_corpus(path: Path) -> bool:
 CORPUS = Kind("a corpus", (".corpus",), is_stored_corpus, is_text=False, holds_documents=True)
 
 
-def write_stored(
-    output: Output, analyzer: Analyzer, choices: dict[str, Any], shards: Iterable[Shard]
-) -> None:
+def write_stored(output: Output, corpus: StoredCorpus) -> None:
+    analyzer, choices, shards = corpus
     with output.open() as file:
         file.write(MAGIC)
-        settings = {"analyzer": replace(analyzer, phrases=()).to_json(), "choices": choices}
+        settings = {"analyzer": analyzer.to_json(), "choices": choices}
         file.write(_record({"version": VERSION, **settings}))
         file.writelines(
             shards.records if isinstance(shards, PackedShards) else map(packed_shard, shards)

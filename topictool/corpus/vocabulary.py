@@ -1,16 +1,23 @@
-"""The terms that a model knows."""
+"""The terms that a model knows, and counting any number of them in bounded memory."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 
 from topictool.core.arrays import Bools, Longs
 from topictool.corpus.bags import Bags
+from topictool.corpus.spool import Spool
+from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
+
+MOST_TERMS = 150_000
+_PILE_BITS = 5
+_PILES = 1 << _PILE_BITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +30,17 @@ class Vocabulary:
         return len(self.words)
 
     @staticmethod
-    def of_shard(shard: Shard) -> Vocabulary:
-        from sklearn.feature_extraction.text import CountVectorizer
-
+    def of_shard(shard: Shard, analyzer: Analyzer | None = None) -> Vocabulary:
+        """Every term that the shard lists, with the phrases of `analyzer` joined."""
+        shard = analyzer.join_phrases(shard) if analyzer else shard
         # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
-        if not (terms := list(dict.fromkeys(shard.terms))):
-            return Vocabulary.of_shards([])
-        # It is given the analyzer's output, as text is analysed once and word order is kept.
-        vectorizer = CountVectorizer(analyzer=iter, vocabulary=terms, dtype=np.int32)
-        counts = vectorizer.transform(shard.documents())
-        spread = np.bincount(counts.indices, minlength=len(terms))
-        return Vocabulary(terms, np.asarray(counts.sum(axis=0)).ravel(), spread)
+        numbers = dict(zip(dict.fromkeys(shard.terms), count(), strict=False))
+        bags = Bags(shard.numbered(numbers), shard.offsets)
+        tokens, documents = (
+            np.bincount(words, minlength=len(numbers))
+            for words in (bags.words, bags.counts().words)
+        )
+        return Vocabulary(list(numbers), tokens, documents)
 
     @staticmethod
     def of_shards(shards: Iterable[Shard]) -> Vocabulary:
@@ -55,6 +62,10 @@ class Vocabulary:
     @cached_property
     def positions(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    def find(self, words: Sequence[str]) -> Longs:
+        """The position of each word, or -1."""
+        return np.fromiter(map(self.positions.get, words, repeat(-1)), np.int64, len(words))
 
     def at(self, positions: Longs) -> Vocabulary:
         words = list(map(self.words.__getitem__, positions.tolist()))
@@ -102,3 +113,44 @@ class TermTotals:
     def _clear(self) -> None:
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self._totals = np.zeros((2, 0), np.int64)
+
+
+def count_terms(pieces: Iterable[Vocabulary]) -> Sequence[Vocabulary]:
+    """Every term's totals, in parts that share no term and are in no particular order.
+
+    When the table is full it is dealt out by hash into piles on disk. All the counts of a term land
+    in one pile, so each pile can then be summed alone, and dealt out again if still too large.
+    """
+    return Spool(map(_packed, _summed(pieces, 0))).items(_unpacked)
+
+
+def _summed(pieces: Iterable[Vocabulary], depth: int) -> Iterator[Vocabulary]:
+    totals, dealt = TermTotals(), Spool()
+    for piece in pieces:
+        if len(totals) > MOST_TERMS:
+            _deal(totals.take(), dealt, depth)
+        totals.add(piece)
+    if not dealt.items(_unpacked):
+        yield totals.take()
+        return
+    _deal(totals.take(), dealt, depth)
+    for pile in range(_PILES):
+        yield from _summed(dealt.items(_unpacked)[pile::_PILES], depth + 1)
+
+
+def _deal(terms: Vocabulary, dealt: Spool, depth: int) -> None:
+    hashes = np.fromiter(map(hash, terms.words), np.int64, len(terms))
+    piles = (hashes >> depth * _PILE_BITS) % _PILES
+    for pile in range(_PILES):
+        dealt.append(_packed(terms.at(np.flatnonzero(piles == pile))))
+
+
+def _packed(terms: Vocabulary) -> bytes:
+    counts = np.concatenate([[len(terms)], terms.term_counts, terms.document_counts])
+    return counts.tobytes() + json.dumps(terms.words).encode()
+
+
+def _unpacked(record: memoryview) -> Vocabulary:
+    size = int(np.frombuffer(record, np.int64, 1)[0])
+    counts = np.frombuffer(record, np.int64, 2 * size, 8).reshape(2, size).copy()
+    return Vocabulary(json.loads(bytes(record[8 + counts.nbytes :])), *counts)

@@ -13,6 +13,7 @@ from topictool.core.errors import InputError, counted, listed
 from topictool.text import cues, english, negation, words
 from topictool.text.languages import stemmer
 from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon
+from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
 from topictool.text.phrases import Phrase, Phrases
 from topictool.text.shard import Shard
 
@@ -46,14 +47,17 @@ class Analyzer:
     negation: bool = True
     phrases: tuple[Phrase, ...] = ()
     version: int = VERSION  # of the rules that made the corpus
-    known_words: tuple[str, ...] = field(default=(), repr=False)  # see matched_to; not stored
+    vectorizer: str | None = None  # the settings of a user's own, which then makes the terms
+    # These two are not stored.
+    own_vectorizer: Any = field(default=None, repr=False, compare=False)  # see `given`
+    known_words: tuple[str, ...] = field(default=(), repr=False)  # see `matched_to`
 
     def __post_init__(self) -> None:
         if self.ready_made:
             vars(self).update(languages=(), stop_words=(), stem=False, negation=False, phrases=())
 
     def __call__(self, text: str) -> list[str]:
-        return next(self.join_phrases(self.analyse([text])).documents())
+        return next(self.join_phrases(self.analyse([text])).term_lists())
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies leave the caches behind."""
@@ -66,6 +70,14 @@ class Analyzer:
         twins = {words.fold(term) for term in odd}.intersection(terms)
         return cls(ready_made=True, spellings=tuple(sorted(twins.union(odd))))
 
+    def with_terms(self, terms: Sequence[str]) -> Self:
+        """The analyzer for a model of these terms. Only ready-made ones make a difference."""
+        return self.for_terms(terms) if self.ready_made and not self.vectorizer else self
+
+    def given(self, vectorizer: Any) -> Self:
+        """With the user's vectorizer itself, if its settings cannot describe it."""
+        return replace(self, own_vectorizer=vectorizer) if self.vectorizer == OWN_CODE else self
+
     def matched_to(self, vocabulary: Sequence[str]) -> Self:
         """If earlier rules made the vocabulary, the analyzer that spells terms as it does."""
         if self.version == VERSION:
@@ -74,6 +86,8 @@ class Analyzer:
 
     def analyse(self, texts: Sequence[str]) -> Shard:
         """The terms of the texts, before phrases are joined."""
+        if self.vectorizer:
+            return Shard.of_terms(map(self._own_terms, texts))
         return self._select(*self._lexicon.encode(texts))[0]
 
     def join_phrases(self, shard: Shard) -> Shard:
@@ -81,6 +95,8 @@ class Analyzer:
 
     def explain(self, text: str) -> list[Span]:
         """Every term and every dropped word, in order. The terms are those of self(text)."""
+        if self.vectorizer:
+            raise InputError("This model's vectorizer cannot tell where in a text its terms lie.")
         located = list(self._lexicon.locate(text))
         codes = np.array([piece.code for piece in located], np.int64)
         shard, kept = self._select(codes, np.array([0, len(codes)]))
@@ -90,7 +106,7 @@ class Analyzer:
         ]
         seconds = self._phrases.find(shard) + 1
         lasts = np.delete(kept, seconds - 1).tolist()
-        terms = next(self.join_phrases(shard).documents())
+        terms = next(self.join_phrases(shard).term_lists())
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
             spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
             spans[first] = Span(located[first].start, located[last].end, term, None)
@@ -108,7 +124,7 @@ class Analyzer:
         return [name for name, differs in settings.items() if differs]
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__getstate__().items() if name != "known_words"}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -121,12 +137,14 @@ class Analyzer:
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
         settings: dict[str, Any] = lists | flags
-        return cls(**settings, phrases=phrases, version=version)
+        return cls(
+            **settings, phrases=phrases, version=version, vectorizer=stored.get("vectorizer")
+        )
 
     def describe(self) -> dict[str, str]:
         """The settings in words, for `topictool info`."""
         if self.ready_made:
-            return {"terms": "taken as given"}
+            return {"terms": "made by a CountVectorizer" if self.vectorizer else "taken as given"}
         examples = listed((" ".join(phrase) for phrase in self.phrases), 3)
         return {
             "language": ", ".join(self.languages).title() or "none",
@@ -149,6 +167,10 @@ class Analyzer:
 
         respell = Respelling(self.known_words)
         return Lexicon(frozenset(self.stop_words), lambda word: respell(stem(word)), self.spellings)
+
+    @cached_property
+    def _own_terms(self) -> TermsOf:
+        return terms_by(self.own_vectorizer or rebuilt(str(self.vectorizer)))
 
     @cached_property
     def _phrases(self) -> Phrases:

@@ -4,12 +4,13 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, count, pairwise, repeat
+from itertools import chain, compress, count, pairwise, repeat
 from typing import Self
 
 import numpy as np
 
 from topictool.core.arrays import Bools, Ints, Longs, offsets_of
+from topictool.sources.document import Document
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Shard:
     # Until phrases are applied: whether each token stood right after the one before it.
     adjacent: Bools | None = None
     passages: bool = False  # true if ID#n among the ids means passage n of the document ID
+    documents: Sequence[Document] = ()  # as they were read; a stored shard has none
 
     @classmethod
     def of_terms(cls, documents: Iterable[Sequence[str]]) -> Shard:
@@ -37,7 +39,18 @@ class Shard:
         ids = list(map(str, range(len(ends) - 1)))
         return cls(ids, list(numbers), np.frombuffer(tokens, np.int32), np.array(ends, np.int64))
 
-    def documents(self) -> Iterator[list[str]]:
+    def of(self, documents: Sequence[Document]) -> Self:
+        """This shard as that of these documents, with their ids and kept columns."""
+        names = dict.fromkeys(chain.from_iterable(each.columns for each in documents))
+        return replace(
+            self,
+            ids=[each.id for each in documents],
+            columns={name: [each.columns.get(name, "") for each in documents] for name in names},
+            passages=bool(documents) and documents[0].source is not None,
+            documents=documents,
+        )
+
+    def term_lists(self) -> Iterator[list[str]]:
         """Each document's terms."""
         spelled = np.array(self.terms, dtype=object)[self.tokens]
         return (spelled[start:stop].tolist() for start, stop in pairwise(self.offsets.tolist()))
@@ -53,6 +66,18 @@ class Shard:
             return np.ones(len(self.ids), np.bool_)
         return np.array([name.endswith("#1") for name in self.ids], np.bool_)
 
+    def between(self, start: int, stop: int) -> Self:
+        """Some of the documents, once phrases are joined."""
+        offsets = self.offsets[start : stop + 1]
+        return replace(
+            self,
+            ids=self.ids[start:stop],
+            tokens=self.tokens[offsets[0] : offsets[-1]],
+            offsets=offsets - offsets[0],
+            columns={name: cells[start:stop] for name, cells in self.columns.items()},
+            documents=self.documents[start:stop],
+        )
+
     def documents_where(self, kept: Bools) -> Self:
         lengths = np.diff(self.offsets)
         tokens = np.repeat(kept, lengths)
@@ -62,8 +87,27 @@ class Shard:
             tokens=self.tokens[tokens],
             offsets=offsets_of(lengths[kept]),
             columns={name: list(compress(cells, kept)) for name, cells in self.columns.items()},
+            documents=list(compress(self.documents, kept)),
             adjacent=None if self.adjacent is None else self.adjacent[tokens],
         )
+
+
+@dataclass
+class Size:
+    """Running totals of the shards that are added."""
+
+    documents: int = 0
+    sources: int = 0  # documents, before they were cut into passages
+    tokens: int = 0
+    only_counts: bool = True
+    has_passages: bool = False
+
+    def add(self, shard: Shard) -> None:
+        self.documents += len(shard.ids)
+        self.sources += int(shard.starts_source().sum())
+        self.tokens += len(shard.tokens)
+        self.only_counts &= not shard.ordered
+        self.has_passages |= shard.passages
 
 
 def with_sources(shards: Iterable[Shard]) -> Iterator[tuple[Shard, Longs]]:

@@ -3,15 +3,12 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from topictool.core.arrays import Singles
-from topictool.core.errors import InputError, counted, listed
-from topictool.topics.evaluation.matching import likeness
-from topictool.topics.model import TopicModel
-from topictool.topics.storage import load_model
+from topictool.core.errors import counted, listed
+from topictool.topics.lda import Lda
 
 log = logging.getLogger(__name__)
 
@@ -20,19 +17,9 @@ _NEAR_THE_BEST = 0.9  # of the likeness that either topic has to any other
 _MOST_NAMED = 100
 
 
-def model_to_align_with(path: Path, method: str) -> TopicModel:
-    """The old model, unless it or the method of the new one rules alignment out."""
-    if method == "lsa" or not (old := load_model(path)).probabilistic:
-        raise InputError(
-            "--align cannot be used with an LSA model, whose axes keep the order of their variance;"
-            " leave it out, or train both models with another --method."
-        )
-    return old
-
-
-def aligned(model: TopicModel, old: TopicModel) -> TopicModel:
+def aligned(model: Lda, old: Lda) -> Lda:
     """The model renumbered and relabelled after `old`. Logs what matches and what does not."""
-    alike = likeness(model, old)
+    alike = model.likeness(old)
     partners = _partners(model, old, alike)
     order = _order(partners, model.n_topics)
     labels = _labels(model, old, partners)
@@ -53,7 +40,7 @@ def aligned(model: TopicModel, old: TopicModel) -> TopicModel:
     return result
 
 
-def _partners(model: TopicModel, old: TopicModel, alike: Singles) -> dict[int, int]:
+def _partners(model: Lda, old: Lda, alike: Singles) -> dict[int, int]:
     """The old topic of each new one that has any: by a seeded name, or else the most alike first.
 
     The pairing with the greatest total would not do: it forces a label on every leftover topic.
@@ -77,7 +64,7 @@ def _order(partners: dict[int, int], n_topics: int) -> list[int]:
     return [claims[number] if number in claims else next(others) for number in range(n_topics)]
 
 
-def _labels(model: TopicModel, old: TopicModel, partners: dict[int, int]) -> list[str]:
+def _labels(model: Lda, old: Lda, partners: dict[int, int]) -> list[str]:
     """A seeded name comes before an old label. An old label goes only to a topic that matches."""
     labels, used = list(model.labels), {*old.labels, *model.seed_words}
     for topic, label in enumerate(model.labels):
@@ -92,10 +79,10 @@ def _labels(model: TopicModel, old: TopicModel, partners: dict[int, int]) -> lis
     return labels
 
 
-def _log_matches(model: TopicModel, old: TopicModel, matches: dict[int, tuple[int, float]]) -> None:
+def _log_matches(model: Lda, old: Lda, matches: dict[int, tuple[int, float]]) -> None:
     """`matches` has the old number and the likeness of each topic that matches."""
     found = [
-        f"{number} ({model.labels[number]}; {f'was {was}; ' * (was != number)}{alike:.2f})"
+        f"{number} ({model.labels[number]}; {'' if was == number else f'was {was}; '}{alike:.2f})"
         for number, (was, alike) in matches.items()
     ]
     summary = f"{len(found):,} of {counted(model.n_topics, 'topic')} match the old model's"
@@ -106,5 +93,5 @@ def _log_matches(model: TopicModel, old: TopicModel, matches: dict[int, tuple[in
         log.info("Old topics that match no new one: %s.", _named(old, gone))
 
 
-def _named(model: TopicModel, topics: Iterable[int]) -> str:
+def _named(model: Lda, topics: Iterable[int]) -> str:
     return listed((f"{topic} ({model.labels[topic]})" for topic in sorted(topics)), _MOST_NAMED)

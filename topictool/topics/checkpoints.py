@@ -1,10 +1,10 @@
-"""Saving a trainer's state beside its model, and resuming from it. See docs/large-corpora.md."""
+"""Training that saves its state beside its model, and resumes. See docs/large-corpora.md."""
 
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from time import monotonic
@@ -13,24 +13,29 @@ from typing import Any, NamedTuple
 from topictool.core.errors import InputError, counted
 from topictool.core.files import keep_copy
 from topictool.core.outputs import Output
+from topictool.core.progress import Stop, progress, stop_requests
 from topictool.core.tensors import Format, Tensors, write_tensors
 from topictool.corpus.corpus import Corpus
+from topictool.topics.methods import METHODS
+from topictool.topics.model import Model
 from topictool.topics.settings import Settings, State, Step
+from topictool.topics.training import train_model
 
 log = logging.getLogger(__name__)
 
 # Raise the version whenever a trainer would go on differently from the same state.
 STATE = Format(
-    "training state", version=2, suffix=".state", cure="leave out --resume to start again"
+    "training state", version=2, suffix=".state", cure="leave out `resume` to start again"
 )
 
 LEAST_INTERVAL = 5.0  # seconds between saves
 _WORK_PER_SAVE = 100  # times as long as the last save took
+_PATIENCE = 0.8  # seconds to wait, when asked to stop, for a point at which the state is whole
 _NOT_COMPARED = ("cluster", "resumed")
-_CURE = "give the same input and options as before, or leave out --resume to start again"
+_CURE = "give the same input and options as before, or leave out `resume` to start again"
 
 
-class Saved(NamedTuple):
+class Checkpoint(NamedTuple):
     step: int
     settings: dict[str, Any]
     corpus: dict[str, Any]
@@ -42,17 +47,64 @@ def state_output(model_path: Path, inputs: Sequence[Path]) -> Output:
     return Output(path, STATE.kind._replace(is_private=True), inputs)
 
 
-def load_state(path: Path) -> Saved:
+def load_state(path: Path) -> Checkpoint:
     file = Tensors(path, STATE)
     stored = file.description
     if stored["version"] != STATE.version:
         raise InputError(f"{path} was saved by an earlier topictool; {STATE.cure}.")
     file.check(file.arrays)  # kernels trust what they are given
     state = State(stored["values"], file.arrays)
-    return Saved(stored["step"], stored["settings"], stored["corpus"], state)
+    return Checkpoint(stored["step"], stored["settings"], stored["corpus"], state)
 
 
-def check_same_settings(path: Path, saved: Saved, settings: Settings) -> None:
+def checkpoint_to_resume(path: Path) -> Checkpoint | None:
+    if path.exists():
+        return load_state(path)
+    log.info("There is no saved state at %s, so training starts from the beginning.", path)
+    return None
+
+
+def train_resumably(
+    corpus: Corpus,
+    settings: Settings,
+    threads: int | None,
+    checkpoints: Checkpoints | None,
+    start: Checkpoint | None,
+) -> Model:
+    """Train with progress, saving the state now and then and on a request to stop."""
+    method, stop, done = METHODS[settings.method], stop_requests.get(Stop()), 0
+    if checkpoints and (start := start or checkpoints.left_behind()):
+        settings = replace(settings, resumed=checkpoints.take_up(start))
+        log.info("Resuming after %s.", counted(start.step, method.step, method.steps))
+
+    def on_step(step: Step) -> None:
+        nonlocal done
+        advance(step.number - done, f"perplexity {step.perplexity:,.1f}" if step.perplexity else "")
+        done, stop.patience = step.number, _PATIENCE if step.state else 0
+        if start:
+            start.state.arrays.clear()  # which frees their memory
+        if checkpoints and checkpoints.due:
+            checkpoints.save(step)
+        if checkpoints and stop.signal:
+            stop.answer()
+            checkpoints.save(step)
+            raise KeyboardInterrupt
+
+    try:
+        with progress("Training", method.steps, settings.iterations) as advance:
+            model = train_model(corpus, settings, threads=threads, on_step=on_step)
+    except KeyboardInterrupt:
+        if checkpoints and checkpoints.saved_step is not None:
+            steps = counted(checkpoints.saved_step, method.step, method.steps)
+            cure = "add `resume=True` to the same command to go on"
+            log.info("%s has the state after %s; %s.", checkpoints.path, steps, cure)
+        raise
+    steps = counted(model.training.iterations, method.step, method.steps)
+    log.info("Stopped after %s: %s.", steps, model.training.stop_reason)
+    return model
+
+
+def check_same_settings(path: Path, saved: Checkpoint, settings: Settings) -> None:
     differences = [
         _worded(name, saved.settings.get(name), value)
         for name, value in _compared(settings).items()
@@ -73,7 +125,7 @@ class Checkpoints:
         self.saved_step: int | None = None
         self._due = monotonic() + LEAST_INTERVAL
 
-    def left_behind(self) -> Saved | None:
+    def left_behind(self) -> Checkpoint | None:
         """The state in the file, if it is of this same run. Another run's is moved aside."""
         if not (self.path.exists() and self.path.stat().st_size):
             return None
@@ -88,7 +140,7 @@ class Checkpoints:
             return None
         return saved
 
-    def take_up(self, saved: Saved) -> State:
+    def take_up(self, saved: Checkpoint) -> State:
         """The state to go on from, unless it is of another corpus."""
         was, now = saved.corpus, self._corpus_summary
         if was != now:
@@ -130,11 +182,7 @@ class Checkpoints:
         for bags in corpus.bags():
             digest.update(bags.offsets.data)
             digest.update(bags.words.data)
-        size = (
-            f"{counted(corpus.n_documents, 'document')}, {counted(corpus.n_tokens, 'token')} "
-            f"and {counted(len(corpus.vocabulary), 'term')}"
-        )
-        return {"size": size, "digest": digest.hexdigest()}
+        return {"size": corpus.summary, "digest": digest.hexdigest()}
 
 
 def _compared(settings: Settings) -> dict[str, Any]:
@@ -143,10 +191,9 @@ def _compared(settings: Settings) -> dict[str, Any]:
 
 
 def _worded(name: str, was: object, now: object) -> str:
-    option = "--" + name.removeprefix("n_").replace("_", "-")
     if was and now and isinstance(now, dict):
-        return f"{option} had other topics or words"
-    return f"{option} was {_spelled(was)} and is now {_spelled(now)}"
+        return f"`{name}` had other topics or words"
+    return f"`{name}` was {_spelled(was)} and is now {_spelled(now)}"
 
 
 def _spelled(value: object) -> str:

@@ -5,23 +5,22 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice, pairwise
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Longs
+from topictool.core.arrays import Bools, Floats, Longs
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers
+from topictool.core.progress import progress
 from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
-from topictool.topics.evaluation.coherence import topic_coherence
-from topictool.topics.evaluation.heldout import Completion
-from topictool.topics.evaluation.matching import matched_likeness
+from topictool.topics.coherence import topic_coherence
+from topictool.topics.lda import Lda
 from topictool.topics.merging import merge_plan
-from topictool.topics.model import TopicModel
 from topictool.topics.settings import Settings
 from topictool.topics.training import check_trainable, train_model
 
@@ -67,18 +66,16 @@ def with_topic_count(
     settings: Settings,
     asked: int | Literal["auto"] | None,
     threads: int | None = None,
-    on_trial: Callable[[], object] = lambda: None,
 ) -> Settings:
     """The settings with the number asked for, or the best on trial, or one that suits the size."""
     check_trainable(corpus)
     if asked is None:
         asked = _count_by_size(corpus, len(settings.seed_words))
-        log.info(
-            "Learning %d topics, to suit a corpus of this size; -k sets another number.", asked
-        )
+        cure = "`n_topics` sets another number"
+        log.info("Learning %d topics, to suit a corpus of this size; %s.", asked, cure)
     elif asked == "auto":
         least = replace(settings, n_topics=max(2, len(settings.seed_words)))
-        selection = select_topic_count(corpus, least, threads=threads, on_trial=on_trial)
+        selection = select_topic_count(corpus, least, threads=threads)
         _log_evidence(selection)
         asked = selection.best.n_topics
     return replace(settings, n_topics=asked)
@@ -100,19 +97,13 @@ def _log_evidence(selection: Selection) -> None:
     log.info("topics  perplexity       score    npmi  stability")
     for trial in selection.trials:
         figures = (trial.perplexity, selection.score(trial), trial.npmi, trial.stability)
-        mark = "  chosen" * (trial is best)
+        mark = "  chosen" if trial is best else ""
         log.info("%6d  %10.2f  %10.2f  %6.3f  %9.3f%s", trial.n_topics, *figures, mark)
     rule = f"held-out perplexity, plus {selection.price:.2%} for each topic"
     log.info("Chose %d topics by the lowest score: %s.", best.n_topics, rule)
     if best is selection.trials[-1]:
-        log.info("That is the most that was tried, and more may fit better; -k sets any number.")
-
-
-def check_selectable(method: str) -> None:
-    if method == "lsa":
-        raise InputError(
-            "LSA has coordinates, and -k auto needs probabilities; give -k a number, "
-            "or train with another --method."
+        log.info(
+            "That is the most that was tried, and more may fit better; `n_topics` sets any number."
         )
 
 
@@ -121,13 +112,12 @@ def select_topic_count(
     settings: Settings,
     *,
     threads: int | None = None,
-    on_trial: Callable[[], object] = lambda: None,
 ) -> Selection:
     """Climb a ladder of numbers from `settings.n_topics`, then close in on the best."""
-    check_selectable(settings.method)
+    Lda.require(settings.method, "`n_topics='auto'`")
     training, held_out = _split(corpus, settings.seed)
     most = min(len(training.vocabulary), training.n_documents)
-    with Workers(threads) as workers:
+    with Workers(threads) as workers, progress("Choosing a number of topics", "tried") as on_trial:
         search = _Search(training, held_out, settings, workers, on_trial)
         for rung in (rung for rung in _LADDER if settings.n_topics < rung <= most):
             search.attempt(rung)
@@ -169,12 +159,8 @@ class _Search:
 
     def attempt(self, n_topics: int) -> None:
         settings, threads = replace(self._settings, n_topics=n_topics), self._workers.threads
-        models = [
-            train_model(
-                self._training, replace(settings, seed=settings.seed + run), threads=threads
-            )
-            for run in (1, 2)
-        ]
+        runs = (replace(settings, seed=settings.seed + run) for run in (1, 2))
+        models = [cast(Lda, train_model(self._training, run, threads=threads)) for run in runs]
         stability = float(matched_likeness(*models).mean())
         self._trials[n_topics] = Trial(n_topics, math.inf, math.nan, stability)
         for model in models:
@@ -193,24 +179,32 @@ class _Search:
                 self._offer(_merged_down(self._fittest, n_topics))
                 self._merged.add(n_topics)
 
-    def _offer(self, model: TopicModel) -> float:
+    def _offer(self, model: Lda) -> float:
         trial, perplexity = self._trials[model.n_topics], self._perplexity(model)
         if perplexity < trial.perplexity:
             npmi = float(topic_coherence(model, [self._held_out]).npmi.mean())
             self._trials[model.n_topics] = trial._replace(perplexity=perplexity, npmi=npmi)
         return perplexity
 
-    def _perplexity(self, model: TopicModel) -> float:
-        completion, held_out = Completion(model, self._workers), self._held_out
-        completion.add(model.vocabulary.encode(held_out), ordered=held_out.ordered)
-        if completion.perplexity is None:
+    def _perplexity(self, model: Lda) -> float:
+        bags, ordered = model.vocabulary.encode(self._held_out), self._held_out.ordered
+        if (perplexity := model.heldout(bags, self._workers, ordered=ordered).perplexity) is None:
             raise InputError(
-                "The documents share too few words for -k auto to test on; give -k a number."
+                "The documents share too few words for `n_topics='auto'` to test on;"
+                " give `n_topics` a number."
             )
-        return completion.perplexity
+        return perplexity
 
 
-def _merged_down(model: TopicModel, n_topics: int) -> TopicModel:
+def matched_likeness(ours: Lda, theirs: Lda) -> Floats:
+    """Of each pair of topics, in the one-to-one pairing with the greatest total."""
+    from scipy.optimize import linear_sum_assignment
+
+    alike = ours.likeness(theirs).astype(np.float64)
+    return np.asarray(alike[linear_sum_assignment(alike, maximize=True)])
+
+
+def _merged_down(model: Lda, n_topics: int) -> Lda:
     members = np.eye(n_topics, dtype=np.float32)[merge_plan([model.weights], n_topics)]
     return replace(
         model,
@@ -236,8 +230,8 @@ def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Shard]:
     usable = np.random.default_rng(seed).permutation(np.flatnonzero(lengths > 1))
     if len(usable) < _LEAST_DOCUMENTS:
         raise InputError(
-            f"-k auto needs {_LEAST_DOCUMENTS} documents of two terms or more, and there are "
-            f"{len(usable)}; give -k a number, or cut the documents up with --split."
+            f"`n_topics='auto'` needs {_LEAST_DOCUMENTS} documents of two terms or more, and there"
+            f" are {len(usable)}; give `n_topics` a number, or cut the documents up with `split`."
         )
 
     def sample(documents: Longs, most_tokens: int) -> Shard:

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,24 +14,24 @@ from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted
 from topictool.core.escaping import guarded, printable
 from topictool.core.numbers import written_rows
-from topictool.core.outputs import Kind, Output, head_of
-from topictool.core.streams import STDIN
+from topictool.core.outputs import Kind, Output, format_suffix, head_of
+from topictool.core.table import Table
 from topictool.corpus.count_files import CountsOutput
-from topictool.corpus.ingest import stream_shards
-from topictool.sources.document import Reading
+from topictool.corpus.documents import Documents
 from topictool.sources.kinds import kind_of
-from topictool.topics.inference.inferring import Inferred, infer_inputs
-from topictool.topics.model import TopicModel
-from topictool.topics.ranking import top_words
+from topictool.topics.inference.mixtures import Placed, place_documents
+from topictool.topics.lda import Lda
+from topictool.topics.model import Model, top_words, topic_columns
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = {
+SUFFIXES = {
     "topic-words": (".tsv", ".csv", ".jsonl"),
     "topic-keys": (".txt", ".tsv"),
     "doc-topics": (".txt", ".tsv"),
     "pyldavis": (".json",),
 }
+_ROW_FORMATS = {".csv": "csv", ".jsonl": "jsonl"}
 _KEY_WORDS = 20  # as MALLET prints
 _CELLS_AT_ONCE = 1 << 18
 _BREAKS_A_FIELD = re.compile(r'[\s\x00-\x1f\x7f-\x9f]|^"')
@@ -39,7 +39,7 @@ _BREAKS_A_FIELD = re.compile(r'[\s\x00-\x1f\x7f-\x9f]|^"')
 
 def export_output(what: str, path: Path, inputs: Sequence[Path]) -> Output:
     """For the exports that are one file."""
-    kind = Kind("an export", _SUFFIXES[what], _is_export, holds_documents=what == "doc-topics")
+    kind = Kind("an export", SUFFIXES[what], _is_export, holds_documents=what == "doc-topics")
     return Output(path, kind, inputs)
 
 
@@ -47,15 +47,15 @@ def _is_export(path: Path) -> bool:
     return kind_of("", head_of(path)) == "export"
 
 
-def export_counts(
-    model: TopicModel,
-    inputs: Sequence[Path],
-    reading: Reading,
-    output: CountsOutput,
-    threads: int | None,
-) -> None:
+def write_export(table: Table, output: Output) -> None:
+    with output.open() as file:
+        for text in table.chunks(_ROW_FORMATS.get(format_suffix(output.path), "tsv")):
+            file.write(text.encode(errors="backslashreplace"))
+
+
+def export_counts(model: Model, documents: Documents, output: CountsOutput) -> None:
     parts, unknown = [], 0
-    for shard in stream_shards(inputs, reading, model.analyzer, threads=threads):
+    for shard in documents.shards(model.analyzer):
         parts.append(model.vocabulary.encode(shard))
         unknown += len(shard.tokens) - len(parts[-1].words)
     output.write(model.vocabulary.words, parts)
@@ -63,23 +63,22 @@ def export_counts(
         log.info("Left out %s that the model does not know.", counted(unknown, "token"))
 
 
-def text_of(
-    what: str, model: TopicModel, inputs: Sequence[Path], reading: Reading, threads: int | None
-) -> Iterator[str]:
-    """The pieces of a topic-keys, doc-topics or pyldavis file, to write in order."""
-    model.require_probabilities(what)
+def export_table(what: str, model: Model, documents: Documents | None) -> Table:
+    """Rows for topic-words, and lines of text for the others."""
+    if what == "topic-words":
+        return _topic_words(model)
+    lda = Lda.needed(model, what)
     if what == "topic-keys":
-        return _topic_keys(model)
-    batches = _noting_unread(infer_inputs(model, inputs or [Path(STDIN)], reading, threads=threads))
-    if what == "doc-topics":
-        return _doc_topics(batches)
-    return _pyldavis_inputs(model, batches if inputs else None)
+        return Table((), [(line,) for line in _topic_keys(lda)])
+    batches = _noting_unread(place_documents(lda, documents)) if documents else None
+    parts = _doc_topics(batches or ()) if what == "doc-topics" else _pyldavis_inputs(lda, batches)
+    return Table((), batches=([lines] for lines in parts))
 
 
-def _noting_unread(batches: Iterable[Inferred]) -> Iterator[Inferred]:
+def _noting_unread(batches: Iterable[Placed]) -> Iterator[Placed]:
     unread = 0
     for batch in batches:
-        unread += int((batch.tokens == 0).sum())
+        unread += int((batch.bags.lengths == 0).sum())
         yield batch
     if unread:
         log.info(
@@ -89,38 +88,39 @@ def _noting_unread(batches: Iterable[Inferred]) -> Iterator[Inferred]:
         )
 
 
-def topic_words(model: TopicModel) -> Iterator[tuple[str, Floats]]:
-    """Each word with its probability in each topic, or for LSA with its loadings."""
-    step = _CELLS_AT_ONCE // model.n_topics
-    for start in range(0, len(model.vocabulary), step):
-        part = slice(start, start + step)
-        table = model.word_probabilities(part) if model.probabilistic else model.weights[part]
-        yield from zip(model.vocabulary.words[part], table, strict=True)
+def _topic_words(model: Model) -> Table:
+    model.remark("export")
+    step, words = _CELLS_AT_ONCE // model.n_topics, model.vocabulary.words
+    parts = (slice(start, start + step) for start in range(0, len(words), step))
+    batches = ([words[part], model.word_values(part)] for part in parts)
+    spread = {"topics": topic_columns(model.n_topics)}
+    return Table(["word", "topics"], batches=batches, spread=spread)
 
 
-def _topic_keys(model: TopicModel) -> Iterator[str]:
+def _topic_keys(model: Lda) -> Iterator[str]:
     """MALLET's --output-topic-keys: the topic, its alpha, and its top words."""
     for topic, ranked in enumerate(top_words(model.weights, _KEY_WORDS)):
         alpha = np.format_float_positional(model.doc_prior[topic], 5, trim="-")
         used = ranked[model.weights[ranked, topic] > 0]
         words = "".join(f"{_one_field(model.vocabulary.words[word])} " for word in used)
-        yield f"{topic}\t{alpha}\t{words}\n"
+        yield f"{topic}\t{alpha}\t{words}"
 
 
-def _doc_topics(batches: Iterable[Inferred]) -> Iterator[str]:
+def _doc_topics(batches: Iterable[Placed]) -> Iterator[list[str]]:
     """MALLET's --output-doc-topics: the document's number, its name, and its proportions."""
-    parts = (zip(batch.ids, written_rows(batch.mixtures, "\t"), strict=True) for batch in batches)
-    for number, (name, mixture) in enumerate(chain.from_iterable(parts)):
-        yield f"{number}\t{_one_field(name)}\t{mixture}\n"
+    numbers = count()
+    for batch in batches:
+        rows = zip(batch.shard.ids, written_rows(batch.mixtures, "\t"), strict=True)
+        yield [f"{next(numbers)}\t{_one_field(name)}\t{mixture}" for name, mixture in rows]
 
 
-def _pyldavis_inputs(model: TopicModel, batches: Iterable[Inferred] | None) -> Iterator[str]:
+def _pyldavis_inputs(model: Lda, batches: Iterable[Placed] | None) -> Iterator[list[str]]:
     """A JSON object of the arguments of `pyLDAvis.prepare`.
 
     It uses documents only to size the topics, so without them one row stands for the corpus.
     """
     if model.n_topics < 2:
-        raise InputError("pyLDAvis cannot draw a single topic; train with -k 2 or more.")
+        raise InputError("pyLDAvis cannot draw a single topic; train with `n_topics=2` or more.")
     lengths: list[int] = []
 
     def mixtures() -> Iterator[Floats]:
@@ -128,15 +128,15 @@ def _pyldavis_inputs(model: TopicModel, batches: Iterable[Inferred] | None) -> I
             lengths.append(model.training.tokens)
             yield model.shares[None]
         for batch in batches or ():
-            lengths.extend(batch.tokens.tolist())
+            lengths.extend(batch.bags.lengths.tolist())
             yield batch.mixtures
 
-    yield '{"doc_topic_dists": '
-    yield from _json_matrix(mixtures())
+    yield ['{"doc_topic_dists": [']
+    yield from _json_rows(mixtures())
     if not any(lengths):
         raise InputError("The input has no word that the model knows; give other documents.")
-    yield ',\n"topic_term_dists": '
-    yield from _json_matrix(  # a topic at a time, so that the model is not copied
+    yield ['"topic_term_dists": [']
+    yield from _json_rows(  # a topic at a time, so that the model is not copied
         (column[None].astype(np.float64) + model.word_prior) / size
         for column, size in zip(model.weights.T, model.smoothed_sizes, strict=True)
     )
@@ -148,15 +148,17 @@ def _pyldavis_inputs(model: TopicModel, batches: Iterable[Inferred] | None) -> I
         "start_index": 0,
         "mds": "tsne",  # its other two layouts fail with today's NumPy and scikit-learn
     }
-    yield from (f',\n"{name}": {json.dumps(value)}' for name, value in rest.items())
-    yield "}\n"
+    yield [json.dumps(rest).removeprefix("{")]
 
 
-def _json_matrix(blocks: Iterable[Floats]) -> Iterator[str]:
-    yield "["
-    for index, row in enumerate(row for block in blocks for row in written_rows(block, ",")):
-        yield f"{',' if index else ''}\n[{row}]"
-    yield "]"
+def _json_rows(blocks: Iterable[Floats]) -> Iterator[list[str]]:
+    """The lines of an array of rows, with its closing bracket. The last row takes no comma."""
+    held: list[str] = []
+    for block in blocks:
+        *ready, last = [*held, *written_rows(block, ",")]
+        yield [f"[{row}]," for row in ready]
+        held = [last]
+    yield [*(f"[{row}]" for row in held), "],"]
 
 
 def _one_field(text: str) -> str:

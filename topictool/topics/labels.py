@@ -13,10 +13,11 @@ from topictool.core.escaping import unguarded
 from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
-from topictool.topics.model import TopicModel
+from topictool.topics.model import Model
 
 LONGEST_LABEL = 200
 
+_LABEL_WORDS = 3
 _NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
 _TOPIC = re.compile(_NUMBER, re.IGNORECASE)
 _NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)(.*)', re.IGNORECASE)
@@ -29,7 +30,30 @@ class Naming(NamedTuple):
     place: str = ""  # in a file, for messages
 
 
-def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
+def with_automatic_labels[Kind: Model](model: Kind) -> Kind:
+    """Give each unnamed topic a few of its distinctive words. No two such labels are the same."""
+    labels: dict[str, None] = {}
+    for topic, words in enumerate(model.word_lists(4 * _LABEL_WORDS, distinctive=True)["words"]):
+        label = ", ".join(_varied(words)) or "(empty)"
+        labels[f"{label} ({topic})" if label in labels else label] = None
+    return replace(
+        model, labels=tuple(name or made for name, made in zip(model.labels, labels, strict=True))
+    )
+
+
+def _varied(words: list[str]) -> list[str]:
+    """The first few words, less any that repeat a part or the stem of an earlier one."""
+    chosen: list[str] = []
+    stems: set[str] = set()
+    for word in words:
+        parts = {part.removesuffix("s")[:6] for part in word.split("_")}
+        if len(chosen) < _LABEL_WORDS and stems.isdisjoint(parts):
+            chosen.append(word.replace("_", " "))
+            stems |= parts
+    return chosen
+
+
+def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
     """The model with new labels, all given at once, so that two topics can swap theirs."""
     names: dict[int, str] = {}
     for naming in namings:
@@ -47,12 +71,10 @@ def relabelled(model: TopicModel, namings: Iterable[Naming]) -> TopicModel:
         first = owners.setdefault(label.casefold(), topic)
         if first != topic and (first in names or topic in names):
             raise InputError(f"Topics {first} and {topic} would both be '{label}'; vary the names.")
-    renamed = dict(zip(model.labels, labels, strict=True))
-    seed_words = {renamed.get(name, name): words for name, words in model.seed_words.items()}
-    return replace(model, labels=labels, seed_words=seed_words).edited()
+    return model.named(labels).edited()
 
 
-def find_topic(model: TopicModel, topic: int | str) -> int:
+def find_topic(model: Model, topic: int | str) -> int:
     """The topic that is meant by 3, topic_3, or its label in any letter case."""
     text = str(topic).strip()
     if (number := _numbered(model, text)) is not None:
@@ -67,7 +89,7 @@ def find_topic(model: TopicModel, topic: int | str) -> int:
     )
 
 
-def _numbered(model: TopicModel, text: str) -> int | None:
+def _numbered(model: Model, text: str) -> int | None:
     number = _TOPIC.fullmatch(text)
     return int(number[1]) if number and int(number[1]) < model.n_topics else None
 

@@ -1,17 +1,20 @@
 """Latent semantic analysis (Deerwester et al. 1990): a truncated SVD of the weighted counts."""
 
-import numpy as np
-from scipy import linalg
-from scipy.sparse import csr_array
-from scipy.sparse.linalg import aslinearoperator, eigsh
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
-from topictool.core.arrays import Floats, Singles, offsets_of
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Longs, Singles, offsets_of
 from topictool.core.errors import InputError, counted
 from topictool.core.machine import Workers, check_memory
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
-from topictool.topics.settings import Fit, OnStep, Settings, Step
-from topictool.topics.weighting import WEIGHTINGS, Weighting
+from topictool.native.portable import columns
+from topictool.topics.methods import WEIGHTINGS
+from topictool.topics.model import Arrays, Model, Training
+from topictool.topics.settings import OnStep, Settings, Step
 
 _MOST_DENSE = 500  # documents or words
 _TOLERANCE = 1e-4
@@ -19,28 +22,100 @@ _AXES_AT_ONCE = 16
 _NEGLIGIBLE = 1e-10  # a squared singular value, as a part of the largest
 
 
-def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
-    """Nothing here depends on the seed. `sizes` are the squared singular values."""
-    counts = _joined(list(workers.map(Bags.counts, corpus.bags())))
-    weighting = _learn_weighting(settings.weighting or WEIGHTINGS[0], counts, corpus)
-    shape = (corpus.n_documents, len(corpus.vocabulary))
-    matrix = counts.matrix(shape[1])
-    matrix.data = weighting.values(counts)
-    wanted = min(settings.n_topics, *shape)
-    # The solver keeps about eight doubles for each axis and each row of the shorter side.
-    check_memory(f"LSA with {wanted:,} axes", wanted * (64 * min(shape) + 4 * shape[1]))
-    if settings.iterations:
-        squares, axes = _by_power_iterations(matrix, wanted, settings.iterations)
-    else:
-        squares, axes = _exactly(matrix, wanted)
-    if (rank := int((squares > _NEGLIGIBLE * squares.max()).sum())) < settings.n_topics:
-        raise InputError(
-            f"LSA finds only {counted(rank, 'independent direction')} in these documents; "
-            f"give -k {rank}, or more documents."
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Lsa(Model):
+    """Each column of `weights` is a singular vector, and `sizes` are the squared singular values.
+
+    A document is placed at the coordinates of its weighted counts, scaled to length 1.
+    """
+
+    MEASURE, LEAST_WEIGHT = "coordinate", 1e-6
+    REMARKS: ClassVar = {
+        "topics": "LSA gives axes from `opposite` to `words`, not probabilities;"
+        " share is of variance.",
+        "infer": "An LSA model gives coordinates from -1 to 1, not probabilities.",
+        "evaluate": "There is no perplexity, because LSA gives coordinates and not probabilities.",
+        "similar": "LSA gives coordinates, not probabilities, so these are cosine distances.",
+        "export": "This is an LSA model, so the numbers are loadings and not probabilities.",
+    }
+
+    weighting: str
+    word_weights: Floats  # low for a word that is everywhere, but never zero
+
+    @classmethod
+    def train(cls, corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Self:
+        """Nothing here depends on the seed."""
+        counts = _joined(list(workers.map(Bags.counts, corpus.bags())))
+        matrix, weighting = (
+            counts.matrix(len(corpus.vocabulary)),
+            settings.weighting or WEIGHTINGS[0],
         )
-    passes, reason = settings.iterations or 1, "as asked" if settings.iterations else "solved"
-    on_step(Step(passes))
-    return Fit(_oriented(axes), np.ones(wanted), 1.0, passes, reason, [], squares, weighting)
+        word_weights = _idf(matrix) if weighting == "tf-idf" else _entropy_weights(counts, corpus)
+        matrix.data = _weighted(counts, weighting, word_weights)
+        squares, axes = _decomposed(matrix, settings.n_topics, settings.iterations)
+        passes, reason = settings.iterations or 1, "as asked" if settings.iterations else "solved"
+        on_step(Step(passes))
+        order = np.argsort(-squares, kind="stable")
+        return cls(
+            method=settings.method,
+            analyzer=corpus.analyzer,
+            vocabulary=corpus.vocabulary,
+            weights=_oriented(axes.take(order, axis=1)),
+            sizes=squares[order],
+            labels=("",) * len(order),
+            training=Training.of(corpus, settings, passes, reason),
+            weighting=weighting,
+            word_weights=word_weights,
+        )
+
+    @classmethod
+    def from_stored(cls, description: Mapping[str, Any], arrays: Arrays, **common: Any) -> Self:
+        weighting, per_word = description["weighting"], arrays["word_weights"]
+        has_all = per_word.shape == arrays["term_counts"].shape and per_word.min() > 0
+        if weighting not in WEIGHTINGS or not has_all:
+            raise ValueError("the weighting is unsound")
+        return cls(weighting=weighting, word_weights=per_word, **common)
+
+    def to_stored(self) -> tuple[dict[str, Any], Arrays]:
+        return {"weighting": self.weighting}, {"word_weights": self.word_weights}
+
+    def adds_up(self) -> bool:
+        return np.allclose(np.einsum("wk,wk->k", self.weights, self.weights, dtype=np.float64), 1)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"weighting": self.weighting, "singular_values": (self.sizes**0.5).tolist()}
+
+    def word_values(self, words: slice) -> Singles:
+        return self.weights[words]
+
+    def word_lists(self, count: int, *, distinctive: bool = False) -> dict[str, list[list[str]]]:
+        """Both ends of each axis. The weighting has already held back common words."""
+        return super().word_lists(count) | {"opposite": self._ranked_words(-self.weights, count)}
+
+    def unit_rows(self, words: Longs) -> Singles:
+        return self.weights[words]
+
+    def distances(self, target: Floats, places: Floats) -> Floats:
+        """Cosine distances, from 0 to 2. A document at the origin is unrelated to all, at 1."""
+        ours, theirs = _directions(target), _directions(places)
+        return np.where(theirs.any(axis=1) & ours.any(), ((theirs - ours) ** 2).sum(axis=1) / 2, 1)
+
+    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
+        values = _weighted(counts, self.weighting, self.word_weights)
+        prepare(_project)(self.weights, counts.words, values, counts.offsets, places)
+
+
+def _project(axes: Singles, words: Ints, values: Floats, offsets: Longs, places: Floats) -> None:
+    """Add each document's coordinates to `places`. Runs as plain Python or compiled."""
+    for doc in range(len(places)):
+        for entry in range(offsets[doc], offsets[doc + 1]):
+            for k in columns(axes.shape[1]):
+                places[doc, k] += values[entry] * axes[words[entry], k]
+
+
+def _directions(places: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(places, axis=-1, keepdims=True)
+    return places / np.where(lengths > 0, lengths, 1)
 
 
 def _joined(parts: list[Counts]) -> Counts:
@@ -49,18 +124,51 @@ def _joined(parts: list[Counts]) -> Counts:
     return Counts(np.concatenate(words), np.concatenate(counts), offsets_of(lengths))
 
 
-def _learn_weighting(name: str, counts: Counts, corpus: Corpus) -> Weighting:
-    """Both count one document more than there are, so that no word weighs nothing."""
-    vocabulary, n_documents = corpus.vocabulary, corpus.n_documents + 1
-    if name == "tf-idf":
-        return Weighting(name, 1 + np.log(n_documents / (vocabulary.document_counts + 1)))
-    parts = counts.counts / vocabulary.term_counts[counts.words]
-    entropies = -np.bincount(counts.words, parts * np.log(parts), len(vocabulary))
-    return Weighting(name, 1 - entropies / np.log(n_documents))
+def _idf(matrix: Any) -> Floats:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    return np.asarray(TfidfTransformer().fit(matrix.astype(np.float64)).idf_)
 
 
-def _exactly(matrix: csr_array, count: int) -> tuple[Floats, Singles]:
+def _entropy_weights(counts: Counts, corpus: Corpus) -> Floats:
+    """It counts one document more than there are, so that no word weighs nothing."""
+    parts = counts.counts / corpus.vocabulary.term_counts[counts.words]
+    entropies = -np.bincount(counts.words, parts * np.log(parts), len(corpus.vocabulary))
+    return np.asarray(1 - entropies / np.log(corpus.n_documents + 1))
+
+
+def _weighted(counts: Counts, weighting: str, word_weights: Floats) -> Floats:
+    """What stands in place of each count, so that each document is a vector of length 1."""
+    amounts = counts.counts.astype(np.float64)
+    local = np.log1p(amounts) if weighting == "log-entropy" else amounts
+    values = local * word_weights[counts.words]
+    owners = np.repeat(np.arange(len(counts.offsets) - 1), np.diff(counts.offsets))
+    normalised: Floats = values / np.sqrt(np.bincount(owners, values**2))[owners]
+    return normalised
+
+
+def _decomposed(matrix: Any, n_axes: int, passes: int | None) -> tuple[Floats, Singles]:
     """The largest squared singular values, and their directions among the words as columns."""
+    wanted = min(n_axes, *matrix.shape)
+    # The solver keeps about eight doubles for each axis and each row of the shorter side.
+    needed = wanted * (64 * min(matrix.shape) + 4 * matrix.shape[1])
+    check_memory(f"LSA with {wanted:,} axes", needed)
+    squares, axes = (
+        _by_power_iterations(matrix, wanted, passes) if passes else _exactly(matrix, wanted)
+    )
+    if (rank := int((squares > _NEGLIGIBLE * squares.max()).sum())) < n_axes:
+        raise InputError(
+            f"LSA finds only {counted(rank, 'independent direction')} in these documents; "
+            f"give `n_topics={rank}`, or more documents."
+        )
+    return squares, axes
+
+
+def _exactly(matrix: Any, count: int) -> tuple[Floats, Singles]:
+    """From the eigenvectors of the Gram matrix of the shorter side."""
+    from scipy import linalg
+    from scipy.sparse.linalg import aslinearoperator, eigsh
+
     wide = matrix.shape[0] < matrix.shape[1]
     short = matrix if wide else matrix.T
     size = short.shape[0]
@@ -75,7 +183,7 @@ def _exactly(matrix: csr_array, count: int) -> tuple[Floats, Singles]:
     return squares, matrix.T.astype(np.float32) @ axes if wide else axes
 
 
-def _by_power_iterations(matrix: csr_array, count: int, passes: int) -> tuple[Floats, Singles]:
+def _by_power_iterations(matrix: Any, count: int, passes: int) -> tuple[Floats, Singles]:
     from sklearn.utils.extmath import randomized_svd
 
     _, values, axes = randomized_svd(matrix, count, n_iter=passes, random_state=0)

@@ -1,44 +1,39 @@
-"""The ways to learn topics. Each module has a `fit` that is a Trainer, loaded only when chosen."""
+"""The ways to learn topics. The command line lists them, so this module imports nothing heavy."""
 
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 MOST_TOPICS = 10_000
 PRIOR_RANGE = (1e-6, 1e6)  # beyond it, products of weights leave the range of float32
+UPDATES = ("batch", "online")
+WEIGHTINGS = ("log-entropy", "tf-idf")
 
 
 class Method(NamedTuple):
-    module: str
     title: str
-    step: str  # what one iteration is called
-    steps: str
+    kind: str  # of model
     takes: tuple[str, ...]  # of the settings that only some methods have
+    trainer: str = ""  # for a kind that has several, as module:function
+    step: str = "pass"  # what one iteration is called
+    steps: str = "passes"
+
+    def load(self) -> Any:
+        module, function = self.trainer.split(":")
+        return getattr(import_module(f"topictool.topics.{module}"), function)
 
 
-_LDA = ("alpha", "beta", "fixed_priors", "seed_words")
+_PRIORS = ("alpha", "beta", "fixed_priors", "seed_words")
 
 METHODS = {
     "gibbs": Method(
-        "topictool.topics.gibbs.training",
-        "LDA by collapsed Gibbs sampling",
-        "sweep",
-        "sweeps",
-        _LDA,
+        "LDA by collapsed Gibbs sampling", "lda", _PRIORS, "gibbs.training:fit", "sweep", "sweeps"
     ),
     "variational": Method(
-        "topictool.topics.variational.training",
         "LDA by variational inference",
-        "pass",
-        "passes",
-        (*_LDA, "updates", "cluster"),
+        "lda",
+        (*_PRIORS, "updates", "cluster"),
+        "variational.training:fit",
     ),
-    "plsa": Method(
-        "topictool.topics.plsa", "pLSA by expectation maximisation", "pass", "passes", _LDA
-    ),
-    "lsa": Method(
-        "topictool.topics.lsa",
-        "LSA by truncated SVD: coordinates, not probabilities",
-        "pass",
-        "passes",
-        ("weighting",),
-    ),
+    "plsa": Method("pLSA by expectation maximisation", "lda", _PRIORS, "plsa:fit"),
+    "lsa": Method("LSA by truncated SVD: coordinates, not probabilities", "lsa", ("weighting",)),
 }

@@ -1,29 +1,32 @@
-"""A trained topic model."""
+"""What every kind of topic model has and does. lda.py and lsa.py hold the kinds."""
 
-# Unquoted, a name imported only for type checkers would make inspect.signature fail.
-# ruff: noqa: UP037
-
+import logging
+import math
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
-from topictool.core.errors import InputError, counted
-from topictool.core.files import exclusive
+from topictool.core.machine import Workers
+from topictool.corpus.bags import Bags, Counts
+from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import Vocabulary
+from topictool.native.portable import compiled
 from topictool.text.analyzer import Analyzer
-from topictool.topics.ranking import ranked_words
-from topictool.topics.weighting import Weighting
+from topictool.topics.settings import OnStep, Settings
 
-if TYPE_CHECKING:
-    from topictool.sources.document import Reading
-    from topictool.topics.given import Documents
-    from topictool.topics.inference.inferring import Inferred
+type Arrays = dict[str, NDArray[Any]]
+
+_TOKENS_WORTH_COMPILING = 6000  # plain Python takes as long over these as Numba takes to load
+_TOKENS_PER_JOB = 1 << 14
+_CELLS_PER_BATCH, _CELLS_RANKED_AT_ONCE, _CELLS_COMPARED_AT_ONCE = 1 << 19, 1 << 16, 1 << 22
+
+_tokens_placed = 0  # by this process, so that a loop over single notes is compiled too
 
 
 class Training(NamedTuple):
@@ -37,107 +40,192 @@ class Training(NamedTuple):
     stop_reason: str
     curve: Sequence[tuple[int, float]]  # step and training perplexity
     batches: Sequence[str] = ()  # fingerprints of the training corpus and of each update
-    too_common: Sequence[str] = ()  # words that training left out, and so an update must
+    too_common: Sequence[str] = ()  # words that training left out, which an update must not add
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        settings: Settings,
+        iterations: int,
+        stop_reason: str,
+        curve: Sequence[tuple[int, float]] = (),
+    ) -> Self:
+        return cls(
+            documents=corpus.n_documents,
+            tokens=corpus.n_tokens,
+            seed=settings.seed,
+            fixed_priors=settings.fixed_priors or settings.method == "plsa",
+            iterations=iterations,
+            stop_reason=stop_reason,
+            curve=curve,
+            too_common=sorted(corpus.too_common),
+        )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TopicModel:
-    """`weights[w, k]` is the expected number of tokens of word w in topic k, without the prior.
+class Heldout(NamedTuple):
+    """How well a model predicted some tokens."""
 
-    In LSA each column is a singular vector, `sizes` are the squared singular values, and the priors
-    mean nothing.
-    """
+    log_probability: float = 0.0
+    tokens: int = 0
+    too_short: int = 0  # documents with under two known terms, which leave nothing to predict
+
+    @property
+    def perplexity(self) -> float | None:
+        return math.exp(-self.log_probability / self.tokens) if self.tokens else None
+
+    def plus(self, other: Heldout) -> Heldout:
+        return Heldout._make(ours + theirs for ours, theirs in zip(self, other, strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(ABC):
+    """Topics as the columns of `weights`, which has a row for each word of the vocabulary."""
+
+    MEASURE: ClassVar[str]  # what a document's number for a topic is called
+    LEAST_WEIGHT: ClassVar[float]  # of a word that counts as being in a topic
+    REMARKS: ClassVar[Mapping[str, str]] = {}  # on how to read a result, by its call
 
     method: str
     analyzer: Analyzer
     vocabulary: Vocabulary
     weights: Singles
-    sizes: Floats  # per topic: the sum of its weights
-    doc_prior: Floats  # alpha, per topic
-    word_prior: float  # beta, per word
+    sizes: Floats  # how much of the corpus each topic accounts for
     labels: tuple[str, ...]
     training: Training
-    seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    weighting: Weighting | None = None  # LSA only
-    fingerprints: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # see provenance.py
+    fingerprints: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # of its documents
     edits: tuple[str, ...] = ()  # a mark for each naming or update, which training cannot redo
     check_rows: Callable[[Ints | Longs], None] | None = None  # for weights that are not yet checked
 
-    def __repr__(self) -> str:
-        size = f"{counted(self.n_topics, 'topic')} over {counted(len(self.vocabulary), 'word')}"
-        return f"<TopicModel: {size}, by {self.method}>"
+    @classmethod
+    @abstractmethod
+    def train(cls, corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Self:
+        """Topics from the largest down. Those that the user has not named have the label ""."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(cls, description: Mapping[str, Any], arrays: Arrays, **common: Any) -> Self:
+        """Raises KeyError, TypeError or ValueError if its own part of a file is unsound."""
+
+    @abstractmethod
+    def to_stored(self) -> tuple[dict[str, Any], Arrays]:
+        """Its own part of the model file."""
+
+    @abstractmethod
+    def adds_up(self) -> bool:
+        """Whether the weights have their known totals: the check for a file with no checksums."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """Its own facts for `info`."""
+
+    @abstractmethod
+    def word_values(self, words: slice) -> Floats | Singles:
+        """What each of these words has in each topic, as users know it."""
+
+    @abstractmethod
+    def unit_rows(self, words: Longs) -> Singles:
+        """Some rows of a table whose columns are the topics as vectors of length 1."""
+
+    @abstractmethod
+    def distances(self, target: Floats, places: Floats) -> Floats:
+        """From one placed document to each of others."""
+
+    @abstractmethod
+    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
+        """Fill in a row for each document, by a kernel that is first passed through `prepare`."""
+
+    def heldout(self, bags: Bags, workers: Workers, *, ordered: bool = True) -> Heldout:
+        """How well it predicts these documents, if it is of a kind that predicts."""
+        return Heldout()
+
+    def likeness_to_the_rest(self) -> Floats:
+        """As `likeness`, between each topic and all the others together."""
+        return np.zeros(self.n_topics)
+
+    def word_lists(self, count: int, *, distinctive: bool = False) -> dict[str, list[list[str]]]:
+        """The columns of words that describe the topics."""
+        return {"words": self._ranked_words(self.weights, count)}
+
+    def named(self, labels: Sequence[str]) -> Self:
+        return replace(self, labels=tuple(labels))
 
     @property
     def n_topics(self) -> int:
         return len(self.labels)
 
     @property
-    def probabilistic(self) -> bool:
-        """False for LSA, which gives coordinates."""
-        return self.method != "lsa"
+    def shares(self) -> Floats:
+        return self.sizes / float(self.sizes.sum())
+
+    @property
+    def batch_size(self) -> int:
+        """How many documents to place at a time."""
+        return _CELLS_PER_BATCH // self.n_topics
+
+    def place(self, bags: Bags, workers: Workers) -> Floats:
+        """A row for each document and a column for each topic. No row depends on another."""
+        global _tokens_placed
+        _tokens_placed += len(bags.words) if len(bags) > 1 else len(np.unique(bags.words))
+        prepare = compiled if _tokens_placed > _TOKENS_WORTH_COMPILING else lambda kernel: kernel
+        if self.check_rows:
+            self.check_rows(bags.words)
+
+        def place(piece: Bags) -> Floats:
+            places = np.zeros((len(piece), self.n_topics))
+            self._place(piece.counts(), places, prepare)
+            return places
+
+        parts = workers.map(place, bags.pieces(_TOKENS_PER_JOB))
+        return np.concatenate([np.empty((0, self.n_topics)), *parts])
+
+    def likeness(self, other: Model) -> Singles:
+        """From 0 (no word shared) to 1 (the same), with a row for each of our topics.
+
+        It is the size of the cosine between `unit_rows`. Words are paired by their spelling.
+        """
+        theirs = np.arange(len(self.vocabulary))
+        if other is not self:
+            theirs = other.vocabulary.find(self.vocabulary.words)
+        shared = np.flatnonzero(theirs >= 0)
+        products = np.zeros((self.n_topics, other.n_topics), np.float32)
+        n_parts = len(shared) * max(products.shape) // _CELLS_COMPARED_AT_ONCE + 1
+        for words in np.array_split(shared, n_parts):
+            rows = self.unit_rows(words)  # NumPy does half the work for a table times itself
+            products += rows.T @ (rows if other is self else other.unit_rows(theirs[words]))
+        return np.minimum(np.abs(products, out=products), 1, out=products)
 
     def edited(self) -> Self:
         """The same model, marked as changed by its user."""
         mark = zlib.crc32(repr([*self.labels, *self.training.batches]).encode())
         return replace(self, edits=(*self.edits, f"{mark:08x}"))
 
-    def require_probabilities(self, purpose: str) -> None:
-        if not self.probabilistic:
-            raise InputError(
-                f"An LSA model has coordinates, and {purpose} needs probabilities; "
-                "train with another --method."
-            )
+    def remark(self, call: str) -> None:
+        if call in self.REMARKS:
+            logging.getLogger(__name__).info(self.REMARKS[call])
 
-    @property
-    def shares(self) -> Floats:
-        """Each topic's part of the training tokens; in LSA, of the variance that is kept."""
-        return self.sizes / float(self.sizes.sum())
+    def _ranked_words(
+        self, weights: Singles, count: int, boost: Singles | None = None
+    ) -> list[list[str]]:
+        return [
+            [self.vocabulary.words[word] for word in row[weights[row, topic] > self.LEAST_WEIGHT]]
+            for topic, row in enumerate(top_words(weights, count, boost))
+        ]
 
-    @property
-    def smoothed_sizes(self) -> Floats:
-        return self.sizes + len(self.vocabulary) * self.word_prior
 
-    def word_probabilities(self, words: slice | Ints | Longs = slice(None)) -> Floats:
-        """P(word | topic), with a row per word."""
-        self.require_probabilities("P(word | topic)")
-        if self.check_rows:
-            self.check_rows(np.arange(len(self.vocabulary))[words])
-        smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
-        return smoothed / self.smoothed_sizes
-
-    def top_words(self, count: int = 10, *, distinctive: bool = False) -> list[list[str]]:
-        """Each topic's heaviest words. `distinctive` holds back those common everywhere."""
-        return ranked_words(
-            self.weights,
-            self.vocabulary,
-            count,
-            probabilistic=self.probabilistic,
-            distinctive=distinctive,
-        )
-
-    def infer(
-        self,
-        documents: "Documents",
-        *,
-        vocabulary: Iterable[str] | None = None,
-        reading: "Reading | None" = None,
-        threads: int | None = None,
-    ) -> "Inferred":
-        """The mixtures of a text, texts, lists of terms, paths, or a matrix of counts.
-
-        A document with no known word has a row of NaN.
-        """
-        from topictool.topics.given import infer_documents
-
-        return infer_documents(self, documents, vocabulary, reading, threads)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model atomically. A model already there is kept as NAME.previous."""
-        from topictool.topics.storage import model_output, save_model
-
-        output = model_output(Path(path))
-        with exclusive(output.path):
-            save_model(self, output)
+def top_words(weights: Singles, count: int, boost: Singles | None = None) -> Longs:
+    """Positions of the heaviest words, a row per topic. `boost` multiplies each word's weights."""
+    n_words, n_topics = weights.shape
+    count, step = min(count, n_words), max(8, _CELLS_RANKED_AT_ONCE // n_words)
+    ranked = []
+    for first in range(0, n_topics, step):
+        scores = np.negative(weights[:, first : first + step].T, order="C")
+        if boost is not None:
+            scores *= boost
+        best = np.sort(np.argpartition(scores, count - 1)[:, :count])
+        order = np.argsort(np.take_along_axis(scores, best, axis=1), kind="stable")
+        ranked.append(np.take_along_axis(best, order, axis=1))
+    return np.concatenate(ranked)
 
 
 def topic_columns(n_topics: int) -> list[str]:

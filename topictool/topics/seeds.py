@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -82,14 +81,6 @@ def anchors(corpus: Corpus, settings: Settings) -> Anchors:
     pairs = [(positions[term], topic) for topic, terms in seeded for term in terms]
     words, topics = np.array(pairs, np.int64).reshape(-1, 2).T
     return Anchors(words, topics, corpus.vocabulary.term_counts[words])
-
-
-def seeded_labels(
-    labels: Sequence[str], order: Longs, seed_words: Mapping[str, Sequence[str]]
-) -> tuple[str, ...]:
-    """Put in the names of the seeded topics, given each topic's number during training."""
-    names = dict(enumerate(seed_words))
-    return tuple(names.get(was, label) for was, label in zip(order.tolist(), labels, strict=True))
 
 
 def _terms_of(seed: str, corpus: Corpus) -> list[str]:

@@ -7,11 +7,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Singles
-from topictool.core.errors import InputError, listed
-from topictool.core.machine import Workers
-from topictool.corpus.corpus import Corpus
-from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE
-from topictool.topics.weighting import WEIGHTINGS, Weighting
+from topictool.core.errors import InputError, one_of, whole
+from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE, UPDATES, WEIGHTINGS
 
 
 class State(NamedTuple):
@@ -23,7 +20,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    n_topics: int = 1  # selection.py can choose it, once the corpus is read
+    n_topics: int = 1  # choose_k.py can choose it, once the corpus is read
     method: str = "gibbs"
     iterations: int | None = None  # by default, until converged
     alpha: float | None = None  # per topic
@@ -37,27 +34,27 @@ class Settings:
     resumed: State | None = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.n_topics <= MOST_TOPICS:
-            raise InputError(f"The number of topics must be from 1 to {MOST_TOPICS:,}.")
-        if self.iterations is not None and self.iterations < 1:
-            raise InputError("The number of iterations must be at least 1.")
+        given = vars(self)
+        given["n_topics"] = whole("n_topics", self.n_topics, 1, MOST_TOPICS)
+        given["seed"] = whole("seed", self.seed, 0)
+        if self.iterations is not None:
+            given["iterations"] = whole("iterations", self.iterations)
         least, most = PRIOR_RANGE
-        for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
-            if prior is not None and not least <= prior <= most:
-                raise InputError(f"{name} must be from {least:g} to {most:g}, not {prior:g}.")
-        self._check_choices()
-
-    def _check_choices(self) -> None:
-        choices = {"method": METHODS, "updates": ("batch", "online"), "weighting": WEIGHTINGS}
-        for name, allowed in choices.items():
-            if (given := getattr(self, name)) not in (None, *allowed):
-                raise InputError(f"There is no {name} '{given}'; choose from {listed(allowed)}.")
+        for name in ("alpha", "beta"):
+            if given[name] is not None and not least <= given[name] <= most:
+                raise InputError(f"`{name}` must be from {least:g} to {most:g}, not {given[name]}.")
+        for name, allowed in {
+            "method": METHODS,
+            "updates": UPDATES,
+            "weighting": WEIGHTINGS,
+        }.items():
+            one_of(name, given[name], allowed)
         for other, method in METHODS.items():
             for name in method.takes:
-                if getattr(self, name) and name not in METHODS[self.method].takes:
+                if given[name] and name not in METHODS[self.method].takes:
                     raise InputError(
-                        f"--{name.replace('_', '-')} does not apply to --method {self.method}; "
-                        f"leave it out, or give --method {other}."
+                        f"`{name}` does not apply to `method={self.method!r}`; "
+                        f"leave it out, or give `method={other!r}`."
                     )
 
 
@@ -70,15 +67,12 @@ class Step(NamedTuple):
 
 
 class Fit(NamedTuple):
-    weights: Singles  # a row per word and a column per topic, in any order; see TopicModel
+    weights: Singles  # a row per word and a column per topic, in any order; see Lda
     doc_prior: Floats
     word_prior: float
     iterations: int
     stop_reason: str
     curve: list[tuple[int, float]]  # the steps that have a perplexity
-    sizes: Floats | None = None  # unless they are the sums of the weights
-    weighting: Weighting | None = None
 
 
 type OnStep = Callable[[Step], object]
-type Trainer = Callable[[Corpus, Settings, Workers, OnStep], Fit]

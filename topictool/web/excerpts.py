@@ -9,8 +9,8 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.sources.document import Document
 from topictool.sources.passages import passages
-from topictool.topics.inference.inferring import infer_shards
-from topictool.topics.model import TopicModel
+from topictool.topics.inference.mixtures import place_shards
+from topictool.topics.lda import Lda
 
 _PER_TOPIC = 3
 _SHORTLIST = 50
@@ -32,26 +32,24 @@ class _Candidate(NamedTuple):
 
 
 class Excerpts:
-    def __init__(self, model: TopicModel, threads: int | None) -> None:
+    def __init__(self, model: Lda, threads: int | None) -> None:
         self._model, self._threads = model, threads
         self._best: list[list[_Candidate]] = [[] for _ in range(model.n_topics)]
 
     def add(self, documents: Sequence[Document]) -> None:
         model, cut = self._model, list(passages(documents, "paragraphs"))
         shard = model.analyzer.join_phrases(model.analyzer.analyse([part.text for part in cut]))
-        distinct = np.diff(model.vocabulary.encode(shard).counts().offsets)
-        credit, part = distinct / (distinct + _HALF_CREDIT), slice(0)
-        for batch in infer_shards(model, [shard], threads=self._threads):
-            part = slice(part.stop, part.stop + len(batch.ids))
-            scores = batch.mixtures.T * credit[part]
+        for batch in place_shards(model, [shard.of(cut)], self._threads):
+            distinct = np.diff(batch.bags.counts().offsets)
+            scores = batch.mixtures.T * (distinct / (distinct + _HALF_CREDIT))
             for topic in range(model.n_topics):
-                self._offer(topic, scores[topic], cut[part], batch.mixtures)
+                self._offer(topic, scores[topic], batch.shard.documents, batch.mixtures)
 
     def of_topic(self, topic: int) -> list[Excerpt]:
         excerpts = (self._excerpt(candidate, topic) for candidate in self._best[topic])
         return list(filter(None, excerpts))
 
-    def _offer(self, topic: int, scores: Floats, cut: list[Document], mixtures: Floats) -> None:
+    def _offer(self, topic: int, scores: Floats, cut: Sequence[Document], mixtures: Floats) -> None:
         best = self._best[topic]
         rows = np.flatnonzero(scores > (best[-1].score if len(best) == _PER_TOPIC else 0))
         if len(rows):
@@ -79,8 +77,10 @@ class Excerpts:
         start, stop = _at_space(text, start), _at_space(text, max(start, 0) + _SHOWN_CHARACTERS)
         edges = [edge for mark in marks if start <= mark[0] and mark[1] <= stop for edge in mark]
         pieces = [text[left:right] for left, right in pairwise([start, *edges, stop])]
-        pieces[0] = "…" * (start > 0) + pieces[0]
-        pieces[-1] += " …" * (stop < len(text))
+        if start > 0:
+            pieces[0] = "…" + pieces[0]
+        if stop < len(text):
+            pieces[-1] += " …"
         return Excerpt(passage.source or "", round(float(mixture[topic]), 3), pieces)
 
 

@@ -2,21 +2,27 @@
 
 import base64
 import hashlib
-from typing import Any
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from topictool.core.arrays import Floats, Singles
 from topictool.core.errors import InputError, counted
-from topictool.topics.evaluation.flags import flag_topics
-from topictool.topics.evaluation.matching import likeness
+from topictool.corpus.documents import Documents
+from topictool.text.shard import Shard
+from topictool.topics.coherence import Coherence, Cooccurrences
+from topictool.topics.evaluation import flag_topics
+from topictool.topics.inference.mixtures import place_shards
+from topictool.topics.lda import Lda
 from topictool.topics.methods import METHODS
-from topictool.topics.model import TopicModel
-from topictool.topics.ranking import top_words
-from topictool.topics.trends.shares import Trends
+from topictool.topics.model import Model, top_words
+from topictool.topics.trends.grouping import Grouping
+from topictool.topics.trends.shares import Trends, TrendTally
+from topictool.web.excerpts import Excerpts
 from topictool.web.files import asset, render
 from topictool.web.layout import SIDE, place_topics
-from topictool.web.survey import Survey
 
 TOPIC_LIMIT = 2000
 TREND_LIMIT = 500_000  # groups times topics
@@ -36,13 +42,52 @@ _JUNK = {
 }
 
 
-def check_reportable(model: TopicModel) -> None:
-    model.require_probabilities("a report")
+class Survey(NamedTuple):
+    """All that the report takes from documents."""
+
+    coherence: Coherence | None = None
+    trends: Trends | None = None
+    excerpts: Excerpts | None = None
+
+
+def reportable(model: Model) -> Lda:
     if model.n_topics > TOPIC_LIMIT:
         raise InputError(f"A report holds up to {TOPIC_LIMIT:,} topics; use `topictool topics`.")
+    return Lda.needed(model, "a report")
 
 
-def render_report(model: TopicModel, title: str, survey: Survey) -> str:
+def survey_documents(
+    model: Lda, documents: Documents, grouping: Grouping | None, with_excerpts: bool
+) -> Survey:
+    """It reads them once."""
+    counter = Cooccurrences.of_model(model)
+    excerpts = Excerpts(model, documents.threads) if with_excerpts else None
+    if excerpts:
+        documents.require_text()
+
+    def shards() -> Iterator[Shard]:
+        any_known = False
+        for shard in documents.shards(model.analyzer, "Reading"):
+            any_known = any_known or len(model.vocabulary.encode(shard).words) > 0
+            counter.add(shard)
+            if excerpts:
+                excerpts.add(shard.documents)
+            yield shard
+        if not any_known:
+            raise InputError(
+                "No document has a word that the model knows; check `documents` and `model`."
+            )
+
+    trends = None
+    if grouping:
+        batches = place_shards(model, shards(), documents.threads)
+        trends = TrendTally(model.n_topics, grouping).trends(batches)
+    else:
+        deque(shards(), maxlen=0)
+    return Survey(counter.coherence(), trends, excerpts)
+
+
+def render_report(model: Lda, title: str, survey: Survey) -> str:
     """One HTML page, whose policy lets it run its own script and style and fetch nothing."""
     topics = _topics(model, survey)
     curve = list(model.training.curve)
@@ -70,8 +115,8 @@ def render_report(model: TopicModel, title: str, survey: Survey) -> str:
     )
 
 
-def _topics(model: TopicModel, survey: Survey) -> list[dict[str, Any]]:
-    alike = likeness(model, model)
+def _topics(model: Lda, survey: Survey) -> list[dict[str, Any]]:
+    alike = model.likeness(model)
     margin = min(30, 85 / model.n_topics**0.5) if model.n_topics <= _NAMED_ON_MAP else 1.5
     centres, radii = place_topics(alike, model.shares, margin)
     circles, words = np.column_stack([centres, radii]).round(1).tolist(), _words(model)
@@ -92,7 +137,7 @@ def _topics(model: TopicModel, survey: Survey) -> list[dict[str, Any]]:
     ]
 
 
-def _words(model: TopicModel) -> list[dict[str, Any]]:
+def _words(model: Lda) -> list[dict[str, Any]]:
     """Each topic's ranking at every stop of the slider, by Sievert and Shirley's relevance."""
     counts = np.maximum(model.vocabulary.term_counts, 1).astype(np.float32)
     powers = np.linspace(-1, 0, _SLIDER_STEPS + 1, dtype=np.float32)
@@ -112,7 +157,7 @@ def _words(model: TopicModel) -> list[dict[str, Any]]:
     return described
 
 
-def _search_index(model: TopicModel) -> list[list[Any]]:
+def _search_index(model: Lda) -> list[list[Any]]:
     """From the commonest word down: its spelling, its count, then topic, percent, topic, ..."""
     vocabulary, index = model.vocabulary, []
     common = np.argsort(-vocabulary.term_counts, kind="stable")[:_SEARCHABLE_WORDS]
@@ -132,7 +177,7 @@ def _neighbours(alike: Singles, topic: int) -> list[int]:
     return [other for other in nearest if other != topic][:_NEIGHBOURS]
 
 
-def _warnings(model: TopicModel, alike: Singles) -> list[list[str]]:
+def _warnings(model: Lda, alike: Singles) -> list[list[str]]:
     warnings: list[list[str]] = [[] for _ in model.labels]
     for topic, flags in enumerate(flag_topics(model, alike)):
         if flags.duplicate_of is not None:

@@ -1,123 +1,76 @@
 """The documents nearest to a query in topic space."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints
 from topictool.core.errors import InputError
-from topictool.core.machine import Workers
-from topictool.core.streams import display_name
-from topictool.corpus.bags import Bags
-from topictool.corpus.batches import in_batches
-from topictool.corpus.ingest import stream_shards
-from topictool.corpus.inputs import Inputs
-from topictool.corpus.processes import analyse_batches
-from topictool.sources.document import Reading
-from topictool.text.shard import Shard
-from topictool.topics.inference.fold_in import FoldIn
-from topictool.topics.inference.inferring import documents_per_batch
-from topictool.topics.model import TopicModel
+from topictool.core.table import Table
+from topictool.core.table_text import Row
+from topictool.corpus.documents import Documents
+from topictool.topics.inference.mixtures import Placed, check_kept, note_unread, place_documents
+from topictool.topics.model import Model
 
-PASSAGE = "passage"
+_COLUMNS = ["rank", "id", "distance", "shared_words", "best"]
+_SHOWN_CHARACTERS = 160  # of a passage, for people
 
 
-class Neighbour(NamedTuple):
-    distance: float
+class _Neighbour(NamedTuple):
     id: str
+    distance: float
     shared_words: int  # distinct known terms that the query has too; no part of the distance
-    best: int  # its largest topic
-    kept: list[str]  # its cells in the columns asked for
+    best: str
+    kept: list[str]
 
 
-class Search:
-    """Is shown shard after shard, and keeps only the nearest. Ties go to the earlier document."""
-
-    def __init__(
-        self, model: TopicModel, query: Ints, count: int, keep: Sequence[str], workers: Workers
-    ) -> None:
-        """`query` holds positions in the model's vocabulary."""
-        self._model, self._query, self._count, self._keep = model, query, count, keep
-        self._fold_in = FoldIn(model, workers)
-        self._target = self._fold_in.mixtures(Bags(query, np.array([0, len(query)])))[0]
-        self._found: list[Neighbour] = []
-        self._farthest = np.inf  # that can still get in
-        self.unread = 0  # documents with no known word, which have no place in topic space
-
-    def add(self, shard: Shard) -> None:
-        bags, step = self._model.vocabulary.encode(shard), documents_per_batch(self._model)
-        self.unread += int((bags.lengths == 0).sum())
-        for start in range(0, len(bags), step):
-            self._consider(shard, start, bags.between(start, start + step))
-            if len(self._found) >= 2 * self._count:
-                self._found = self.nearest()
-                self._farthest = self._found[-1].distance
-
-    def nearest(self) -> list[Neighbour]:
-        return sorted(self._found, key=lambda neighbour: neighbour.distance)[: self._count]
-
-    def _consider(self, shard: Shard, start: int, bags: Bags) -> None:
-        mixtures = self._fold_in.mixtures(bags)
-        apart = distances(self._model, self._target, mixtures)
-        candidates = np.flatnonzero((apart < self._farthest) & (bags.lengths > 0))
-        for doc in candidates[np.argsort(apart[candidates], kind="stable")[: self._count]].tolist():
-            self._found.append(
-                Neighbour(
-                    round(float(apart[doc]), 12),  # so that a copy of the query is at 0, not 1e-16
-                    shard.ids[start + doc],
-                    len(np.intersect1d(self._query, bags.between(doc, doc + 1).words)),
-                    int(np.abs(mixtures[doc]).argmax()),
-                    [shard.columns[name][start + doc] for name in self._keep],
-                )
+def similar_table(model: Model, query: Documents, documents: Documents, top: int) -> Table:
+    """Ties go to the earlier document. Passages are quoted, as an id such as book.txt#515 cannot be
+    looked up."""
+    reading = documents.reading
+    quoted = ["passage"] if reading.split and reading.input_format != "terms" else []
+    check_kept(reading.keep, [*_COLUMNS, *quoted])
+    target, unread = _placed_query(model, query), 0
+    nearest: list[_Neighbour] = []
+    for batch in place_documents(model, documents, "Searching"):
+        apart, is_read = model.distances(target.mixtures[0], batch.mixtures), batch.bags.lengths > 0
+        unread += int((~is_read).sum())
+        farthest = nearest[-1].distance if len(nearest) == top else np.inf
+        rivals = np.flatnonzero(is_read & (apart < farthest))
+        for doc in rivals[np.argsort(apart[rivals], kind="stable")[:top]].tolist():
+            kept = [batch.shard.columns[name][doc] for name in reading.keep]
+            shared = np.intersect1d(target.bags.words, batch.bags.between(doc, doc + 1).words)
+            neighbour = _Neighbour(
+                batch.shard.ids[doc],
+                round(float(apart[doc]), 12),  # so that a copy of the query is at 0, not 1e-16
+                len(shared),
+                model.labels[np.abs(batch.mixtures[doc]).argmax()],
+                [*kept, batch.shard.documents[doc].text] if quoted else kept,
             )
+            nearest.append(neighbour)
+        nearest = sorted(nearest, key=lambda neighbour: neighbour.distance)[:top]
+    model.remark("similar")
+    note_unread(unread, "so no rank")
+    rows = [(rank, *near[:-1], *near.kept) for rank, near in enumerate(nearest, 1)]
+    forms = {"table": _with_short_passages} if quoted else {}
+    return Table([*_COLUMNS, *reading.keep, *quoted], rows, forms=forms)
 
 
-def read_query(query: Path, reading: Reading, model: TopicModel) -> Ints:
-    as_terms = "terms" if reading.input_format == "terms" else None
-    name, documents, bags = display_name(query), 0, None
-    alone = Reading(as_terms, encoding=reading.encoding)
-    for shard in stream_shards([query], alone, model.analyzer):
-        bags, documents = model.vocabulary.encode(shard), documents + len(shard.ids)
-        if documents > 1:
-            raise InputError(f"{name} holds several documents; give one as QUERY, before INPUT.")
-    if bags is None or not len(bags.words):
-        raise InputError(f"{name} has no word that the model knows; give a longer query.")
-    return bags.words
+def _placed_query(model: Model, query: Documents) -> Placed:
+    batches = place_documents(model, query)
+    placed = next(batches, None)
+    if placed and (len(placed.bags) > 1 or next(batches, None)):
+        raise InputError(
+            f"{query.name} holds several documents; give one as `query`, before `documents`."
+        )
+    if not (placed and len(placed.bags.words)):
+        raise InputError(f"{query.name} has no word that the model knows; give a longer query.")
+    return placed
 
 
-def shards_to_search(
-    model: TopicModel,
-    inputs: tuple[Path, ...],
-    reading: Reading,
-    threads: int | None,
-    *,
-    quoting: bool,
-) -> Iterator[Shard]:
-    """An id such as book.txt#515 cannot be looked up, so passages carry their text as a column."""
-    analyzer = model.analyzer
-    if not quoting:
-        return stream_shards(inputs, reading, analyzer, threads=threads)
-    passages = (
-        passage._replace(columns={**passage.columns, PASSAGE: passage.text})
-        for passage in Inputs(inputs, reading).texts()
-    )
-    return map(analyzer.join_phrases, analyse_batches(in_batches(passages), analyzer, threads))
+def _with_short_passages(table: Table) -> Table:
+    def shortened(*row: Any) -> Sequence[Row]:
+        line = " ".join(row[-1].split())
+        return [(*row[:-1], f"{line[:_SHOWN_CHARACTERS]}…" if line[_SHOWN_CHARACTERS:] else line)]
 
-
-def directions(model: TopicModel, mixtures: Floats) -> Floats:
-    """Vectors of length 1, whose products are greater the nearer the documents are."""
-    if model.probabilistic:
-        return np.sqrt(mixtures)
-    lengths: Floats = np.linalg.norm(mixtures, axis=-1, keepdims=True)
-    return mixtures / np.where(lengths > 0, lengths, 1)
-
-
-def distances(model: TopicModel, target: Floats, mixtures: Floats) -> Floats:
-    """Hellinger distances, from 0 to 1; for LSA, cosine distances, from 0 to 2."""
-    ours, theirs = directions(model, target), directions(model, mixtures)
-    apart: Floats = ((theirs - ours) ** 2).sum(axis=1) / 2
-    if model.probabilistic:
-        return np.sqrt(apart)
-    return np.where(theirs.any(axis=1) & ours.any(), apart, 1)  # no direction: unrelated
+    return table.reshaped(table.header, shortened)

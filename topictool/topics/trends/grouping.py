@@ -3,15 +3,10 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
-from pathlib import Path
 from typing import NamedTuple
 
 from topictool.core.errors import InputError, listed
-from topictool.core.streams import STDIN
-from topictool.sources.document import Reading
-from topictool.sources.kinds import TABLES, kind_of
 from topictool.topics.trends import dates
 from topictool.topics.trends.dates import PERIODS, Written
 
@@ -32,13 +27,6 @@ class Grouping(NamedTuple):
     per: str | None = None  # a period, or "value" to take cells as they are
     date_format: str | None = None
     weight: str = "documents"  # or "tokens"
-
-    def reading(self, reading: Reading, inputs: tuple[Path, ...]) -> Reading:
-        """How to read the inputs so that they have the column. Files have one called folder."""
-        tables = any(str(path) == STDIN or kind_of(path.name) in TABLES for path in inputs)
-        if self.column.casefold() == "folder" and not (tables or reading.metadata):
-            reading = replace(reading, path_pattern=reading.path_pattern or "{folder}/*")
-        return replace(reading, keep=(self.column,))
 
 
 class Groups(NamedTuple):

@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from topictool.core.arrays import Floats, Longs
-from topictool.core.errors import InputError, counted
+from topictool.core.errors import InputError, counted, one_of
 from topictool.core.machine import check_memory
-from topictool.sources.document import Reading
-from topictool.topics.inference.inferring import Inferred, infer_inputs
-from topictool.topics.model import TopicModel
+from topictool.core.table import Table
+from topictool.core.table_text import Row
+from topictool.topics.inference.mixtures import Placed
+from topictool.topics.trends.dates import PERIODS
 from topictool.topics.trends.grouping import Grouping, Groups, Slots
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,8 @@ WEIGHTINGS = {
     "tokens": "Each document counts by its number of terms",
 }
 
+_COLUMNS = ("documents", "topics", "topic", "label", "low", "high", "share")
+_SHOWN_TOPICS = 5
 _FEW_DOCUMENTS = 5  # the interval of a smaller group spans much of 0 to 1, whatever its share
 
 # A slot's running sums, where a document has the weight w and the topic shares y. These four are
@@ -64,16 +66,31 @@ class Trends(NamedTuple):
         return sorted(np.argsort(-variances, kind="stable")[:count].tolist())
 
 
-def find_trends(
-    model: TopicModel,
-    inputs: tuple[Path, ...],
-    reading: Reading,
-    grouping: Grouping,
-    threads: int | None,
-) -> Trends:
-    model.require_probabilities("trends")
-    batches = infer_inputs(model, inputs, grouping.reading(reading, inputs), threads=threads)
-    return TrendTally(model.n_topics, grouping).trends(batches)
+def trend_table(trends: Trends, by: str, labels: Sequence[str], chosen: Sequence[int]) -> Table:
+    """A row per group. Without `chosen` topics it has them all, and shows people the largest."""
+    topics = list(chosen or range(len(labels)))
+    prefixes = {"topics": "topic", "low": "low", "high": "high"}
+    leading = ["group" if by in _COLUMNS or by.startswith("topic_") else by, "documents"]
+    tables = (trends.shares, trends.low, trends.high)
+    groups = enumerate(zip(trends.groups.names, trends.documents.tolist(), strict=True))
+
+    def lines(name: str | None, size: int, shares: Floats, low: Floats, high: Floats) -> list[Row]:
+        if not size:
+            return [(name or "(none)", size, None, "(no known words)", None, None, None)]
+        shown = range(len(topics)) if chosen else (-shares).argsort(kind="stable")[:_SHOWN_TOPICS]
+        ends: list[Row] = [
+            (topics[k], labels[topics[k]], low[k], high[k], shares[k]) for k in shown
+        ]
+        if rest := len(topics) - len(shown):
+            ends.append((None, f"({counted(rest, 'other')})", None, None, 1 - shares[shown].sum()))
+        return [(name or "(none)", size, *ends[0]), *((None, None, *end) for end in ends[1:])]
+
+    return Table(
+        [*leading, *prefixes],
+        [(name, n, *(t[row, topics] if n else None for t in tables)) for row, (name, n) in groups],
+        spread={name: [f"{prefix}_{k}" for k in topics] for name, prefix in prefixes.items()},
+        forms={"table": lambda t: t.reshaped([*leading, *_COLUMNS[2:]], lines, bars=["share"])},
+    )
 
 
 class TrendTally:
@@ -81,6 +98,8 @@ class TrendTally:
 
     def __init__(self, n_topics: int, grouping: Grouping) -> None:
         self._column, self._weighting = grouping.column, grouping.weight
+        one_of("weight", grouping.weight, WEIGHTINGS)
+        one_of("per", grouping.per, (*PERIODS, "value"))
         self._slots = Slots(grouping)
         self._sums = np.zeros((0, _TOTALS + 3 * n_topics))
         # The last document is held back, since the next batch may bring more of its passages.
@@ -88,12 +107,14 @@ class TrendTally:
         self._open_slot = np.zeros(0, np.int64)
         self._open_tokens = np.zeros((0, n_topics))
 
-    def trends(self, batches: Iterable[Inferred]) -> Trends:
+    def trends(self, batches: Iterable[Placed]) -> Trends:
         for batch in batches:
             self._add(batch)
         self._count(self._open_slot, self._open_tokens)
         if not self._sums[:, _DOCUMENTS].any():
-            raise InputError("No document has a word that the model knows; check INPUT and -m.")
+            raise InputError(
+                "No document has a word that the model knows; check `documents` and `model`."
+            )
         groups = self._slots.groups(self._sums[:, _DOCUMENTS].tolist())
         sums = np.zeros((len(groups.names), self._sums.shape[1]))
         np.add.at(sums, groups.of_slot, self._sums[: len(self._slots)])
@@ -102,12 +123,13 @@ class TrendTally:
             groups, sums[:, _DOCUMENTS].astype(np.int64), *_estimates(sums), self._weighting
         )
 
-    def _add(self, batch: Inferred) -> None:
-        numbered = map(self._slots.number, batch.columns[self._column], batch.ids, strict=True)
+    def _add(self, batch: Placed) -> None:
+        shard, lengths = batch.shard, batch.bags.lengths
+        numbered = map(self._slots.number, shard.columns[self._column], shard.ids, strict=True)
         slots = np.concatenate([self._open_slot, np.fromiter(numbered, np.int64)])
-        tokens = np.concatenate([self._open_tokens, batch.mixtures * batch.tokens[:, None]])
-        if batch.passages:
-            begins = [True] * len(self._open_slot) + self._beginnings(batch.ids)
+        tokens = np.concatenate([self._open_tokens, batch.mixtures * lengths[:, None]])
+        if shard.passages:
+            begins = [True] * len(self._open_slot) + self._beginnings(shard.ids)
             starts = np.flatnonzero(np.array(begins) | (np.diff(slots, prepend=-1) != 0))
             slots, tokens = slots[starts], np.add.reduceat(tokens, starts)
         else:

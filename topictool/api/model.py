@@ -1,0 +1,447 @@
+"""The model that users hold, with a method for each command that takes one."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from topictool.api.corpora import as_path, reading_of, term_table
+from topictool.core.arrays import Floats
+from topictool.core.errors import UsageError, counted, in_bytes, one_of, several, whole
+from topictool.core.files import exclusive, previous_version
+from topictool.core.progress import Stop, stop_requests
+from topictool.core.table import Table
+from topictool.corpus import count_files
+from topictool.corpus.documents import Documents, Given
+from topictool.corpus.vocabulary import Vocabulary
+from topictool.sources.document import AnyPath, ReadingOptions
+from topictool.text.analyzer import Analyzer
+from topictool.topics.inference.mixtures import (
+    Inferred,
+    mixture_table,
+    noting_coverage,
+    place_documents,
+)
+from topictool.topics.lda import Lda
+from topictool.topics.methods import METHODS
+from topictool.topics.model import Model
+from topictool.topics.storage import load_model, model_output, save_model
+
+log = logging.getLogger(__name__)
+
+type Topic = int | str  # a number or a label
+
+_CHARTED_TOPICS = 12
+
+
+def generate(
+    model: TopicModel | AnyPath,
+    n_documents: int = 10,
+    *,
+    length: int | None = None,
+    alpha: float | None = None,
+    mixture: Sequence[float] | None = None,
+    explain: bool = False,
+    seed: int = 0,
+    stream: bool = False,
+    threads: int | None = None,
+) -> Table:
+    """Draw documents at random, from a model or from a file with a column for each topic."""
+    from topictool.topics.inference.generation import LONGEST, Process
+
+    process = (
+        Process.of_model(model.fitted)
+        if isinstance(model, TopicModel)
+        else Process.of_file(Path(model))
+    )
+    process = process.with_mixing(alpha, mixture)
+    length = process.usual_length if length is None else whole("length", length, 1, LONGEST)
+    count, seed = whole("n_documents", n_documents, 0), whole("seed", seed, 0)
+    table = process.table(process.generate(count, length, seed=seed, threads=threads), explain)
+    return table if stream else table.collect()
+
+
+class TopicModel:
+    """Made by `train` or `load`. `label` and `update` change it in memory, and `save` writes it.
+
+    Methods that take documents also take the options that say how to read them.
+    """
+
+    def __init__(
+        self, fitted: Model, path: Path | None = None, inputs: Sequence[Path] = ()
+    ) -> None:
+        self.fitted, self._path, self._inputs = fitted, path, inputs
+
+    def __repr__(self) -> str:
+        size = f"{counted(self.n_topics, 'topic')} over {counted(len(self.vocabulary), 'word')}"
+        return f"<TopicModel: {size}, by {self.fitted.method}>"
+
+    @property
+    def n_topics(self) -> int:
+        return self.fitted.n_topics
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.fitted.labels
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.fitted.vocabulary
+
+    @property
+    def analyzer(self) -> Analyzer:
+        """A callable from a text to its terms."""
+        return self.fitted.analyzer
+
+    def word_probabilities(self) -> Floats:
+        """P(word | topic), with a row for each of `vocabulary.words`."""
+        return Lda.needed(self.fitted, "P(word | topic)").word_probabilities()
+
+    def top_words(self, count: int = 10, *, distinctive: bool = False) -> list[list[str]]:
+        """Each topic's heaviest words. `distinctive` holds back those common everywhere."""
+        return self.fitted.word_lists(whole("count", count), distinctive=distinctive)["words"]
+
+    def save(self, path: AnyPath) -> None:
+        """Write the model atomically. A model already there is kept as NAME.previous."""
+        output = model_output(Path(path), self._inputs)
+        with exclusive(output.path):
+            save_model(self.fitted, output)
+        self._path = output.path
+
+    def topics(
+        self, top: int = 10, *, rank: Literal["probability", "distinctiveness"] = "probability"
+    ) -> Table:
+        """Each topic's label, share of the corpus and top words."""
+        one_of("rank", rank, ("probability", "distinctiveness"))
+        self.fitted.remark("topics")
+        words = self.fitted.word_lists(whole("top", top), distinctive=rank == "distinctiveness")
+        columns = [range(self.n_topics), self.labels, self.fitted.shares.tolist(), *words.values()]
+        return Table(["topic", "label", "share", *words], batches=[columns], bars=["share"])
+
+    def info(self) -> Table:
+        """How the model was made, as properties and values."""
+        model, training = self.fitted, self.fitted.training
+        facts = {
+            "method": model.method,
+            "description": METHODS[model.method].title,
+            "topics": model.n_topics,
+            "documents": training.documents,
+            "tokens": training.tokens,
+            "words": len(model.vocabulary),
+            "seed": training.seed,
+            "iterations": training.iterations,
+            "stopped": training.stop_reason,
+            "updates": len(training.batches[1:]),
+            **model.parameters(),
+            **model.analyzer.describe(),
+        }
+        forms = {
+            "table": _brief_facts,
+            "jsonl": lambda table: Table(table["property"], [table["value"]]),
+        }
+        return Table(["property", "value"], list(facts.items()), forms=forms)
+
+    def infer(
+        self,
+        documents: Given,
+        *,
+        explain: bool = False,
+        max_unknown: float | None = None,
+        stream: bool = False,
+        cluster: str | None = None,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Inferred:
+        """Each document's mixture of the topics. A lone string is a text.
+
+        `explain` adds each word's topic and an interval for each share. If more than the share
+        `max_unknown` of the terms is unknown, an error follows the last row.
+        """
+        if explain and (max_unknown, cluster) != (None, None):
+            raise UsageError("`explain` goes with neither `max_unknown` nor `cluster`.")
+        source = self._documents(documents, options, threads, cluster)
+        if explain:
+            from topictool.topics.inference.explanations import explanation_table
+
+            model = Lda.needed(self.fitted, "`explain`")
+            table = explanation_table(model, source.texts(), source.reading.keep)
+        else:
+            batches = noting_coverage(place_documents(self.fitted, source), self._name, max_unknown)
+            table = mixture_table(self.fitted, batches, source.reading.keep)
+            self.fitted.remark("infer")
+        return table if stream else table.collect()
+
+    def tokenize(
+        self,
+        documents: Given,
+        *,
+        explain: bool = False,
+        stream: bool = False,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table:
+        """Each document's terms, or with `explain` each word's. A lone string is a text."""
+        source = self._documents(documents, options, threads)
+        table = term_table(source, self.analyzer, explain, self.vocabulary.positions)
+        return table if stream else table.collect()
+
+    def evaluate(
+        self,
+        documents: Given,
+        *,
+        top: int = 10,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table:
+        """Held-out perplexity, coherence and diversity: for the model, then for each topic."""
+        from topictool.topics.coherence import MOST_TOP_WORDS
+        from topictool.topics.evaluation import evaluation_table
+
+        source = self._documents(as_path(documents), options, threads)
+        shards = source.shards(self.analyzer, "Evaluating")
+        return evaluation_table(self.fitted, shards, whole("top", top, 2, MOST_TOP_WORDS), threads)
+
+    def similar(
+        self,
+        query: Given,
+        documents: Given,
+        *,
+        top: int = 10,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table:
+        """The documents whose topics are nearest to those of `query`, which is a text or a Path."""
+        from topictool.topics.inference.similarity import similar_table
+
+        source = self._documents(as_path(documents), options, threads)
+        if isinstance(query, Path) and str(query) == "-" and query in source.paths:
+            raise UsageError("`query` and `documents` cannot both be stdin; put one in a file.")
+        alone: ReadingOptions = {}
+        if isinstance(query, Path):
+            as_terms = "terms" if source.reading.input_format == "terms" else None
+            alone = {"input_format": as_terms, "encoding": source.reading.encoding}
+        target = self._documents(query, alone, threads)
+        return similar_table(self.fitted, target, source, whole("top", top))
+
+    generate = generate
+
+    def trends(
+        self,
+        documents: Given,
+        by: str,
+        *,
+        per: str | None = None,
+        date_format: str | None = None,
+        weight: Literal["documents", "tokens"] = "documents",
+        topics: Topic | Sequence[Topic] = (),
+        chart: AnyPath | None = None,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table:
+        """Topic shares by the groups or dates of a column, with 95% intervals."""
+        from topictool.topics.labels import find_topic
+        from topictool.topics.trends.grouping import Grouping
+        from topictool.topics.trends.shares import TrendTally, trend_table
+        from topictool.web.chart import draw_trends
+        from topictool.web.files import chart_output
+
+        model = Lda.needed(self.fitted, "trends")
+        chosen = list(dict.fromkeys(find_topic(model, topic) for topic in several(topics)))
+        tally = TrendTally(model.n_topics, Grouping(by, per, date_format, weight))
+        source = self._documents(as_path(documents), options | {"keep": by}, threads)
+        if file := chart_output(Path(chart), self._files(source)) if chart else None:
+            source.pass_over(file.path)
+        found = tally.trends(place_documents(model, source))
+        log.info(found.method)
+        if file:
+            drawn = chosen or found.most_varied(_CHARTED_TOPICS)
+            file.write(draw_trends(found, model.labels, drawn).encode())
+        return trend_table(found, by, model.labels, chosen)
+
+    def report(
+        self,
+        documents: Given | None = None,
+        *,
+        output: AnyPath | None = None,
+        excerpts: bool = False,
+        by: str | None = None,
+        per: str | None = None,
+        date_format: str | None = None,
+        weight: Literal["documents", "tokens"] = "documents",
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> str:
+        """One offline web page about the model, which is also written to any `output`.
+
+        It holds no document's text or id unless `excerpts` is given.
+        """
+        from topictool.topics.trends.grouping import Grouping
+        from topictool.web.files import page_output
+        from topictool.web.page import Survey, render_report, reportable, survey_documents
+
+        if (excerpts or by) and documents is None:
+            raise UsageError(f"`{'by' if by else 'excerpts'}` needs documents; give `documents`.")
+        if not by and (per or date_format or weight != "documents"):
+            raise UsageError("`per`, `date_format` and `weight` go with `by`.")
+        model, source, survey, file = reportable(self.fitted), None, Survey(), None
+        if documents is not None:
+            source = self._documents(as_path(documents), options | {"keep": by or ()}, threads)
+        if output:
+            file = page_output(Path(output), self._files(source), with_excerpts=excerpts)
+        if source:
+            source.pass_over(*several(file.path if file else None))
+            grouping = Grouping(by, per, date_format, weight) if by else None
+            survey = survey_documents(model, source, grouping, excerpts)
+        page = render_report(model, self._path.name if self._path else "Topic model", survey)
+        if file:
+            file.write(content := page.encode())
+            warning = " It quotes the documents, so share it as you would them." if excerpts else ""
+            log.info("Wrote %s (%s).%s", output, in_bytes(len(content)), warning)
+        return page
+
+    def export(
+        self,
+        what: str,
+        documents: Given | None = None,
+        *,
+        output: AnyPath | None = None,
+        stream: bool = False,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table | None:
+        """Topics, mixtures or counts for another tool, written to `output` or else returned.
+
+        `what` is "topic-words", "topic-keys", "doc-topics", "pyldavis", "ldac", "uci" or "mm".
+        """
+        from topictool.topics import exports
+
+        one_of("what", what, (*exports.SUFFIXES, *count_files.FORMATS))
+        source = (
+            None if documents is None else self._documents(as_path(documents), options, threads)
+        )
+        if what != "pyldavis" and bool(source) == what.startswith("topic-"):
+            raise UsageError(
+                f"{what} takes no `documents`; to name the model, use `model`."
+                if source
+                else f"{what} needs `documents`."
+            )
+        if output is None:
+            if what in count_files.FORMATS:
+                raise UsageError(
+                    f"{what} writes two files, so it cannot go to stdout; name a file."
+                )
+            table = exports.export_table(what, self.fitted, source)
+            return table if stream else table.collect()
+        if source and what in count_files.FORMATS:
+            counts = count_files.CountsOutput(Path(output), what, self._files(source))
+            source.pass_over(*counts.paths)
+            exports.export_counts(self.fitted, source, counts)
+            log.info("Wrote %s and %s.", *counts.paths)
+            return None
+        file = exports.export_output(what, Path(output), self._files(source))
+        if source:
+            source.pass_over(file.path)
+        exports.write_export(exports.export_table(what, self.fitted, source), file)
+        log.info("Wrote %s.", output)
+        return None
+
+    def label(
+        self,
+        topic: Topic | None = None,
+        name: str | None = None,
+        *,
+        names: Mapping[Any, str] | AnyPath | None = None,
+    ) -> None:
+        """Name one topic, or many from `names`, which is a mapping or a file."""
+        from topictool.topics.labels import Naming, read_namings, relabelled
+
+        if names is None and topic is not None and name is not None:
+            names = {topic: name}
+        elif names is None or topic is not None:
+            raise UsageError("Give `topic` and `name`, or else `names`.")
+        namings = (
+            [Naming(*pair) for pair in names.items()]
+            if isinstance(names, Mapping)
+            else read_namings(Path(names))
+        )
+        after = relabelled(self.fitted, namings)
+        if after.labels == self.labels:
+            log.info("No name is new, so %s is unchanged.", self._name)
+            return
+        for number, (old, new) in enumerate(zip(self.labels, after.labels, strict=True)):
+            if old != new:
+                log.info("Topic %d (%s) is now %s.", number, old, new)
+        self.fitted = after
+
+    def update(
+        self,
+        documents: Given,
+        *,
+        min_documents: int | None = None,
+        allow_repeats: bool = False,
+        threads: int | None = None,
+        **options: Unpack[ReadingOptions],
+    ) -> Table:
+        """Continue the model on new documents and words. The rows say how far each topic moved."""
+        from topictool.topics.updating import update_model
+
+        source = self._documents(as_path(documents), options, threads, live=False)
+        source.pass_over(*([self._path, previous_version(self._path)] if self._path else []))
+        least = None if min_documents is None else whole("min_documents", min_documents)
+        model = Lda.needed(self.fitted, "an update")
+        self.fitted, table = update_model(model, source, least, allow_repeats)
+        self._inputs = [*self._inputs, *source.files]
+        return table
+
+    @property
+    def _name(self) -> str:
+        return str(self._path or "the model")
+
+    def _documents(
+        self,
+        given: Given,
+        options: Mapping[str, Any],
+        threads: int | None,
+        cluster: str | None = None,
+        *,
+        live: bool = True,
+    ) -> Documents:
+        words, reading = self.vocabulary.words, reading_of(options)
+        return Documents(
+            given, reading, threads=threads, cluster=cluster, live=live, model_words=words
+        )
+
+    def _files(self, documents: Documents | None) -> list[Path]:
+        """All that an output is made from."""
+        return [*several(self._path), *self._inputs, *(documents.files if documents else ())]
+
+
+def load(path: AnyPath, *, vectorizer: Any = None) -> TopicModel:
+    """Open a model file. One that was trained with a `vectorizer` that runs code needs it again."""
+    model = load_model(Path(path))
+    return TopicModel(replace(model, analyzer=model.analyzer.given(vectorizer)), Path(path))
+
+
+@contextmanager
+def edit(path: AnyPath) -> Iterator[TopicModel]:
+    """Open a model for a `with` block, keep other writers out, and save any change at the end."""
+    path = Path(path)
+    with exclusive(path):
+        model = load(path)
+        before, output = model.fitted, model_output(path)
+        yield model
+        if model.fitted is not before:
+            stop_requests.get(Stop()).answer()  # so that the exit status tells whether it changed
+            save_model(model.fitted, output)
+            log.info("Saved %s; the model it replaces is %s.", path, previous_version(path))
+
+
+def _brief_facts(table: Table) -> Table:
+    def brief(value: Any) -> str:
+        if isinstance(value, list):  # a number for each topic
+            return f"{min(value):.3g} to {max(value):.3g}"
+        return format(value, {int: ",", float: ".3g"}.get(type(value), ""))
+
+    return table.reshaped(table.header, lambda name, value: [(name, brief(value))])

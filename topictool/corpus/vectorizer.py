@@ -1,0 +1,222 @@
+"""From documents to a corpus, as a scikit-learn vectorizer: ours, or a user's own."""
+
+# mypy: disable-error-code="misc"
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils.validation import check_is_fitted
+
+from topictool.core.errors import InputError, counted
+from topictool.corpus.bags import Bags
+from topictool.corpus.corpus import Corpus
+from topictool.corpus.count_reading import matrix_shards
+from topictool.corpus.documents import Documents, Given
+from topictool.corpus.pruning import prune, without_foreign_function_words, without_lone_terms
+from topictool.corpus.stored import map_shards
+from topictool.corpus.vocabulary import Vocabulary, count_terms
+from topictool.sources.memory import CountMatrix
+from topictool.sources.tally import Names
+from topictool.text import own_vectorizer
+from topictool.text.analyzer import Analyzer
+from topictool.text.confidentiality import leaves_out_lone_terms
+from topictool.text.negation import PREFIX
+from topictool.text.options import REVISABLE, TermChoices, WordList
+from topictool.text.phrases import Phrase, learn_phrases
+from topictool.text.shard import Shard, Size
+
+log = logging.getLogger(__name__)
+
+
+class Vectorizer(CountVectorizer):
+    """Turns documents into counts as `topictool train` does, whose options its parameters are.
+
+    It finds the language, marks negation, learns phrases and prunes the vocabulary. Its counts are
+    those of `CountVectorizer(analyzer=self.analyzer_, vocabulary=self.vocabulary_)`, though they
+    are worked out on numbered tokens, and on several cores.
+    """
+
+    def __init__(
+        self,
+        *,
+        languages: str | Iterable[str] = (),
+        stop_words: WordList | None = None,
+        extra_stop_words: WordList = (),
+        stem: bool = False,
+        negation: bool = True,
+        phrases: bool | None = None,
+        min_documents: int | None = None,
+        max_share: float | None = None,
+        max_words: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.languages = languages
+        self.stop_words = stop_words
+        self.extra_stop_words = extra_stop_words
+        self.stem = stem
+        self.negation = negation
+        self.phrases = phrases
+        self.min_documents = min_documents
+        self.max_share = max_share
+        self.max_words = max_words
+        self.threads = threads
+
+    @property
+    def choices(self) -> TermChoices:
+        return TermChoices(**{each.name: getattr(self, each.name) for each in fields(TermChoices)})
+
+    def fit(self, raw_documents: Given, y: object = None) -> Self:
+        self.fit_corpus(Documents(raw_documents, threads=self.threads))
+        return self
+
+    def fit_transform(self, raw_documents: Given, y: object = None) -> Any:
+        return self._matrix(self.fit_corpus(Documents(raw_documents, threads=self.threads)).bags())
+
+    def transform(self, raw_documents: Given) -> Any:
+        shards = Documents(raw_documents, threads=self.threads).shards(self.build_analyzer())
+        return self._matrix(map(self._vocabulary.encode, shards))
+
+    def build_analyzer(self) -> Analyzer:
+        check_is_fitted(self, "analyzer_")
+        return self.analyzer_
+
+    def get_stop_words(self) -> frozenset[str]:
+        return frozenset(self.build_analyzer().stop_words)
+
+    def fit_corpus(self, documents: Documents) -> Corpus:
+        """Fit, and keep what a matrix cannot: word order, ids and columns. Logs a summary."""
+        size, choices = Size(), _completed(self.choices, documents)
+        analyzer = documents.analyzer_for(choices)
+        shards = documents.kept_shards(analyzer, size)
+        _refuse_empty(size, documents.name)
+        # Counts come with a vocabulary of their user's choosing.
+        only_shared = (
+            leaves_out_lone_terms(size.sources, choices.min_documents) and not size.only_counts
+        )
+        phrases: tuple[Phrase, ...] = ()
+        if choices.phrases is not False and not analyzer.ready_made:
+            phrases = learn_phrases(shards, size.tokens, only_shared=only_shared)
+        analyzer = replace(analyzer, phrases=phrases)  # the copy also leaves its cache behind
+        n_processes = 1 if analyzer.ready_made else documents.n_processes
+        corpus = _pruned(shards, analyzer, size, choices, n_processes, only_shared)
+        if only_shared and size.has_passages:
+            corpus = without_lone_terms(corpus)
+        analyzer = analyzer.with_terms(corpus.vocabulary.words)
+        revisable = {name: getattr(choices, name) for name in REVISABLE}
+        corpus = replace(corpus, analyzer=analyzer, choices=revisable)
+        corpus = without_foreign_function_words(corpus)
+        _log_result(corpus)
+        self.analyzer_, self._vocabulary = corpus.analyzer, corpus.vocabulary
+        self.vocabulary_, self.fixed_vocabulary_ = corpus.vocabulary.positions, False
+        return corpus
+
+    def _matrix(self, parts: Iterable[Bags]) -> Any:
+        n_words = len(self._vocabulary)
+        blocks = [bags.counts().matrix(n_words) for bags in parts]
+        return sparse.csr_matrix(sparse.vstack(blocks) if blocks else (0, n_words), dtype=np.int64)
+
+
+def corpus_by(vectorizer: Any, documents: Documents) -> Corpus:
+    """The corpus that any CountVectorizer makes. One of the user's own is fitted only once."""
+    if isinstance(vectorizer, Vectorizer):
+        return vectorizer.fit_corpus(documents)
+    if not isinstance(vectorizer, CountVectorizer):
+        raise InputError("`vectorizer` must be a CountVectorizer; of any other, give the counts.")
+    held = list(documents.texts())
+    count = vectorizer.transform if hasattr(vectorizer, "vocabulary_") else vectorizer.fit_transform
+    counts = count([document.text for document in held])
+    words = list(map(own_vectorizer.spelled, vectorizer.get_feature_names_out()))
+    shards = [
+        replace(shard, documents=()) for shard in matrix_shards(CountMatrix(counts, words, held))
+    ]
+    settings = own_vectorizer.settings_of(vectorizer)
+    analyzer = Analyzer(ready_made=True, vectorizer=settings).given(vectorizer)
+    corpus = Corpus(shards, analyzer, Vocabulary.of_shards(shards))
+    _log_result(corpus)
+    return corpus
+
+
+def _completed(choices: TermChoices, documents: Documents) -> TermChoices:
+    """The choices, with those that are left open taken from when a corpus was stored."""
+    for stored in documents.stored:
+        earlier: dict[str, Any] = {
+            name: stored.choices[name]
+            for name, kind in REVISABLE.items()
+            if getattr(choices, name) is None and isinstance(stored.choices.get(name), kind)
+        }
+        choices = replace(choices, **earlier)
+    return choices
+
+
+def _pruned(
+    shards: Sequence[Shard],
+    analyzer: Analyzer,
+    size: Size,
+    choices: TermChoices,
+    n_processes: int,
+    only_shared: bool,
+) -> Corpus:
+    if size.only_counts and not (choices.min_documents or choices.max_share or choices.max_words):
+        # Their vocabulary stays as it is, unused words and order included.
+        vocabulary = Vocabulary.of_shards(shards)
+        _log_reading(analyzer, [vocabulary], size)
+        return Corpus(shards, analyzer, vocabulary, n_processes)
+    parts = count_terms(
+        map_shards(partial(Vocabulary.of_shard, analyzer=analyzer), shards, n_processes)
+    )
+    _log_reading(analyzer, parts, size)
+    floor, as_given = 2 if only_shared else 1, analyzer.ready_made
+    vocabulary, common = prune(parts, size.documents, choices, floor=floor, only_as_asked=as_given)
+    return Corpus(shards, analyzer, vocabulary, n_processes, common)
+
+
+def _refuse_empty(size: Size, name: str) -> None:
+    if not size.documents:
+        raise InputError(f"There are no documents in {name}; give some text to read.")
+    if not size.tokens:
+        raise InputError(
+            f"There are no terms in {name}, only stop words, numbers or empty text;"
+            " check the input, or give `stop_words='none'`."
+        )
+
+
+def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], size: Size) -> None:
+    n_tokens = n_denied = 0
+    for part in parts:
+        n_tokens += int(part.term_counts.sum())
+        n_denied += int(part.term_counts[[word.startswith(PREFIX) for word in part.words]].sum())
+    unit = "passage" if size.has_passages else "document"
+    amount = f"{counted(size.documents, unit)} with {counted(n_tokens, 'token')}"
+    if analyzer.ready_made:
+        log.info("Read %s, taken as given.", amount)
+        return
+    language = " and ".join(map(str.title, analyzer.languages)) or "no language with a stop list"
+    notes = [f"{language}, stemmed" if analyzer.stem else language]
+    if analyzer.negation and n_denied:
+        notes.append(f"{n_denied:,} negated")
+    if analyzer.phrases:
+        examples = ", ".join(" ".join(phrase) for phrase in analyzer.phrases[:2])
+        notes.append(f"{counted(len(analyzer.phrases), 'phrase')}, such as {examples}")
+    log.info("Read %s (%s).", amount, "; ".join(notes))
+
+
+def _log_result(corpus: Corpus) -> None:
+    log.info(
+        "Kept %s and %s.",
+        counted(len(corpus.vocabulary), "term"),
+        counted(corpus.n_tokens, "token"),
+    )
+    empty = Names()
+    for index, bags in enumerate(corpus.bags()):
+        if positions := (bags.lengths == 0).nonzero()[0].tolist():
+            ids = corpus.shards[index].ids
+            for position in positions:
+                empty.add(ids[position])
+    if empty.count:
+        log.info("No term is left in %s: %s.", counted(empty.count, "document"), empty.worded())

@@ -1,0 +1,168 @@
+"""Each document's place among the topics, a batch at a time, and the table of them."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topictool.cluster.connection import connected
+from topictool.core.arrays import Floats, Longs
+from topictool.core.errors import InputError, counted
+from topictool.core.machine import Workers
+from topictool.core.table import Table
+from topictool.core.table_text import Columns, Row
+from topictool.corpus.bags import Bags
+from topictool.corpus.documents import Documents
+from topictool.text.shard import Shard
+from topictool.topics.model import Model, topic_columns
+
+log = logging.getLogger(__name__)
+
+LEADING_COLUMNS = ("id", "tokens", "unknown", "best", "topics")
+LEAST_SHOWN = 0.02  # of a topic's share, for people
+
+_SHOWN_TOPICS = 5
+
+
+class Placed(NamedTuple):
+    """A batch of documents."""
+
+    shard: Shard
+    bags: Bags  # the terms that the model knows
+    mixtures: Floats  # a row per document; it says nothing of one whose bag is empty
+
+    @property
+    def unknown(self) -> Longs:
+        return np.diff(self.shard.offsets) - self.bags.lengths
+
+
+def place_documents(model: Model, documents: Documents, title: str = "") -> Iterator[Placed]:
+    """The batches are the same on this machine as on a cluster."""
+    shards = documents.shards(model.analyzer, title)
+    if not documents.cluster:
+        yield from place_shards(model, shards, documents.threads)
+        return
+    with connected(documents.cluster) as cluster:
+        without_text = (replace(shard, documents=()) for shard in shards)
+        for batches in cluster.map(_placed_on_worker, without_text, model):
+            yield from batches
+
+
+def _placed_on_worker(shard: Shard, model: Model) -> list[Placed]:
+    return list(place_shards(model, [shard], 1))
+
+
+def place_shards(model: Model, shards: Iterable[Shard], threads: int | None) -> Iterator[Placed]:
+    """Yield every document in order, in batches whose size does not grow with the input."""
+    with Workers(threads) as workers:
+        for shard in shards:
+            bags = model.vocabulary.encode(shard)
+            for start in range(0, len(bags), model.batch_size):
+                part = bags.between(start, stop := start + model.batch_size)
+                yield Placed(shard.between(start, stop), part, model.place(part, workers))
+
+
+class Inferred(Table):
+    """The rows of `infer`. Its properties give them as arrays, and so end any streaming."""
+
+    def __init__(self, keep: Sequence[str], header: Sequence[str], **content: Any) -> None:
+        super().__init__(header, **content)
+        self._keep = keep
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(self["id"])
+
+    @cached_property
+    def tokens(self) -> Longs:
+        """How many of each document's terms the model knows."""
+        return np.array(self["tokens"], np.int64)
+
+    @cached_property
+    def unknown(self) -> Longs:
+        return np.array(self["unknown"], np.int64)
+
+    @cached_property
+    def mixtures(self) -> Floats:
+        """A row for each document. That of one with no known word is NaN."""
+        blank = np.full(len(self._layout.spread["topics"]), np.nan)
+        rows = [blank if row is None else row for row in self["topics"]]
+        return np.array(rows, np.float64).reshape(len(rows), len(blank))
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """The kept columns."""
+        return {name: self[name] for name in self._keep}
+
+
+def mixture_table(model: Model, batches: Iterable[Placed], keep: Sequence[str]) -> Inferred:
+    topics = topic_columns(model.n_topics)
+    check_kept(keep, [*LEADING_COLUMNS, *topics])
+    return Inferred(
+        keep,
+        [*LEADING_COLUMNS, *keep],
+        batches=(_columns(batch, model.labels, keep) for batch in batches),
+        spread={"topics": topics},
+        forms={"table": partial(_for_people, model.labels, model.MEASURE, keep)},
+    )
+
+
+def check_kept(keep: Iterable[str], columns: Iterable[str]) -> None:
+    if clashes := set(columns).intersection(keep):
+        raise InputError(f"`keep={min(clashes)!r}` would repeat a column of the output; rename it.")
+
+
+def noting_coverage(
+    batches: Iterable[Placed], model_name: str, max_unknown: float | None
+) -> Iterator[Placed]:
+    """Pass the batches on, and then say how much of the text the model did not know."""
+    unread = known = unknown = 0
+    for batch in batches:
+        unread += int((batch.bags.lengths == 0).sum())
+        known, unknown = known + len(batch.bags.words), unknown + int(batch.unknown.sum())
+        yield batch
+    note_unread(unread)
+    share, terms = unknown / max(1, known + unknown), counted(known + unknown, "term")
+    found = f"{unknown:,} of {terms} ({share:.1%}) are unknown to {model_name}"
+    if max_unknown is not None and share > max_unknown:
+        raise InputError(
+            f"{found}, which is over `max_unknown={max_unknown:g}`; check the input, or teach the"
+            " model its words with `topictool update` or `topictool train`."
+        )
+    if max_unknown is None and unknown > known > 0:
+        log.info("%s, so the result rests on a small part of the text.", found)
+
+
+def note_unread(count: int, outcome: str = "and so no topics") -> None:
+    if count:
+        log.info("%s had no word that the model knows, %s.", counted(count, "document"), outcome)
+
+
+def _columns(batch: Placed, labels: Sequence[str], keep: Sequence[str]) -> Columns:
+    tokens, largest = batch.bags.lengths.tolist(), abs(batch.mixtures).argmax(axis=1).tolist()
+    best = [labels[topic] if n else None for topic, n in zip(largest, tokens, strict=True)]
+    mixtures = [row if n else None for row, n in zip(batch.mixtures, tokens, strict=True)]
+    kept = (batch.shard.columns[name] for name in keep)
+    return [batch.shard.ids, tokens, batch.unknown.tolist(), best, mixtures, *kept]
+
+
+def _for_people(labels: Sequence[str], measure: str, keep: Sequence[str], table: Table) -> Table:
+    """A line for each of a document's larger topics, and one for all the rest."""
+
+    def lines(name: str, tokens: int, unknown: int, _: str, mixture: Any, *kept: str) -> list[Row]:
+        start = (name, tokens, unknown, *kept)
+        if mixture is None:
+            return [(*start, None, "(no known words)", None)]
+        largest, *others = (-abs(mixture)).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
+        shown = [largest, *(topic for topic in others if abs(mixture[topic]) >= LEAST_SHOWN)]
+        topics: list[Row] = [(topic, labels[topic], float(mixture[topic])) for topic in shown]
+        if rest := len(labels) - len(shown):
+            remainder = float(1 - mixture[shown].sum()) if measure == "share" else None
+            topics.append((None, f"({counted(rest, 'other')})", remainder))
+        return [(*start, *topics[0]), *((*[None] * len(start), *line) for line in topics[1:])]
+
+    header = [*LEADING_COLUMNS[:3], *keep, "topic", "label", measure]
+    return table.reshaped(header, lines, bars=["share"])

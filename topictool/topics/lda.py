@@ -1,0 +1,157 @@
+"""Models whose topics are distributions over words: LDA, and pLSA with its fixed priors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints, Longs, Singles
+from topictool.core.errors import InputError
+from topictool.core.machine import Workers
+from topictool.corpus.bags import Bags, Counts
+from topictool.corpus.corpus import Corpus
+from topictool.topics.fold_in import fold_in
+from topictool.topics.methods import METHODS
+from topictool.topics.model import Arrays, Heldout, Model, Training
+from topictool.topics.settings import Fit, OnStep, Settings
+
+_RARITY_POWER = 0.4  # Sievert and Shirley's (2014) relevance at their recommended lambda of 0.6
+_CELLS_IN_CACHE = 1 << 16
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Lda(Model):
+    """`weights[w, k]` is the expected number of tokens of word w in topic k, without the prior.
+
+    `sizes` are the sums of its columns. A document is placed at its mixture of the topics.
+    """
+
+    MEASURE, LEAST_WEIGHT = "share", 0.01
+
+    doc_prior: Floats  # alpha, per topic
+    word_prior: float  # beta, per word
+    seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic's label
+
+    @classmethod
+    def require(cls, method: str, purpose: str) -> None:
+        if METHODS[method].kind != "lda":
+            raise InputError(
+                f"An LSA model has coordinates, and {purpose} needs probabilities; "
+                "train with another `method`."
+            )
+
+    @classmethod
+    def needed(cls, model: Model, purpose: str) -> Self:
+        """The model, unless it has no probabilities for this purpose."""
+        cls.require(model.method, purpose)
+        assert isinstance(model, cls)
+        return model
+
+    @classmethod
+    def train(cls, corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Self:
+        fit: Fit = METHODS[settings.method].load()(corpus, settings, workers, on_step)
+        sizes = fit.weights.sum(axis=0, dtype=np.float64)
+        order, names = np.argsort(-sizes, kind="stable"), dict(enumerate(settings.seed_words))
+        # In place, since the weights may be most of the memory in use.
+        for rows in np.array_split(fit.weights, fit.weights.size // _CELLS_IN_CACHE + 1):
+            rows[:] = rows.take(order, axis=1)
+        return cls(
+            method=settings.method,
+            analyzer=corpus.analyzer,
+            vocabulary=corpus.vocabulary,
+            weights=fit.weights,
+            sizes=sizes[order],
+            labels=tuple(names.get(topic, "") for topic in order.tolist()),
+            training=Training.of(corpus, settings, fit.iterations, fit.stop_reason, fit.curve),
+            doc_prior=fit.doc_prior[order],
+            word_prior=fit.word_prior,
+            seed_words=settings.seed_words,
+        )
+
+    @classmethod
+    def from_stored(cls, description: Mapping[str, Any], arrays: Arrays, **common: Any) -> Self:
+        alpha, beta = arrays["doc_prior"], float(description["word_prior"])
+        if alpha.shape != arrays["sizes"].shape or not all(0 < p < np.inf for p in (*alpha, beta)):
+            raise ValueError("the priors are unsound")
+        seed_words = dict(description["seed_words"])
+        return cls(doc_prior=alpha, word_prior=beta, seed_words=seed_words, **common)
+
+    def to_stored(self) -> tuple[dict[str, Any], Arrays]:
+        description = {"word_prior": self.word_prior, "seed_words": dict(self.seed_words)}
+        return description, {"doc_prior": self.doc_prior}
+
+    def adds_up(self) -> bool:
+        return np.allclose(self.weights.sum(axis=0, dtype=np.float64), self.sizes, rtol=1e-10)
+
+    def parameters(self) -> dict[str, Any]:
+        priors = "fixed" if self.training.fixed_priors else "learned"
+        return {"priors": priors, "alpha": self.doc_prior.tolist(), "beta": self.word_prior}
+
+    @property
+    def smoothed_sizes(self) -> Floats:
+        return self.sizes + len(self.vocabulary) * self.word_prior
+
+    def word_values(self, words: slice) -> Floats:
+        return self.word_probabilities(words)
+
+    def word_probabilities(self, words: slice | Ints | Longs = slice(None)) -> Floats:
+        """P(word | topic), with a row per word."""
+        if self.check_rows:
+            self.check_rows(np.arange(len(self.vocabulary))[words])
+        smoothed: Floats = self.weights[words].astype(np.float64) + self.word_prior
+        return smoothed / self.smoothed_sizes
+
+    def word_lists(self, count: int, *, distinctive: bool = False) -> dict[str, list[list[str]]]:
+        """`distinctive` holds back words that are common in the whole corpus."""
+        rarity = (np.maximum(self.vocabulary.term_counts, 1) ** -_RARITY_POWER).astype(np.float32)
+        return {"words": self._ranked_words(self.weights, count, rarity if distinctive else None)}
+
+    def named(self, labels: Sequence[str]) -> Self:
+        renamed = dict(zip(self.labels, labels, strict=True))
+        seed_words = {renamed.get(name, name): words for name, words in self.seed_words.items()}
+        return replace(self, labels=tuple(labels), seed_words=seed_words)
+
+    def unit_rows(self, words: Longs) -> Singles:
+        """Roots of shares, whose cosine is the Bhattacharyya coefficient.
+
+        They are not smoothed, which would make empty topics alike.
+        """
+        return np.sqrt(self.weights[words] / np.maximum(self.sizes, 1e-30).astype(np.float32))
+
+    def likeness_to_the_rest(self) -> Floats:
+        products = np.zeros(self.n_topics)
+        for rows in np.array_split(self.weights, self.weights.size // (1 << 20) + 1):
+            rest = np.maximum(rows.sum(axis=1, keepdims=True) - rows, 0)
+            products += np.sqrt(rows * rest).sum(axis=0, dtype=np.float64)
+        norms: Floats = np.sqrt(self.sizes * (self.sizes.sum() - self.sizes))
+        return products / np.maximum(norms, 1e-30)
+
+    def distances(self, target: Floats, places: Floats) -> Floats:
+        """Hellinger distances, from 0 to 1."""
+        apart: Floats = np.sqrt(((np.sqrt(places) - np.sqrt(target)) ** 2).sum(axis=1) / 2)
+        return apart
+
+    def heldout(self, bags: Bags, workers: Workers, *, ordered: bool = True) -> Heldout:
+        """Document completion: half of each document's tokens predict the other half."""
+        total = Heldout(too_short=int((bags.lengths < 2).sum()))
+        bags = bags.documents_where(bags.lengths > 1)
+        for start in range(0, len(bags), self.batch_size):
+            seen, scored = bags.between(start, start + self.batch_size).halves(ordered=ordered)
+            log_probability = self._log_probability(self.place(seen, workers), scored)
+            total = total.plus(Heldout(log_probability, len(scored.words)))
+        return total
+
+    def _log_probability(self, mixtures: Floats, scored: Bags) -> float:
+        scaled, owners = mixtures / self.smoothed_sizes, scored.owners()
+        chances = self.word_prior * scaled.sum(axis=1)[owners]
+        step = _CELLS_IN_CACHE // self.n_topics
+        for start in range(0, len(owners), step):
+            part = slice(start, start + step)
+            chances[part] += np.vecdot(self.weights[scored.words[part]], scaled[owners[part]])
+        return float(np.log(chances).sum())
+
+    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
+        """A document with no words gets the prior's mixture."""
+        topics = (self.weights, self.word_prior, 1 / self.smoothed_sizes, self.doc_prior)
+        prepare(fold_in)(*topics, *counts, places)

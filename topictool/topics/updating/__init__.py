@@ -1,1 +1,0 @@
-"""Continuing a model on new documents."""
