@@ -42,9 +42,9 @@ def test_it_counts_as_the_stock_class_does_with_the_same_analyzer(seed, monkeypa
 
 
 def test_it_works_in_pipelines_and_searches(notes):
-    has_cough = ["cough" in note.lower() for note in notes]
+    is_allergy = ["itch" in note.lower() for note in notes]
     pipeline = make_pipeline(Vectorizer(), TfidfTransformer(), LogisticRegression(C=100))
-    search = GridSearchCV(pipeline, {"vectorizer__max_words": [1, 500]}, cv=2).fit(notes, has_cough)
+    search = GridSearchCV(pipeline, {"vectorizer__max_words": [1, 500]}, cv=2).fit(notes, is_allergy)
     assert search.best_params_ == {"vectorizer__max_words": 500}
     vectorizer = pickle.loads(pickle.dumps(search.best_estimator_[0]))
     assert set(vectorizer.inverse_transform(vectorizer.transform(["Sore throat"]))[0]) == {

@@ -164,6 +164,7 @@ def _grid_text(grid: Grid, line: str, form: str) -> str:
         [field.replace("%", "%%") for field in _fields(column, form)]
         for column in (grid.keys, *zip(*grid.labels, strict=True))
     ]
+    line = line.replace("%%", "%%%%")  # it is filled in twice
     lines = (line % ("\0", *label, number) for label in zip(*fields[1:], strict=True))
     pieces = "".join(lines).split("\0")
     rows = zip(fields[0], grid.numbers.tolist(), strict=True)
