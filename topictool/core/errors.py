@@ -68,3 +68,20 @@ def in_bytes(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:.3g} PB"
+
+
+class Names:
+    """A count of things for a message, which keeps the names of only the first few."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: list[str] = []
+
+    def add(self, name: str) -> None:
+        self.count += 1
+        if self.count <= 20:
+            self._first.append(name)
+
+    def worded(self, most: int = 3) -> str:
+        rest = f" and {self.count - most:,} more" if self.count > most else ""
+        return ", ".join(self._first[:most]) + rest

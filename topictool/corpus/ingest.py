@@ -8,7 +8,7 @@ from importlib import import_module
 from itertools import compress
 from pathlib import Path
 
-from topictool.core.errors import InputError, counted, listed
+from topictool.core.errors import InputError, Names, counted, listed
 from topictool.core.outputs import Output
 from topictool.core.streams import display_name
 from topictool.corpus.corpus import Corpus
@@ -20,7 +20,6 @@ from topictool.corpus.pruning import prune
 from topictool.corpus.stored import write_stored
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.sources.document import Document, Reading
-from topictool.sources.tally import Names
 from topictool.text.analyzer import Analyzer, Span
 from topictool.text.confidentiality import in_several_sources, leaves_out_lone_terms
 from topictool.text.negation import PREFIX

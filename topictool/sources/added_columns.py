@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from topictool.core.errors import InputError, counted, listed
+from topictool.core.errors import InputError, Names, counted, listed
 from topictool.core.streams import open_input
 from topictool.sources.document import Document, Reading
 from topictool.sources.kinds import File, kind_of
-from topictool.sources.tally import Names
 
 _KEY_NAMES = ("file", "filename", "path", "filepath", "id", "docid", "document", "name")
 _ANYTHING = "[^/]*?"

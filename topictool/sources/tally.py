@@ -3,33 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
-from topictool.core.errors import counted
+from topictool.core.errors import Names, counted
 from topictool.sources.document import Document
 
 _TEXTS_REMEMBERED = 250_000
-_EXAMPLES = 3
-_NAMES = 20
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass
-class Names:
-    """A count, and the first few of the things counted."""
-
-    count: int = 0
-    first: list[str] = field(default_factory=list)
-
-    def add(self, name: str) -> None:
-        self.count += 1
-        if self.count <= _NAMES:
-            self.first.append(name)
-
-    def worded(self, most: int = _EXAMPLES) -> str:
-        rest = f" and {self.count - most:,} more" if self.count > most else ""
-        return ", ".join(self.first[:most]) + rest
 
 
 class Tally:
@@ -73,7 +53,7 @@ class Tally:
             _log.info(self.skips())
         if self.textless.count:
             files = counted(self.textless.count, "file")
-            _log.info(f"No text in {files}: {self.textless.worded(_NAMES)}.")
+            _log.info(f"No text in {files}: {self.textless.worded(20)}.")
         if self.unanswered:
             cells = counted(self.unanswered, "cell")
             _log.info(f'Took {cells} with only "n/a", "none" or the like as empty.')

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from topictool.core.errors import InputError, counted
+from topictool.core.errors import InputError, Names, counted
 from topictool.corpus.spool import Lazy
 from topictool.corpus.vocabulary import Vocabulary
-from topictool.sources.tally import Names
 from topictool.text.shard import Shard, with_sources
 from topictool.topics.model import TopicModel
 from topictool.topics.provenance import MOST_FINGERPRINTS, fingerprints_of
