@@ -12,8 +12,7 @@ from topictool.bn.sketch import read_graph
 from topictool.core.errors import InputError
 from topictool.core.records import read_records
 from topictool.core.text import decode
-from topictool.sources.markup import visible_text
-from topictool.sources.trec import _text as trec_text
+from topictool.sources.markup import _trec_text, visible_text
 from topictool.text.words import original_places
 from topictool.topics.seeds import read_seed_words
 
@@ -137,7 +136,7 @@ def test_a_page_of_unclosed_meta_tags():
 
 def test_a_character_reference_of_endless_digits():
     text = f"a &#{'1' * LONG}; b"
-    assert visible_text(text) == trec_text(f"<TEXT>{text}</TEXT>") == "a \ufffd b"
+    assert visible_text(text) == _trec_text(f"<TEXT>{text}</TEXT>") == "a \ufffd b"
 
 
 def test_places_in_a_run_of_flags():

@@ -8,7 +8,7 @@ import pytest
 
 import topictool
 from topictool.text import analyzer, words
-from topictool.text.respelling import Respelling
+from topictool.text.lexicon import Respelling
 
 STORED = Path(__file__).parent / "e821b0e/stored"
 MODELS = sorted(path.stem for path in STORED.glob("*.topics"))

@@ -167,7 +167,7 @@ def test_stdin_is_one_document_whatever_it_looks_like(monkeypatch, caplog):
     for text in ("id,text\n1,a\n", '{"text": "a"}', "<DOC>a</DOC>"):
         pipe(monkeypatch, text.encode())
         assert read("-") == [("stdin", text)]
-    assert caplog.messages == ["stdin: read as text; if it is JSON, add --input-format jsonl."]
+    assert caplog.messages == ["stdin: read as text; if it is JSON, add `input_format='jsonl'`."]
     pipe(monkeypatch, b"")
     assert read("-") == []
 
@@ -198,7 +198,7 @@ def test_a_document_is_given_while_stdin_is_still_open(data, choices, monkeypatc
         ({}, ".", ". has no documents"),
         ({".hidden": b"x"}, "in", r"in has no documents.*1 hidden or system \(.hidden\)"),
         ({"a.zip": zipped({})}, "in/a.zip", "a.zip has no documents"),
-        ({"a": "fever".encode("utf-16-le")}, "in/a", "binary.*--encoding utf-16-le"),
+        ({"a": "fever".encode("utf-16-le")}, "in/a", "binary.*`encoding='utf-16-le'`"),
         ({"a.doc": b"x"}, "in/a.doc", "save it as text"),
         ({"a.zip": zipped(NOTES)[:-30]}, "in", "a.zip is cut off"),
         ({"a.tgz": tarred(NOTES, "gz")[:-60]}, "in", "a.tgz is cut off"),

@@ -66,9 +66,9 @@ def test_excels_text_files_are_tables(encoding):
 def test_other_text_with_tabs_is_one_document(caplog):
     for content in (f"Name\tDate\nLee\t2024\n{LONG}", f"\tNotes\n\t{LONG}", "\t", "<DOC> says hi"):
         assert texts("t.txt", content) == [content]
-    assert not caplog.text.count("--text-column")
+    assert not caplog.text.count("`text_columns`")
     assert len(texts("t.txt", f"Smith\t{LONG}\nJones\t{OTHER}")) == 1
-    assert "--text-column" in caplog.text
+    assert "`text_columns`" in caplog.text
 
 
 @pytest.mark.parametrize(("title", "names"), [("Codebook", ["a", "b"]), ("Key", ["id", "Q1"])])

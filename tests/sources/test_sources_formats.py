@@ -62,7 +62,7 @@ def test_obvious_columns_are_found_and_named(read, caplog, content, name, column
         (
             f"id,history,plan\n1,{LONG},{OTHER}",
             {},
-            "--text-column; its columns are id, history, pl",
+            "`text_columns`; its columns are id, history, pl",
         ),
         ("id,text\n1,a", {"text_columns": ("note",)}, "no column note; .* are id, text"),
         ("id,text\n1,a", {"id_column": "key"}, "no column key;"),
@@ -94,7 +94,7 @@ def test_chosen_columns_are_joined_and_kept_and_a_row_without_text_stays(read):
 
 def test_a_file_of_numbers_and_their_labels_has_no_text(read):
     model = {"states": ["wet", "dry"], "symbols": list("abcde"), "emission": [[0.2] * 5] * 2}
-    with pytest.raises(InputError, match="--text-column"):
+    with pytest.raises(InputError, match="`text_columns`"):
         read("model.json", json.dumps(model))
 
 

@@ -20,7 +20,7 @@ csv.field_size_limit(TEXT_LIMIT)
 
 
 class Heading(NamedTuple):
-    """One of a file's first rows, weighed as its header."""
+    """One of a file's first rows, as a candidate for its header."""
 
     known: int  # cells that are expected names
     width: int  # filled cells; the first always counts, as an index column has no name
@@ -37,7 +37,7 @@ def name_key(name: str) -> str:
 def find_header(
     lines: Iterator[str], start: int, expected: set[str], keep_empty: bool
 ) -> tuple[Heading, Iterator[str]]:
-    """The header, and the lines from it on. One with an expected name is known a row later."""
+    """The header, and the lines from it on. If it has an expected name, read only one row more."""
     lines, ahead = tee(lines)
     rows = islice(_headings(ahead, start, expected, keep_empty), _ROWS_SEARCHED)
     passed: list[Heading] = []
@@ -61,7 +61,7 @@ def _is_named_header(row: Heading, above: list[Heading], below: Heading | None) 
 
 
 def _header_by_shape(rows: list[Heading]) -> Heading:
-    """The first row that is wider than all above it and has the shape of those below it."""
+    """The first row that is wider than all above it, and as wide as most of those below it."""
     widest = 1
     for position, row in enumerate(rows):
         if row.width > widest:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from importlib import import_module
@@ -99,14 +99,8 @@ class Workers:
         """Yield each job's result, running only a few jobs ahead so that memory stays bounded."""
         if self.threads == 1:
             yield from map(work, jobs)
-            return
-        running: deque[Future[Result]] = deque()
-        for job in jobs:
-            running.append(self._pool.submit(work, job))
-            if len(running) > 4 * self.threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        else:
+            yield from self._pool.map(work, jobs, buffersize=4 * self.threads)
 
     def run[Job](self, work: Callable[[Job], object], jobs: Iterable[Job]) -> None:
         """Do jobs that write their own outputs, and wait for all of them.

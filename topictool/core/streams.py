@@ -35,7 +35,7 @@ type Step = tuple[int, bytes]  # how many packed bytes were read, and the bytes 
 
 @dataclass
 class Expansion:
-    """Counts what a packed file has given, and refuses one that swells as no real text does."""
+    """Counts the packed and unpacked bytes of a file, and refuses a decompression bomb."""
 
     name: str
     packed: int = 0
@@ -77,7 +77,7 @@ def read_just_past(stream: io.BufferedReader, limit: int) -> bytes:
 
 
 def read_whole(source: Path | str, limit: int, what: str) -> bytes:
-    """The content of an input that is only of use whole. `what` it is names the limit."""
+    """All of an input, within a limit. `what` says what it is, for the error."""
     with open_input(source) as stream:
         data = read_just_past(stream, limit)
     if len(data) > limit:
@@ -143,10 +143,10 @@ def decompressed(
 
 
 def _steps(stream: io.BufferedReader, new_decompressor: Callable[[], Any]) -> Iterator[Step]:
-    """Unpack one or more joined parts.
+    """Unpack one or more concatenated parts.
 
-    The library's readers hide how far they have read ahead, and some of them take a damaged part
-    for the end of the file.
+    The standard library's file objects hide how far they have read ahead, and some of them take a
+    damaged part for the end of the file.
     """
     decompressor = None
     while packed := stream.read1(STEP):
@@ -166,9 +166,9 @@ def _steps(stream: io.BufferedReader, new_decompressor: Callable[[], Any]) -> It
 
 
 class Unpacked(io.RawIOBase):
-    """Passes on a decompressor's bytes, and refuses any stretch that swells past the limit.
+    """Passes on a decompressor's bytes, and refuses any stretch that expands past the limit.
 
-    The ratio of the whole would let a start that hardly packs pay for a bomb behind it.
+    The ratio of the whole file is not enough: incompressible data could hide a bomb after it.
     """
 
     def __init__(self, steps: Iterator[Step], name: str, ahead: int = 0) -> None:

@@ -12,17 +12,17 @@ TEXT_LIMIT = 50_000_000  # the size of one document, line or cell
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 
 _BLOCK = 1 << 18
-_DECLARING_BYTES = 100_000  # the library searches a twentieth of these, in more than linear time
+_DECLARING_BYTES = 100_000  # bs4 searches a twentieth of what it is given, and slowly
 _MARK = "\ufeff"
 _WESTERN = ("windows-1252", "latin-1")  # Latin-1 takes the five bytes that the first lacks
-# As in browsers, these declarations are not taken at their word.
+# As in browsers, these declared encodings are ignored.
 _MISDECLARED = ("iso-8859-1", "latin1", "utf-16", "utf-16le", "utf-16be")
 
 
 def decode(
     data: bytes, encoding: str | None = None, name: str = "The text", *, is_markup: bool = False
 ) -> str:
-    """Read UTF-8 with or without a mark, UTF-16 with one, Windows-1252, or the encoding named.
+    """Read UTF-8 with or without a byte-order mark, UTF-16 with one, Windows-1252, or `encoding`.
 
     HTML or XML that is not UTF-8 is read in the encoding that it declares.
     """
@@ -31,7 +31,7 @@ def decode(
     except UnicodeError as error:
         if encoding:
             raise _wrong_encoding(name, encoding) from error
-    if data in WIDE_MARKS:  # the library overlooks a mark that stands alone
+    if data in WIDE_MARKS:  # bs4 overlooks a byte-order mark with no text after it
         return ""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
@@ -53,7 +53,7 @@ def read_lines(
 ) -> Iterator[str]:
     """Yield each line, with its ending, as soon as it has arrived.
 
-    No line's encoding depends on another's, so an accent first met on the last is read rightly.
+    No line's encoding depends on another's, so an accent first met on the last line is right.
     A very long line comes in pieces if `also_after` is a byte after which it may be cut.
     """
     for block in _whole_lines(_chunks(stream, encoding, name), name, also_after):
@@ -92,5 +92,12 @@ def _whole_lines(chunks: Iterator[bytes], name: str, also_after: bytes) -> Itera
     yield bytes(unfinished)
 
 
+def too_large(place: str) -> InputError:
+    return InputError(
+        f"{place} is over the limit of {in_bytes(TEXT_LIMIT)} for one document;"
+        " cut it up, or use `lines=True` if each line is a document."
+    )
+
+
 def _wrong_encoding(name: str, encoding: str | None) -> InputError:
-    return InputError(f"{name} is not valid {encoding}; name its encoding with --encoding.")
+    return InputError(f"{name} is not valid {encoding}; name its encoding with `encoding`.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from compression.zstd import ZstdError
 from typing import Any, cast
 
-from topictool.core.errors import InputError
+from topictool.core.errors import InputError, in_bytes
 from topictool.core.streams import (
     EXPANSION_ALLOWED,
     EXPANSION_LIMIT,
@@ -16,13 +16,14 @@ from topictool.core.streams import (
     Step,
     Unpacked,
     damaged,
+    read_just_past,
     swollen,
 )
 from topictool.sources.kinds import File
 from topictool.sources.selection import Selection, may_be_sidecar
-from topictool.sources.whole import seekable
 
 ARCHIVE_DEPTH_LIMIT = 3
+IN_MEMORY_LIMIT = 200_000_000  # bytes of a zip, PDF or Office file that is itself packed or piped
 
 DAMAGE = (tarfile.TarError, zipfile.BadZipFile, ZstdError)  # raised while a member is read
 
@@ -53,11 +54,11 @@ class Archive:
             members = [(file, e) for e in entries if (file := self._admitted(e.filename))]
             ids = {file.id for file, _ in members}
             for file, entry in members:
-                if self._selection.stands_alone(file.id, ids):
+                if not self._selection.skips_sidecar(file.id, ids):
                     yield file, _opened(archive, entry, packed, file.place)
 
     def tar_members(self, stream: io.BufferedReader) -> Iterator[Member]:
-        """Yield the members as they come, except that those like a.json wait to see any a.txt."""
+        """Yield the members as they come, but possible sidecars last, when all names are known."""
         ids: set[str] = set()
         waiting: list[tuple[File, bytes]] = []
         room = _BYTES_HELD_BACK
@@ -66,10 +67,10 @@ class Archive:
             if may_be_sidecar(file.id) and size < room:
                 waiting.append((file, member.read()))
                 room -= size + _MEMBER_COST
-            elif self._selection.stands_alone(file.id, ids):
+            elif not self._selection.skips_sidecar(file.id, ids):
                 yield file, member
         for file, data in waiting:
-            if self._selection.stands_alone(file.id, ids):
+            if not self._selection.skips_sidecar(file.id, ids):
                 yield file, io.BufferedReader(io.BytesIO(data))
 
     def _tar_files(self, stream: io.BufferedReader) -> Iterator[tuple[File, int, Any]]:
@@ -84,8 +85,8 @@ class Archive:
                 if entry.isfile():
                     yield file, entry.size, archive.extractfile(entry)
                 else:
-                    self._selection.skip(file.id, "linked or special")
-        _read_to_end(stream)  # where a compressed archive has its checksum
+                    self._selection.report.skip(file.id, "linked or special")
+        _read_to_end(stream)  # a compressed archive has its checksum at the end
 
     def _admitted(self, name: str) -> File | None:
         parts = _parts(name)
@@ -96,8 +97,21 @@ class Archive:
         return File(self._prefix + path, place, False, self._file.depth + 1, self._expansion)
 
 
+def seekable(stream: io.BufferedReader, place: str) -> io.BufferedIOBase:
+    """The stream, or a copy in memory if it cannot seek. Zip and PDF are read from the end."""
+    if isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable():
+        return stream
+    data = read_just_past(stream, IN_MEMORY_LIMIT)
+    if len(data) > IN_MEMORY_LIMIT:
+        raise InputError(
+            f"{place} is over the limit of {in_bytes(IN_MEMORY_LIMIT)} for reading in memory;"
+            " save it as a file of its own."
+        )
+    return io.BytesIO(data)
+
+
 def check_zip(stream: io.BufferedIOBase, file: File) -> None:
-    """Refuse a zip file that swells, before it goes to a library that unpacks it unchecked."""
+    """Refuse a zip bomb before the file goes to a library that unpacks it unchecked."""
     with _open_zip(stream, file, file.within or Expansion(file.place)) as archive:
         for entry in archive.infolist():
             if entry.file_size > EXPANSION_ALLOWED:
@@ -105,7 +119,7 @@ def check_zip(stream: io.BufferedIOBase, file: File) -> None:
 
 
 def _open_zip(stream: io.BufferedIOBase, file: File, expansion: Expansion) -> zipfile.ZipFile:
-    """Open a zip file, unless the sizes that it declares, and is held to, are past the limit."""
+    """Open a zip file, unless its declared sizes, which zipfile enforces, are past the limit."""
     if not file.within:
         expansion.take(stream.seek(0, io.SEEK_END))
     try:

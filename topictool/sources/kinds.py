@@ -1,6 +1,7 @@
 """What a file is, by its name and its first bytes."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from topictool.core.streams import STDIN, Expansion, display_name
@@ -29,22 +30,28 @@ _KIND_OF_SUFFIX = {
 }
 _SUFFIX = re.compile(r"\.(\w+)(?:\.(?:gz|xz|bz2))?$", re.IGNORECASE)
 
-# The first columns of the rows that topictool writes.
-_OUR_COLUMNS = (
-    *("id tokens unknown", "id start end text term", "rank id distance"),
-    *("topic label share", "topic label perplexity"),
-)
-_TOPIC_WORDS_COLUMNS = ("word topic_0", "word topics")
+# The results of these calls start with these columns. The calls build their headers from them,
+# and saved results are known by them, so that they are not read as documents.
+LEADING_COLUMNS = {
+    "infer": ("id", "tokens", "unknown"),
+    "tokenize": ("id", "start", "end", "text", "term"),
+    "similar": ("rank", "id", "distance"),
+    "topics": ("topic", "label", "share"),
+    "evaluate": ("topic", "label", "perplexity"),
+}
+_TOPIC_WORDS_COLUMNS = (("word", "topic_0"), ("word", "topics"))
 
 
-def _as_rows(columns: str) -> str:
-    """A pattern for the start of a TSV, CSV or JSON Lines file with these columns."""
-    names = columns.split()
-    header = r"[\t,]".join(names) + r"[\t,\r\n]"
-    return header + r'|\{"' + r'":\ (?:"[^\n"]*+"|[^\n,]*+),\ "'.join(names) + '":'
+def _table_starts(headers: Iterable[Sequence[str]]) -> bytes:
+    """A pattern for the start of a TSV, CSV or JSON Lines file with one of these headers."""
+    json_value = r'":\ (?:"[^\n"]*+"|[^\n,]*+),\ "'
+    return "|".join(
+        r"[\t,]".join(names) + r'[\t,\r\n]|\{"' + json_value.join(names) + '":' for names in headers
+    ).encode()
 
 
-# Each group is named after the kind that starts so. Models and stored corpora are safetensors.
+# Each group is named after the kind of file that it matches.
+# Models and stored corpora are safetensors.
 _SIGNATURES = re.compile(
     rb"""(?P<zip>PK(?:\x03\x04|\x05\x06)) | (?P<tar>.{257}ustar(?:\x00|\x20\x20\x00))
     | (?P<pdf>%PDF-\d) | (?P<model>.{5}\x00\x00\x00\{") | (?P<unsupported>\{\\rtf1)
@@ -54,9 +61,9 @@ _SIGNATURES = re.compile(
     | (?P<counts>%%MatrixMarket\ | (?:0\n)*+\d++\ \d++:[\d\ :\n]*+\Z
       | (?:\d++\n){3}\d++\ \d++\ [\d\ \n]*+\Z)
     | (?P<rows>"""
-    + "|".join(map(_as_rows, _OUR_COLUMNS)).encode()
+    + _table_starts(LEADING_COLUMNS.values())
     + rb") | (?P<export>"
-    + "|".join(map(_as_rows, _TOPIC_WORDS_COLUMNS)).encode()
+    + _table_starts(_TOPIC_WORDS_COLUMNS)
     + rb"""| \{"doc_topic_dists":
       | 0\t\d[\d.]*+\t(?:\S++\ )++\r?\n(?:1\t\d[\d.]*+\t|\Z)  # export topic-keys
       | 0\t\S++(?:\t\d[\d.eE-]*+)++\r?(?:\n1\t\S++\t\d|\n?\Z)  # export doc-topics
@@ -70,7 +77,7 @@ _HEAD = 4096
 
 class File(NamedTuple):
     id: str
-    place: str  # its whole path, for messages and --path-pattern
+    place: str  # its whole path, for messages and `path_pattern`
     named: bool = False  # given as INPUT, not met in a folder or archive
     depth: int = 0  # archives around it
     within: Expansion | None = None

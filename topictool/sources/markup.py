@@ -1,9 +1,17 @@
-"""HTML, XML and Markdown: the text that a reader would see."""
+"""HTML, XML, Markdown and TREC collections: the text that a reader would see."""
 
+import html
+import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from html import escape
 from html.parser import HTMLParser
+
+from topictool.core.errors import InputError
+from topictool.core.text import TEXT_LIMIT, too_large
+from topictool.sources.document import Document
+from topictool.sources.kinds import File
 
 
 def _tags(names: str) -> frozenset[str]:
@@ -26,7 +34,7 @@ _MARKDOWN_UNSEEN = re.compile(
     | <!--[^<>]*--> | </?[a-z][a-z0-9]*(?:\ [a-z-]+=[^<>\n]*)?\ ?/?>""",
     re.VERBOSE,
 )
-_ENDLESS_REFERENCE = re.compile(r"&#[0-9]{100,};?")
+_LONG_REFERENCE = re.compile(r"&#[0-9]{100,};?")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _XML_TAG = re.compile(r"(?<=<)(/?)(?:\w+:)?([^\W\d][\w.-]*)")
 # What TEI's and JATS's elements are in HTML. Any other is a block, so that words stay apart.
@@ -38,6 +46,14 @@ _XML_AS_HTML = {"teiHeader": "template", "lb": "br"} | dict.fromkeys(
     "span",
 )
 
+_TREC_BOUNDARY = re.compile(r"(</?DOC(?:\s[^<>]*)?>)", re.IGNORECASE)
+_TREC_NUMBER = re.compile(r"<DOCNO>([^<]*)</DOCNO>", re.IGNORECASE)
+_TREC_PROSE = re.compile(r"<(TEXT|HEAD|HEADLINE|HL|TITLE|TI)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_TREC_BOOKKEEPING = re.compile(
+    r"<(DOCNO|DOCOLDNO|DOCHDR)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE
+)
+_TREC_TAG = re.compile(r"</?[A-Za-z][^<>]*>|<!--[^<>]*-->")
+
 
 def xml_text(source: str) -> str:
     source = _CDATA.sub(lambda section: escape(section[1]), source)
@@ -48,16 +64,16 @@ def markdown_text(source: str) -> str:
     return _MARKDOWN_UNSEEN.sub(" ", source)
 
 
-def without_endless_references(source: str) -> str:
+def _without_long_references(source: str) -> str:
     """Python refuses to convert thousands of digits; browsers show a replacement character."""
-    return _ENDLESS_REFERENCE.sub("\ufffd", source)
+    return _LONG_REFERENCE.sub("\ufffd", source)
 
 
 def visible_text(source: str) -> str:
     """The page's words, with an empty line between paragraphs."""
     page = _Page()
     # What follows the last ">" has no whole tag, and each "<" there would be scanned to the end.
-    tags, close, tail = without_endless_references(source).rpartition(">")
+    tags, close, tail = _without_long_references(source).rpartition(">")
     page.feed(tags + close + tail.replace("<", "&lt;"))
     page.close()
     paragraphs = (paragraph.strip() for paragraph in "".join(page.pieces).split("\n\n"))
@@ -108,3 +124,46 @@ class _Page(HTMLParser):
     def _break(self, tag: str) -> None:
         if tag not in _INLINE and not self._hidden:
             self.pieces.append(_BREAKS.get(tag, "\n\n"))
+
+
+def trec_documents(file: File, lines: Iterable[str]) -> Iterator[Document]:
+    """The documents between <DOC> and </DOC>, named by <DOCNO>."""
+    count = 0
+    for count, body in enumerate(_trec_bodies(lines, file.place), 1):
+        number = _TREC_NUMBER.search(body)
+        yield Document(number[1].strip() if number else f"{file.id}:{count}", _trec_text(body))
+    if not count and file.named:
+        raise InputError(f"{file.place} has no <DOC>; check `input_format`.")
+
+
+def _trec_text(body: str) -> str:
+    """The headline and text where they are marked; in a web collection, the page."""
+    if "<TEXT>" in body:
+        prose = "\n\n".join(part.strip() for _, part in _TREC_PROSE.findall(body))
+        return html.unescape(_without_long_references(_TREC_TAG.sub("\n", prose))).strip()
+    return visible_text(_TREC_BOOKKEEPING.sub("", body))
+
+
+def _trec_bodies(lines: Iterable[str], place: str) -> Iterator[str]:
+    body, opened = io.StringIO(), 0  # the text and the line of the <DOC> that is open
+    for number, line in enumerate(lines, 1):
+        for position, piece in enumerate(_TREC_BOUNDARY.split(line)):
+            if position % 2 == 0:
+                body.write(piece if opened else "")
+            elif piece.startswith("</") != bool(opened):
+                raise _unpaired(place, opened or number)
+            elif opened:
+                yield body.getvalue()
+                body, opened = io.StringIO(), 0
+            else:
+                opened = number
+        if body.tell() > TEXT_LIMIT:
+            raise too_large(f"{place}, line {opened}: the <DOC>")
+    if opened:
+        raise _unpaired(place, opened)
+
+
+def _unpaired(place: str, line: int) -> InputError:
+    return InputError(
+        f"{place}, line {line}: <DOC> and </DOC> do not pair up; add the missing one."
+    )

@@ -14,10 +14,9 @@ from typing import Any
 from zipfile import BadZipFile
 
 from topictool.core.errors import InputError
-from topictool.core.text import TEXT_LIMIT
-from topictool.sources.archives import check_zip
+from topictool.core.text import TEXT_LIMIT, too_large
+from topictool.sources.archives import check_zip, seekable
 from topictool.sources.kinds import File
-from topictool.sources.whole import seekable, too_large
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SIGNS = {f"{_WORD}p": "\n\n", f"{_WORD}br": "\n", f"{_WORD}tab": "\t"}
@@ -83,7 +82,7 @@ def _sheet_lines(file: File, sheet: Any) -> Iterator[str]:
             block = list(islice(rows, _ROWS_AT_ONCE))
         if not block:
             return
-        width = max(map(len, block))  # the header is known by rows as wide as itself
+        width = max(map(len, block))  # the header is found by comparing the widths of rows
         for row in block:
             yield _as_line([*row, *[None] * (width - len(row))])
 

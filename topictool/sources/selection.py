@@ -1,44 +1,162 @@
-"""Which names in a folder or archive are worth opening."""
+"""Which files of a folder or archive are read, and the report of what was skipped."""
 
+import logging
+import os
 import re
-from collections.abc import Container, Iterable
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from fnmatch import translate
+from operator import attrgetter
+from pathlib import Path
 
-from topictool.sources.document import Reading
-from topictool.sources.tally import Tally
+from topictool.core.errors import InputError, Names, counted
+from topictool.core.streams import read_faults
+from topictool.sources.document import Document, Reading
+from topictool.sources.kinds import File
 
+log = logging.getLogger(__name__)
+
+FOLDER_DEPTH_LIMIT = 100
+
+_TEXTS_REMEMBERED = 250_000  # to count duplicates
 _JUNK = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$")
 _OUR_LOCK = re.compile(r"\.[0-9a-f]{8}\.lock$")
 _SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann", ".vocab")
 _DESCRIBED = ("", ".txt", ".md", ".html", ".htm", ".pdf", ".docx", ".txt.gz", ".TXT")
 
 
+class SkipReport:
+    """What the user should know after a reading: skipped files, empty ones and duplicates."""
+
+    def __init__(self) -> None:
+        self.documents = 0
+        self.skipped: defaultdict[str, Names] = defaultdict(Names)  # by reason
+        self.textless = Names()
+        self.unanswered = 0  # cells such as n/a
+        self._repeats = Names()
+        self._hashes: set[int] = set()
+        self._said: set[str] = set()
+
+    def count(self, documents: Iterable[Document]) -> Iterator[Document]:
+        hashes = self._hashes
+        for document in documents:
+            self.documents += 1
+            fingerprint = hash(document.text)
+            if fingerprint in hashes:
+                self._repeats.add(document.id)
+            elif document.text and len(hashes) < _TEXTS_REMEMBERED:
+                hashes.add(fingerprint)
+            yield document
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped[reason].add(name)
+
+    def say_once(self, place: str, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            log.info(f"{place}: {notice}")
+
+    def skips(self) -> str:
+        """A sentence, or nothing if no file was skipped."""
+        reasons = [
+            f"{names.count:,} {reason} ({names.worded()})" for reason, names in self.skipped.items()
+        ]
+        return f"Skipped {'; '.join(reasons)}." if reasons else ""
+
+    def log(self) -> None:
+        if self.skipped:
+            log.info(self.skips())
+        if self.textless.count:
+            files = counted(self.textless.count, "file")
+            log.info(f"No text in {files}: {self.textless.worded(20)}.")
+        if self.unanswered:
+            cells = counted(self.unanswered, "cell")
+            log.info(f'Took {cells} with only "n/a", "none" or the like as empty.')
+        if self._repeats.count:
+            bound = "at least " if len(self._hashes) == _TEXTS_REMEMBERED else ""
+            repeats = counted(self._repeats.count, "exact duplicate")
+            log.info(f"Kept {bound}{repeats} ({self._repeats.worded()}).")
+
+
 class Selection:
-    def __init__(self, reading: Reading, tally: Tally) -> None:
+    """Judges paths by their names, and notes in the report each that it turns down."""
+
+    def __init__(self, reading: Reading, report: SkipReport) -> None:
         self._include, self._exclude = _matcher(reading.include), _matcher(reading.exclude)
-        self._tally = tally
+        self.report = report
 
     def admits(self, path: str, names: Iterable[str], *, is_folder: bool = False) -> bool:
-        """Judge a path, of which `names` are the parts that have not been judged before."""
+        """`names` are the parts of the path that have not been judged before."""
         if any(map(_JUNK.match, names)):
-            return False if _OUR_LOCK.search(path) else self.skip(path, "hidden or system")
-        if self._exclude and self._exclude.match(path):
-            return self.skip(path, "by --exclude")
-        if self._include and not is_folder and not self._include.match(path):
-            return self.skip(path, "by --include")
-        return True
+            if not _OUR_LOCK.search(path):
+                self.report.skip(path, "hidden or system")
+        elif self._exclude and self._exclude.match(path):
+            self.report.skip(path, "by `exclude`")
+        elif self._include and not is_folder and not self._include.match(path):
+            self.report.skip(path, "by `include`")
+        else:
+            return True
+        return False
 
-    def stands_alone(self, path: str, paths: Container[str]) -> bool:
-        """False for a.json or a.txt.json beside a.txt, which only describes that document."""
+    def skips_sidecar(self, path: str, paths: Container[str]) -> bool:
+        """True for a.json or a.txt.json beside a.txt, which only describes that document."""
         if may_be_sidecar(path):
             stem = path.rpartition(".")[0]
             if any(stem + suffix in paths for suffix in _DESCRIBED):
-                return self.skip(path, "beside a document of the same name")
+                self.report.skip(path, "beside a document of the same name")
+                return True
+        return False
+
+
+def files_below(root: str, prefix: str, selection: Selection) -> Iterator[File]:
+    """The files in name order, each with `prefix` and its relative path as its id."""
+    trees = [Path(root).resolve()]  # the root, and the folders outside it that links led to
+
+    def leads_somewhere_new(link: str) -> bool:
+        target = Path(link).resolve()
+        if any(target.is_relative_to(tree) or tree.is_relative_to(target) for tree in trees):
+            return False
+        trees.append(target)
         return True
 
-    def skip(self, path: str, reason: str) -> bool:
-        self._tally.skip(path, reason)
-        return False
+    def walk(folder: str, prefix: str, depth: int) -> Iterator[File]:
+        if depth > FOLDER_DEPTH_LIMIT:
+            raise InputError(
+                f"{root} has folders nested more than {FOLDER_DEPTH_LIMIT} deep; flatten them."
+            )
+        admitted = _admitted(folder, prefix, selection)
+        files = {path for path, entry in admitted.items() if entry.is_file()}
+        for path, entry in admitted.items():
+            if path in files:
+                if not selection.skips_sidecar(path, files):
+                    yield File(path, entry.path)
+            elif entry.is_symlink() and not leads_somewhere_new(entry.path):
+                selection.report.skip(path, "leading back to a folder that is read")
+            else:
+                yield from walk(entry.path, f"{path}/", depth + 1)
+
+    return walk(root, prefix, 0)
+
+
+def _admitted(folder: str, prefix: str, selection: Selection) -> dict[str, os.DirEntry[str]]:
+    """The files and folders that the selection admits, by id."""
+    with read_faults(folder), os.scandir(folder) as listing:
+        entries = sorted(listing, key=attrgetter("name"))
+    admitted = {}
+    for entry in entries:
+        path = prefix + entry.name
+        try:
+            is_file = entry.is_file()
+            is_folder = not is_file and entry.is_dir()
+        except OSError:  # a loop of links
+            is_file = is_folder = False
+        if not selection.admits(path, [entry.name], is_folder=is_folder):
+            continue
+        if is_file or is_folder:
+            admitted[path] = entry
+        else:
+            selection.report.skip(path, "broken or special")
+    return admitted
 
 
 def may_be_sidecar(path: str) -> bool:

@@ -10,9 +10,9 @@ import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
-from topictool.text import cues, english, negation, words
-from topictool.text.languages import stemmer
-from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon
+from topictool.text import negation, words
+from topictool.text.languages import ENGLISH_STOP_WORDS, stemmer
+from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon, Respelling
 from topictool.text.phrases import Phrase, Phrases
 from topictool.text.shard import Shard
 
@@ -41,7 +41,7 @@ class Analyzer:
     ready_made: bool = False
     spellings: tuple[str, ...] = ()
     languages: tuple[str, ...] = ("english",)  # the main one first
-    stop_words: tuple[str, ...] = tuple(sorted(english.STOP_WORDS))
+    stop_words: tuple[str, ...] = tuple(sorted(ENGLISH_STOP_WORDS))
     stem: bool = False
     negation: bool = True
     phrases: tuple[Phrase, ...] = ()
@@ -145,8 +145,6 @@ class Analyzer:
         stem = stemmer(self._stemmed_as) if self._stemmed_as else str
         if not self.known_words:
             return Lexicon(frozenset(self.stop_words), stem, self.spellings)
-        from topictool.text.respelling import Respelling
-
         respell = Respelling(self.known_words)
         return Lexicon(frozenset(self.stop_words), lambda word: respell(stem(word)), self.spellings)
 
@@ -158,13 +156,13 @@ class Analyzer:
         """The shard of the codes that are terms, and their positions among all the codes."""
         parts, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
         joinable = codes & JOINABLE != 0
-        after_namers = np.flatnonzero(parts == ord(cues.NAMER)) + 1
-        letters = after_namers[parts[after_namers] == ord(cues.LETTER)]
+        after_namers = np.flatnonzero(parts == ord(negation.NAMER)) + 1
+        letters = after_namers[parts[after_namers] == ord(negation.LETTER)]
         numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
         denied = np.zeros(len(codes), np.bool_)
         if self.negation:
             denied, in_denial = negation.find_denials(parts.tobytes().decode())
-            numbers[in_denial & (parts == ord(cues.DENIAL))] = 0
+            numbers[in_denial & (parts == ord(negation.DENIAL))] = 0
         kept = np.flatnonzero(numbers)
         denied, joinable = denied[kept], joinable[kept]
         adjacent = joinable.copy()

@@ -5,10 +5,39 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from topictool.core.errors import InputError
-from topictool.text import english
 from topictool.text.words import fold
 
 ENGLISH = "english"
+
+# Articles, pronouns, prepositions, conjunctions and auxiliaries. No word here can be what a text
+# is about, so `back`, `system`, `fire`, `mine` and `well` are absent.
+_FUNCTION_WORDS = """
+    a an the this that these those some any each every either neither both all few many much more
+    most less least other others another such same several enough no none
+    i me my myself we us our ours ourselves you your yours yourself yourselves he him his himself
+    she her hers herself it its itself they them their theirs themselves one ones oneself
+    anybody anyone anything anywhere everybody everyone everything everywhere nobody nothing nowhere
+    somebody someone something somewhere who whom whose which what when where why how whoever
+    whatever whatsoever whichever whenever wherever whereby wherein thee thou thy thine ye
+    about above across after against along among amongst around as at before behind below beneath
+    beside besides between beyond by despite down during except for from in into like of off on onto
+    out over per since than through throughout till to toward towards under unless until unto up
+    upon re versus via vs with within without w/o
+    and or nor but so yet because although though while whilst whereas whether if then else
+    however therefore thus hence moreover furthermore nevertheless otherwise instead
+    am is are was were be been being have has had having hath do does did doing done doth
+    can cannot could may might must ought shall should will would
+    ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't mightn't mustn't
+    needn't shan't shouldn't wasn't weren't won't wouldn't
+    cant couldnt didnt doesnt dont hasnt havent isnt shouldnt wasnt wouldnt ive youre thats
+    not never ever always often sometimes again already also almost even just only quite rather
+    really still too very here there now perhaps maybe indeed anyway yes etc e.g i.e
+    get gets got getting
+"""
+ENGLISH_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+# In capitals these are not pronouns. They are terms unless a stop list has them in capitals too.
+ACRONYMS = frozenset({"IT", "US", "WHO"})
 
 # The library's lists have some words that a text may well be about.
 _NOT_FUNCTION_WORDS = """dos droite état force essai mine mot nom parole pièce valeur sujet
@@ -39,14 +68,16 @@ def language_named(name: str) -> str:
     language: str = LANGUAGE_MAPPING.get(wanted, wanted)
     if language not in known_languages():
         choices = ", ".join(sorted(known_languages()))
-        raise InputError(f"No stop list for {name}; give --stop-words FILE, or one of: {choices}.")
+        raise InputError(
+            f"No stop list for {name}; give `stop_words='FILE'`, or one of: {choices}."
+        )
     return language
 
 
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
     if language == ENGLISH:
-        return english.STOP_WORDS
+        return ENGLISH_STOP_WORDS
     from stop_words import get_stop_words
 
     listed = [*get_stop_words(language), *_MISSING_WORDS.get(language, "").split()]
@@ -62,7 +93,7 @@ def stemmer(language: str) -> Callable[[str], str]:
     import Stemmer
 
     if language not in Stemmer.algorithms():
-        raise InputError(f"There is no stemmer for {language.title()}; leave out --stem.")
+        raise InputError(f"There is no stemmer for {language.title()}; leave out `stem`.")
     stem_word = Stemmer.Stemmer(language, 0).stemWord
     return lambda word: stem_word(word) or word
 
@@ -73,14 +104,14 @@ def detect_languages(documents: Iterable[list[str]]) -> tuple[str, ...]:
     for document in filter(None, documents):
         counts = Counter(map(_as_listed, document))
         texts[_likeliest(counts, known_languages(), _LEAST_IN_DOCUMENT)] += counts
-    shown = [name for name in texts if name and _is_convincing(name, texts[name])]
-    doubtful = sum((texts[name] for name in texts if name not in shown), Counter[str]())
-    # Terse notes have few function words. Taken together they may side with a language that has
-    # shown itself; if not, and they are in its alphabet, they are English.
-    language = _likeliest(doubtful, [ENGLISH, *shown], _LEAST_IN_NOTES)
+    found = [name for name in texts if name and _is_convincing(name, texts[name])]
+    doubtful = sum((texts[name] for name in texts if name not in found), Counter[str]())
+    # Terse notes have too few function words to tell. Pooled, they may match a language already
+    # found. If not, they count as English when most of their words are ASCII.
+    language = _likeliest(doubtful, [ENGLISH, *found], _LEAST_IN_NOTES)
     if not language and 2 * sum(map(str.isascii, doubtful.elements())) >= doubtful.total():
         language = ENGLISH
-    sizes = Counter({name: texts[name].total() for name in shown})
+    sizes = Counter({name: texts[name].total() for name in found})
     least = _LEAST_IN_CORPUS * (sizes.total() + doubtful.total())
     if language:
         sizes[language] += doubtful.total()
@@ -93,7 +124,7 @@ def is_telling(word: str) -> bool:
 
 
 def _as_listed(term: str) -> str:
-    """The Chinese list has single characters, not our pairs; and any kana is a sign of Japanese."""
+    """The form to look up: a Chinese pair's first character, and for any kana the particle の."""
     return term[0] if "一" <= term[0] <= "鿿" else "の" if "ぁ" <= term[0] <= "ヺ" else term
 
 

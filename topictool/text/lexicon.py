@@ -1,6 +1,7 @@
-"""Text as an array of codes, with the work done once for each distinct run of characters."""
+"""Text as an array of term numbers and roles, worked out once for each distinct chunk."""
 
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import accumulate
@@ -10,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Longs, offsets_of
-from topictool.text import cues, words
-from topictool.text.english import ACRONYMS
+from topictool.text import negation, words
+from topictool.text.languages import ACRONYMS
 
 STOP_WORD = "stop word"
 
@@ -20,7 +21,7 @@ JOINABLE = 1 << 8
 NUMBER_SHIFT = 9
 
 _pack = Struct("<q").pack
-_QUANTITY = _pack(ord(cues.QUANTITY))
+_QUANTITY = _pack(ord(negation.QUANTITY))
 
 _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
@@ -39,6 +40,9 @@ _ACRONYM = re.compile("|".join(ACRONYMS))
 _RECORD_LABEL = re.compile(r"\bmrn[ \t:#=.]{1,8}+(?=[a-z-]{0,8}\d)", re.IGNORECASE)
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Scripts without spaces have their overlapping pairs of characters as parts. Slow to compile.
+_PART = rf"(?=([{_UNSPACED}]{{2}}))|([^\W\d_{_UNSPACED}]{{2,}})"
 
 
 class Located(NamedTuple):
@@ -49,7 +53,7 @@ class Located(NamedTuple):
 
 
 class Lexicon(dict[str, bytes]):
-    """Maps each chunk between white space to its packed codes, so that C code can do the rest."""
+    """Caches the packed codes of each chunk between white space, so that a text is only joined."""
 
     def __init__(
         self, stop_words: Set[str], stem: Callable[[str], str], spellings: Sequence[str]
@@ -58,19 +62,19 @@ class Lexicon(dict[str, bytes]):
         self._spellings = {words.fold(word): word for word in spellings}
         self._spellings.update(zip(spellings, spellings, strict=True))
         self._acronyms = {word for word in ACRONYMS - stop_words if word.lower() in stop_words}
-        self._forget()
+        self._reset()
 
     def encode(self, texts: Sequence[str]) -> tuple[Longs, Longs]:
         """The codes of all the texts, with a boundary after each, and where each text starts."""
         if len(self) + len(self.terms) > _MOST_CHUNKS:
-            self._forget()
+            self._reset()
         packed = list(map(self._packed_text, texts))
         lengths = np.fromiter(map(len, packed), np.int64) // 8
         return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
 
     def locate(self, text: str) -> Iterator[Located]:
         """The codes that `encode` gives for one text, each with its place."""
-        kept, removed = _cut_at_hyphens(_regular(text))
+        kept, removed = _cut_at_hyphens(_normalised(text))
         joints, shifts = list(accumulate(map(len, kept[:-1]))), [0, *accumulate(removed)]
         for match in _CHUNK.finditer("".join(kept) + _BREAK):
             chunk = match[0].strip() or _BREAK.strip()
@@ -85,7 +89,7 @@ class Lexicon(dict[str, bytes]):
         is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
         if is_plain_word and not self._spellings and chunk not in self._acronyms:
             packed = self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
-        elif cut := self._edge(chunk):
+        elif cut := self._punctuation_cut(chunk):
             packed = self[chunk[:cut]] + self[chunk[cut:]]
         else:
             packed = self._packed(chunk)
@@ -99,20 +103,20 @@ class Lexicon(dict[str, bytes]):
         return number << NUMBER_SHIFT
 
     def _packed_text(self, text: str) -> bytes:
-        text = _LINE_END.sub(_BREAK, _regular(text))
+        text = _LINE_END.sub(_BREAK, _normalised(text))
         if "\n" in text and _WORD_BREAK.search(text):
             text = "".join(_cut_at_hyphens(text)[0])
         slices = _SLICE.findall(text + _BREAK)
         return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.clear()
         self.terms = [""]
         self._numbers: dict[str, int] = {}
         # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
         self._grams: dict[str, bytes] = {}
 
-    def _edge(self, chunk: str) -> int:
+    def _punctuation_cut(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
         size = len(chunk)
         if size >= words.SHORTEST_ENCODED or chunk in self._spellings or "(-)" in chunk:
@@ -120,7 +124,7 @@ class Lexicon(dict[str, bytes]):
         return len(chunk.rstrip(_CLOSERS)) % size or -len(chunk.lstrip(_OPENERS)) % size
 
     def _located(self, chunk: str, at: int) -> Iterator[Located]:
-        if cut := self._edge(chunk):
+        if cut := self._punctuation_cut(chunk):
             yield from self._located(chunk[:cut], at)
             yield from self._located(chunk[cut:], at + cut)
             return
@@ -149,7 +153,7 @@ class Lexicon(dict[str, bytes]):
 
     def _code(self, text: str, kind: str) -> bytes:
         if kind == words.PUNCTUATION:
-            return _pack(ord(cues.role_of_mark(text)))
+            return _pack(ord(negation.role_of_mark(text)))
         if kind not in (words.WORD, words.GRAM):
             return _QUANTITY
         if kind == words.WORD:
@@ -157,10 +161,32 @@ class Lexicon(dict[str, bytes]):
         return self._grams.get(text) or self._grams.setdefault(text, self._word_code(text, kind))
 
     def _word_code(self, text: str, kind: str) -> bytes:
-        code = ord(cues.role_of_word(text))
+        code = ord(negation.role_of_word(text))
         if not self._is_stop_word(text, kind):
             code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
         return _pack(code)
+
+
+class Respelling:
+    """Matches the terms of today's rules to the vocabulary of a model that earlier rules made.
+
+    Rules improve by keeping more of a word together (`asp.net` for `asp` and `net`) and by spelling
+    it more evenly. So a term that the model lacks is given the nearest one that it has.
+    """
+
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        """`vocabulary` is the model's, the most frequent first."""
+        self._known = {word.removeprefix(negation.PREFIX): None for word in vocabulary}
+        self._part = re.compile(_PART)
+        self._by_bare_form = {_bare(word): word for word in reversed(self._known)}
+
+    def __call__(self, term: str) -> str:
+        """The term itself, else its other spelling, else its longest part, as the model has it."""
+        if term in self._known:
+            return term
+        bare = _bare(term)
+        parts = sorted(map("".join, self._part.findall(bare)), key=len, reverse=True)
+        return next(filter(None, map(self._by_bare_form.get, [bare, *parts])), term)
 
 
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
@@ -172,12 +198,23 @@ def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
     return [*kept, parts[-1]], removed
 
 
-def _regular(text: str) -> str:
-    """Settle what no one chunk can tell, leaving every character in its place."""
+def _normalised(text: str) -> str:
+    """Apply the rules that need the whole text: line ends, all-capital text, record numbers.
+
+    Every character keeps its position.
+    """
     if "\n" not in text:  # old Macs end lines with a carriage return alone
         text = text.replace("\r", "\n")
-    if text.isupper():  # where all is in capitals, they are no sign of an acronym
+    if text.isupper():  # in all-capital text, IT and US are ordinary words
         text = _ACRONYM.sub(lambda match: match[0].title(), text)
-    if "MRN" in text or "mrn" in text or "Mrn" in text:  # joined to its label, a code is dropped
+    if (
+        "MRN" in text or "mrn" in text or "Mrn" in text
+    ):  # join the number to its label, to drop both
         text = _RECORD_LABEL.sub(lambda match: "mrn".ljust(len(match[0]), ":"), text)
     return text
+
+
+def _bare(word: str) -> str:
+    """In lower case, and without accents or vowel marks."""
+    letters = unicodedata.normalize("NFKD", word.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -10,7 +10,7 @@ from topictool.core.streams import open_input
 from topictool.core.text import read_lines
 from topictool.text import languages, words
 from topictool.text.analyzer import Analyzer
-from topictool.text.english import ACRONYMS
+from topictool.text.languages import ACRONYMS
 
 NO_LIST = "none"
 # A stored corpus keeps every word, so these choices can be made again whenever it is used.

@@ -127,9 +127,10 @@ def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], list[Longs],
 def _evidence(
     sample: Iterable[Shard], hashes: list[Longs], numbers: dict[str, int], pairs: Longs
 ) -> tuple[Longs, Longs, Longs, Longs, Bools]:
-    """Each word's count, and each pair's count forwards, backwards, and of contexts (up to 3).
+    """Each word's count, and four arrays with an entry for each pair.
 
-    Last comes whether the pair is in more than one source document.
+    They are its count, its count when reversed, its distinct contexts (up to 3), and whether
+    it is in more than one source document.
     """
     word_counts = np.zeros(len(numbers), np.int64)
     together, backwards = np.zeros((2, len(pairs)), np.int64)
@@ -177,7 +178,7 @@ def _pair_starts(shard: Shard) -> Longs:
 
 
 def _plain(terms: Iterable[str]) -> Iterator[str]:
-    """The terms, among which a denied word is the word itself."""
+    """The terms without the prefix that marks a denial."""
     return map(str.removeprefix, terms, repeat(PREFIX))
 
 

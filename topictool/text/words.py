@@ -87,7 +87,7 @@ def pieces(chunk: str) -> list[Piece]:
         return _word_pieces(chunk, 0, WORD)
     if len(chunk) >= SHORTEST_ENCODED and is_ascii and _looks_encoded(chunk):
         return [(chunk, ENCODED, 0, len(chunk))]
-    # A letter counts on its own ("hep B"), but not amid symbols or digits ("%d", "x[i]", "w/").
+    # A single letter is a word on its own ("hep B"), but not amid symbols ("%d", "x[i]", "w/").
     letter = STRAY if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1 else WORD
     found: list[Piece] = []
     for match in _scanner(is_ascii, "." in chunk or "@" in chunk or ":" in chunk).finditer(chunk):
@@ -128,7 +128,7 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
 
 
 def _looks_encoded(chunk: str) -> bool:
-    """Whether a long chunk is a line of uuencoding or the like, whose letters are no words."""
+    """Whether a long chunk is a line of uuencoding or the like, whose letters are not words."""
     symbols = len(chunk) - len(chunk.encode().translate(None, _ODD_SYMBOLS))
     return symbols * 8 > len(chunk) and not _LEGIBLE.search(chunk)
 

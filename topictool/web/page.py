@@ -14,8 +14,8 @@ from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel
 from topictool.topics.ranking import top_words
 from topictool.topics.trends.shares import Trends
+from topictool.web.chart import SIDE, place_topics
 from topictool.web.files import asset, render
-from topictool.web.layout import SIDE, place_topics
 from topictool.web.survey import Survey
 
 TOPIC_LIMIT = 2000
