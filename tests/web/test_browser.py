@@ -109,6 +109,36 @@ def test_nothing_sticks_out_on_a_phone(make_model, open_report, workdir):
     assert texts(page, "#more .figure") == ["99.0%", "50.0%"]
 
 
+@pytest.mark.parametrize("width", [340, 800, 1400])
+def test_the_timeline_is_drawn_to_scale_for_each_topic(make_model, open_report, workdir, width):
+    make_model()
+    years = {2001: ["money"] * 6, 2002: ["money", "river"] * 3, 2011: ["river"] * 6}
+    write_table(workdir, [("", year, word) for year in years for word in years[year]])
+    page = open_report("notes.csv --by group")
+    page.set_viewport_size({"width": width, "height": 800})
+    for topic, shares in enumerate([(0.99, 0.5, 0.01), (0.01, 0.5, 0.99)]):
+        page.click(f"#coherence [data-topic='{topic}']")
+        grid = page.locator("#timeline .grid").evaluate("e => e.getBoundingClientRect().toJSON()")
+        assert texts(page, "#timeline .series text")[-1] == "100%"
+        dots = page.locator("#timeline circle").all()
+        for dot, across, share in zip(dots, (0, 0.1, 1), shares, strict=True):
+            box = dot.bounding_box()
+            x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+            assert x == pytest.approx(grid["left"] + across * grid["width"], abs=1)
+            assert y == pytest.approx(grid["bottom"] - share * grid["height"], abs=1)
+            assert f": {share:.1%} (" in dot.text_content()
+        assert page.locator("#timeline .axis:visible").count() == 1
+        assert page.locator("#coherence .selected").get_attribute("data-topic") == str(topic)
+
+
+def test_timelines_add_little_to_a_page_of_two_hundred_topics(make_model, run, workdir):
+    weights = np.random.default_rng(0).dirichlet(np.full(3000, 0.02), 200).T * 5000
+    make_model(weights, [f"w{word}" for word in range(3000)])
+    write_table(workdir, [("", 2000 + row % 24, f"w{row} w{row + 1}") for row in range(240)])
+    run("report notes.csv --by group -o report.html")
+    assert (workdir / "report.html").stat().st_size < 1_000_000
+
+
 def assert_circles_are_apart(page, count):
     circles = page.locator("#map circle").evaluate_all(
         "all => all.map(circle => ['cx', 'cy', 'r'].map(name => circle[name].baseVal.value))"

@@ -189,7 +189,9 @@ def test_the_wide_intervals_of_tiny_groups_do_not_flatten_a_timeline(
     run(dated(*np.repeat([1801, 1802, 1803], sizes)) + "--topic 1 --chart t.svg")
     chart = ElementTree.parse(workdir / "t.svg").getroot()
     ticks = [float(text[:-1]) for text in chart.itertext() if text.endswith("%")]
-    band = chart.find("{*}g/{*}polygon").get("points").split()
+    band = [
+        point for band in chart.findall("{*}g/{*}polygon") for point in band.get("points").split()
+    ]
     assert max(ticks) < 5
     assert bool(band) == banded == ("too few documents" not in "".join(chart.itertext()))
     assert all(float(point.split(",")[1]) >= 0 for point in band)
@@ -204,7 +206,7 @@ def test_the_chart_is_sound_xml_drawn_to_scale(dated, make_model, run, workdir, 
     assert "0  <script>&" in list(chart.itertext())
     assert "Each document counts equally" in "".join(chart.itertext())
     money, river = (
-        np.array([dot.get("transform")[10:-1].split(",") for dot in dots], float)
+        np.array([(dot.get("cx"), dot.get("cy")) for dot in dots], float)
         for dots in (panel.findall("{*}circle") for panel in chart.findall("{*}g"))
     )
     assert len(money) == len(river) == 3

@@ -43,7 +43,7 @@ def report(
       topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
     """
     from topictool.topics.storage import load_model
-    from topictool.web.files import page_output
+    from topictool.web import page_output
     from topictool.web.page import check_reportable, render_report
     from topictool.web.survey import Survey, survey_inputs
 

@@ -97,8 +97,8 @@ def trends(
     from topictool.topics.labels import find_topic
     from topictool.topics.storage import load_model
     from topictool.topics.trends.shares import find_trends
+    from topictool.web import chart_output
     from topictool.web.chart import draw_trends
-    from topictool.web.files import chart_output
 
     model = load_model(model_path)
     shown = list(dict.fromkeys(find_topic(model, topic) for topic in chosen))

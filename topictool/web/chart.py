@@ -1,21 +1,28 @@
-"""Trends as an SVG figure: a panel per topic, all on one scale, legible in black and white."""
+"""The geometry of every chart: trends, the training curve, coherence and the map of topics.
+
+plots.svg.jinja turns it into SVG, for the chart of trends and for the report alike.
+"""
 
 import math
-import unicodedata
 from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, count
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Longs, Singles
 from topictool.core.errors import InputError
+from topictool.core.table_text import text_width
 from topictool.topics.trends.shares import Trends
-from topictool.web.files import render
+from topictool.web import render
+
+type Points = NDArray[np.complex128]
 
 CATEGORY_LIMIT = 100
+SIDE = 500  # of the map
 
+# The chart of trends, in pixels.
 _WIDTH = 720
 _GAP = 26
 _TIME_HEIGHT = 104
@@ -24,16 +31,121 @@ _ABOVE, _BELOW = 28, 26  # room for a panel's title and for its axis
 _LETTER = 6.2  # the mean width of a letter
 _LONGEST_NAME = 28
 
+# Plots on the page. Their width is nominal, as they stretch to fit.
+_SIZE_ON_PAGE = (1000, 158)
+_CURVE_POINTS = 500
+
+# The map.
+_FILLED = 0.2  # of the map's area
+_LEAST_RADIUS = 3.5
+_FEW_TOPICS = 12  # so few fit on a plane without much distortion
+_MOST_ROUNDS, _PUSHES_PER_ROUND = 20, 10
+_NEAR = 12  # circles that are further apart than this seldom meet within a round
+_GOLDEN_ANGLE = 2.39996
+
+
+class Series(NamedTuple):
+    """A line, perhaps in a band, as SVG's lists of points."""
+
+    y_ticks: list[tuple[float, str]]
+    line: str
+    band: str
+
+
+class LinePlot:
+    """Series over one x axis, on which each place has a name.
+
+    With no `size` the plot is for the page, where it stretches to fit.
+    """
+
+    def __init__(
+        self,
+        places: Sequence[float],
+        names: Sequence[str],
+        size: tuple[int, int] | None = None,
+        decimals: int = 1,
+    ) -> None:
+        self.names, self._stretches = names, size is None
+        self.width, self.height = size or _SIZE_ON_PAGE
+        self._x = (np.array(places) - places[0]) / (places[-1] - places[0]) * self.width
+        self._points = [f"{x:.{decimals}f},%.{decimals}f" for x in self._x.tolist()]
+
+    def series(
+        self, ticks: dict[float, str], values: Floats, band: tuple[Floats, Floats] | None = None
+    ) -> Series:
+        """What lies above the last tick is drawn at its height."""
+        bottom, top = min(ticks), max(ticks)
+
+        def heights(numbers: Sequence[float] | Floats) -> list[float]:
+            parts = (top - np.array(numbers)).clip(0) / (top - bottom)
+            return list((self.height * parts).round(1).tolist())
+
+        outline = ""
+        if band:
+            low, high = map(heights, band)
+            outline = " ".join(self._points + self._points[::-1]) % (*high, *low[::-1])
+        y_ticks = list(zip(heights(list(ticks)), ticks.values(), strict=True))
+        return Series(y_ticks, " ".join(self._points) % tuple(heights(values)), outline)
+
+    def dots(self, series: Series) -> list[tuple[str, str]]:
+        heights = (point.partition(",")[2] for point in series.line.split())
+        return list(zip(map(self._across, self._x), heights, strict=True))
+
+    def x_ticks(self, pixels: int) -> list[tuple[str, str, str]]:
+        """The place, name and anchor of as many ticks as fit on an axis this long."""
+        room = (max(map(len, self.names)) * 1.5 + 2) * _LETTER * self.width / pixels
+        ticks: list[tuple[str, str, str]] = []
+        last = -math.inf
+        for x, name in zip(self._x.round(1).tolist(), self.names, strict=True):
+            if x - last >= room:
+                anchor = "start" if not ticks else "end" if x > self.width - 8 else "middle"
+                ticks.append((self._across(x), name, anchor))
+                last = x
+        return ticks
+
+    def _across(self, x: float) -> str:
+        return f"{100 * x / self.width:.1f}%" if self._stretches else f"{x:.1f}"
+
+
+def report_plots(
+    curve: Sequence[tuple[int, float]], trends: Trends | None, coherence: Floats | None
+) -> dict[str, Any]:
+    """What the report's template draws. A plot that has too few points is left out."""
+    plots: dict[str, Any] = {}
+    if len(curve) > 1:
+        curve = [*curve[:-1][:: len(curve) // _CURVE_POINTS + 1], curve[-1]]
+        steps, values = [step for step, _ in curve], np.array([value for _, value in curve])
+        plot = LinePlot(steps, [f"{step:,}" for step in steps])
+        ticks = {tick: f"{tick:,.12g}" for tick in _ticks(values.min(), values.max())}
+        titles = [f"{step}: {value:,.0f}" for step, value in curve]
+        plots["curve"] = plot, plot.series(ticks, values), titles
+    if trends and len(groups := _dated_groups(trends)):
+        # Whole numbers keep the page small, since it holds a series for every topic.
+        plot = LinePlot(*_time_axis(trends, groups), decimals=0)
+        tops = enumerate(trends.tops)
+        plots["timelines"] = plot, [_timeline(plot, trends, groups, *each) for each in tops]
+    if coherence is not None:
+        axis = _ticks(min(0, coherence.min()), coherence.max())
+        places = 100 * (np.append(axis, coherence) - axis[0]) / (axis[-1] - axis[0])
+        across = [f"{place:.1f}%" for place in places]
+        plots["coherence"] = zip(across, axis, strict=False), across[len(axis) :]
+    return plots
+
+
+def _dated_groups(trends: Trends) -> Longs:
+    """The groups that a timeline shows: those with a date and documents, if there are several."""
+    dated = np.flatnonzero(trends.documents[: len(trends.groups.times or ())])
+    return dated if len(dated) > 1 else dated[:0]
+
 
 def draw_trends(trends: Trends, labels: Sequence[str], topics: Sequence[int]) -> str:
-    groups = trends.groups
-    drawn = np.flatnonzero(trends.documents)
-    dated = drawn[drawn < len(groups.times or ())]
-    in_time = len(dated) > 1
+    """An SVG figure with a panel per topic, all on one scale, legible in black and white."""
+    groups, drawn, dated = trends.groups, np.flatnonzero(trends.documents), _dated_groups(trends)
+    in_time = len(dated) > 0
     if not in_time and len(drawn) > CATEGORY_LIMIT:
         raise InputError(
             f"A chart has room for {CATEGORY_LIMIT} groups and there are {len(drawn):,};"
-            " choose a column with fewer, or leave out --chart."
+            " choose a column with fewer, or leave out `chart`."
         )
     figure = _Timelines(trends, dated, topics) if in_time else _Rows(trends, drawn, topics)
     panels = [
@@ -75,28 +187,16 @@ class _Timelines:
     left, height = 40, _TIME_HEIGHT
 
     def __init__(self, trends: Trends, groups: Longs, topics: Sequence[int]) -> None:
-        self._trends, self._groups = trends, groups
+        self._trends, self._groups, self._top = trends, groups, trends.tops[topics].max()
         self.columns = _columns(len(topics))
         self.width = (_WIDTH - self.left) // self.columns - _GAP + 20 // self.columns
-        times = np.array(trends.groups.times)[groups]
-        self._x = (times - times[0]) / (times[-1] - times[0]) * self.width
-        self._top, ticks = _scale(trends.tops[topics].max())
-        self.y_ticks = [(round(self.height * (1 - part), 1), text) for part, text in ticks]
-        names = [str(trends.groups.names[group]) for group in groups]
-        room = (len(names[0]) * 1.5 + 2) * _LETTER
-        self.x_ticks: list[tuple[float, str]] = []
-        for x, name in zip(self._x.round(1).tolist(), names, strict=True):
-            if not self.x_ticks or x - self.x_ticks[-1][0] >= room:
-                self.x_ticks.append((x, name))
+        self._plot = LinePlot(*_time_axis(trends, groups), (self.width, self.height))
+        self.x_ticks = self._plot.x_ticks(self.width)
 
     def marks(self, topic: int) -> dict[str, Any]:
-        line, low, high = (
-            _points(self._x, self.height * (1 - table[self._groups, topic] / self._top).clip(0))
-            for table in (self._trends.shares, self._trends.low, self._trends.high)
-        )
-        dots = line if len(line) <= self.width / 8 else []
-        band = high + low[::-1] if self._trends.banded else []
-        return {"line": line, "band": band, "dots": dots}
+        series = _timeline(self._plot, self._trends, self._groups, topic, self._top)
+        has_room = len(self._groups) <= self.width / 8
+        return {**series._asdict(), "dots": self._plot.dots(series) if has_room else []}
 
 
 class _Rows:
@@ -112,33 +212,48 @@ class _Rows:
         self.left = round(max(sum(map(_width, name)) for name in names) * _LETTER) + 12
         self.columns, self.height = _columns(len(topics)), _ROW_HEIGHT * len(groups)
         self.width = (_WIDTH - self.left) // self.columns - _GAP
-        self._y = (np.arange(len(groups)) + 0.5) * _ROW_HEIGHT
-        self.y_ticks = list(zip(self._y.tolist(), names, strict=True))
-        self._top, ticks = _scale(trends.high[groups][:, topics].max())
-        self.x_ticks = [(round(self.width * part, 1), text) for part, text in ticks]
+        self._y = [(row + 0.5) * _ROW_HEIGHT for row in range(len(groups))]
+        self._y_ticks = list(zip(self._y, names, strict=True))
+        ticks = _share_ticks(trends.high[groups][:, topics].max())
+        self._scale = self.width / max(ticks)
+        self.x_ticks = [(f"{self._scale * tick:.1f}", ticks[tick], "middle") for tick in ticks]
 
     def marks(self, topic: int) -> dict[str, Any]:
-        dots, low, high = (
-            _points(self.width * table[self._groups, topic] / self._top, self._y)
+        shares, low, high = (
+            (self._scale * table[self._groups, topic]).round(1).tolist()
             for table in (self._trends.shares, self._trends.low, self._trends.high)
         )
-        return {"whiskers": list(zip(low, high, strict=True)), "dots": dots}
+        whiskers = "".join(map("M{},{}H{}".format, low, self._y, high, strict=True))
+        dots = zip(shares, self._y, strict=True)
+        return {"y_ticks": self._y_ticks, "whiskers": whiskers, "dots": dots}
+
+
+def _time_axis(trends: Trends, groups: Longs) -> tuple[list[int], list[str]]:
+    names = [str(trends.groups.names[group]) for group in groups]
+    return np.array(trends.groups.times)[groups].tolist(), names
+
+
+def _timeline(plot: LinePlot, trends: Trends, groups: Longs, topic: int, top: float) -> Series:
+    band = (trends.low[groups, topic], trends.high[groups, topic]) if trends.banded else None
+    return plot.series(_share_ticks(top), trends.shares[groups, topic], band)
 
 
 def _columns(n_panels: int) -> int:
     return 2 if n_panels == 4 else min(3, n_panels)
 
 
-def _scale(largest: float) -> tuple[float, list[tuple[float, str]]]:
-    """A round top for an axis of shares, and its ticks as parts of its length."""
-    steps = (first * 10.0**power for power in range(-6, 1) for first in (1, 2, 2.5, 5))
-    step = next(step for step in steps if largest <= 4 * step + 1e-9)
-    count = max(1, math.ceil(largest / step - 1e-6))
-    return count * step, [(tick / count, f"{100 * tick * step:.3g}%") for tick in range(count + 1)]
+def _ticks(low: float, high: float) -> list[float]:
+    """A few round numbers that span the range."""
+    span = high - low or abs(high)
+    steps = (first * 10.0**power for power in count(-6) for first in (1, 2, 2.5, 5))
+    step = next(step for step in steps if span <= 4 * step + 1e-9)
+    first = math.floor(low / step)
+    last = max(first + 1, math.ceil(high / step - 1e-6))
+    return [round(tick * step, 9) for tick in range(first, last + 1)]
 
 
-def _points(xs: Floats, ys: Floats) -> list[str]:
-    return [f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True)]
+def _share_ticks(largest: float) -> dict[float, str]:
+    return {tick: f"{100 * tick:.3g}%" for tick in _ticks(0, largest)}
 
 
 def _shortened(text: str, room: float) -> str:
@@ -147,31 +262,22 @@ def _shortened(text: str, room: float) -> str:
 
 
 def _width(letter: str) -> float:
-    return 2 if unicodedata.east_asian_width(letter) in "WF" else 1.25 if letter.isupper() else 1
-
-
-type Points = NDArray[np.complex128]
-
-SIDE = 500
-
-_FILLED = 0.2  # of the map's area
-_LEAST_RADIUS = 3.5
-_FEW_TOPICS = 12  # so few fit on a plane without much distortion
-_MOST_ROUNDS, _PUSHES_PER_ROUND = 20, 10
-_NEAR = 12  # circles that are further apart than this seldom meet within a round
-_GOLDEN_ANGLE = 2.39996
+    return text_width(letter) * (1.25 if letter.isupper() else 1)
 
 
 def place_topics(likeness: Singles, shares: Floats, margin: float) -> tuple[Floats, Floats]:
-    """Centres and radii. Areas follow the shares, and each circle has `margin` to itself."""
+    """The map's centres and radii: a circle per topic, near those that use the same words.
+
+    Areas follow the shares, and each circle has `margin` to itself.
+    """
     radii = SIDE * np.sqrt(_FILLED * shares / np.pi / max(1, 2.5 * shares.max()))
     radii = np.maximum(radii, _LEAST_RADIUS)
     points = _principal_coordinates(likeness)
     if len(points) > _FEW_TOPICS and points.std() > 1e-3:
-        points = _drawn_to_neighbours(points, likeness)
+        points = _tsne(points, likeness)
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
     points *= 0.4 * SIDE / np.maximum(np.abs(points).max(axis=0), 0.3 * np.abs(points).max() + 1e-3)
-    centres = _parted(points.astype(np.complex128) @ [1, 1j], radii + margin)
+    centres = _pushed_apart(points.astype(np.complex128) @ [1, 1j], radii + margin)
     return np.column_stack([centres.real, centres.imag]) + SIDE / 2, radii
 
 
@@ -184,7 +290,7 @@ def _principal_coordinates(likeness: Singles) -> Floats:
     return points
 
 
-def _drawn_to_neighbours(start: Floats, likeness: Singles) -> Floats:
+def _tsne(start: Floats, likeness: Singles) -> Floats:
     """t-SNE, with little exaggeration, as the start already has the large clusters apart."""
     from sklearn.manifold import TSNE
 
@@ -195,7 +301,7 @@ def _drawn_to_neighbours(start: Floats, likeness: Singles) -> Floats:
     return np.asarray(tsne.fit_transform(distances), np.float64)
 
 
-def _parted(centres: Points, reaches: Floats) -> Points:
+def _pushed_apart(centres: Points, reaches: Floats) -> Points:
     """Push circles apart and keep them on the map."""
     bound = SIDE / 2 - reaches
     # Circles on one spot would have no direction in which to part.

@@ -14,8 +14,8 @@ from topictool.topics.methods import METHODS
 from topictool.topics.model import TopicModel
 from topictool.topics.ranking import top_words
 from topictool.topics.trends.shares import Trends
-from topictool.web.chart import SIDE, place_topics
-from topictool.web.files import asset, render
+from topictool.web import asset, render
+from topictool.web.chart import SIDE, place_topics, report_plots
 from topictool.web.survey import Survey
 
 TOPIC_LIMIT = 2000
@@ -28,7 +28,6 @@ _TOPICS_PER_WORD = 6
 _LEAST_OF_A_WORD = 0.01
 _NEIGHBOURS = 3
 _NAMED_ON_MAP = 40  # with more topics than this, the map has room only for numbers
-_CURVE_POINTS = 500
 _JUNK = {
     "empty": "It has almost no words; fewer topics may do.",
     "background": "It looks like the corpus as a whole, not like a subject.",
@@ -45,12 +44,11 @@ def check_reportable(model: TopicModel) -> None:
 def render_report(model: TopicModel, title: str, survey: Survey) -> str:
     """One HTML page, whose policy lets it run its own script and style and fetch nothing."""
     topics = _topics(model, survey)
-    curve = list(model.training.curve)
+    npmi = survey.coherence.npmi if survey.coherence else None
     data = {
         "topics": topics,
         "named": model.n_topics <= _NAMED_ON_MAP,
         "vocabulary": _search_index(model),
-        "curve": curve[:-1][:: len(curve) // _CURVE_POINTS + 1] + curve[-1:],
         "trends": survey.trends and _trends(survey.trends),
     }
     script, style = asset("report.js"), asset("report.css")
@@ -61,6 +59,7 @@ def render_report(model: TopicModel, title: str, survey: Survey) -> str:
         method=METHODS[model.method],
         survey=survey,
         data=data,
+        plots=report_plots(model.training.curve, survey.trends, npmi),
         by_size=np.argsort(-model.shares, kind="stable").tolist(),
         side=SIDE,
         counted=counted,
@@ -146,17 +145,13 @@ def _trends(trends: Trends) -> dict[str, Any]:
     if trends.shares.size > TREND_LIMIT:
         raise InputError(
             f"{len(trends.shares):,} groups are too many for a report on this model;"
-            " choose a column with fewer, or a longer --per."
+            " choose a column with fewer, or a longer `per`."
         )
     groups, shown = trends.groups, np.flatnonzero(trends.documents)
-    times = [time for time, size in zip(groups.times or (), trends.documents, strict=False) if size]
     tables: dict[str, Floats] = {"shares": trends.shares, "low": trends.low, "high": trends.high}
     return {
         "names": [groups.names[group] or "(none)" for group in shown],
-        "times": times if len(times) > 1 else None,
         "documents": trends.documents[shown].tolist(),
-        "banded": trends.banded,
-        "tops": trends.tops.round(4).tolist(),
         **{name: table[shown].T.round(4).tolist() for name, table in tables.items()},
     }
 

@@ -2,7 +2,7 @@
 // Text reaches the page only as text nodes and attribute values, never as markup.
 
 const byId = (id) => document.getElementById(id);
-const { topics, named, vocabulary, curve, trends } = JSON.parse(byId("data").textContent);
+const { topics, named, vocabulary, trends } = JSON.parse(byId("data").textContent);
 
 const GROUPS_SHOWN = 12;
 const SUGGESTIONS = 6;
@@ -29,7 +29,6 @@ const svg = (tag, attributes = {}, ...children) =>
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const count = (number) => Math.round(number).toLocaleString("en");
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
-const smallest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const spelled = (term) => term.replaceAll("_", " ");
 const describe = (number) => `${number}: ${topics[number].label} (${percent(topics[number].share)})`;
 
@@ -44,47 +43,6 @@ function stretch(kind, from, to) {
 function barRow(name, bars, figure, title) {
   const track = html("span", { class: "track", role: "img", "aria-label": title }, ...bars);
   return html("li", { title }, name, track, html("span", { class: "figure" }, figure));
-}
-
-/** Round numbers that span the range. */
-function ticks(low, high) {
-  const rough = (high - low || Math.abs(high) || 1) / 4;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].map((first) => first * power).find((size) => size >= rough);
-  const first = Math.floor(low / step);
-  const length = Math.max(Math.ceil(high / step) - first, 1) + 1;
-  return Array.from({ length }, (_, index) => Number(((first + index) * step).toPrecision(12)));
-}
-
-function scale(domain, from, to) {
-  const [low, high] = [domain[0], domain.at(-1)];
-  return (value) => from + ((to - from) * (value - low)) / (high - low);
-}
-
-/** A line, perhaps in a band. `points` have x, y, name and title, and for a band low and high. */
-function plotLine(canvas, points, yTicks, format, banded = false) {
-  const [left, width, height] = [48, canvas.clientWidth, 190];
-  const x = scale(points.map((point) => point.x), left + 4, width - 22);
-  const y = scale(yTicks, height - 24, 8);
-  const path = (key) => points.map((point) => `${x(point.x)},${y(Math.min(point[key], yTicks.at(-1)))}`);
-  const marks = yTicks.flatMap((tick) => [
-    svg("path", { class: "grid", d: `M${left},${y(tick)}H${width}` }),
-    svg("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
-  ]);
-  if (banded) {
-    marks.push(svg("polygon", { class: "band", points: [...path("high"), ...path("low").reverse()] }));
-  }
-  marks.push(svg("polyline", { class: "line", points: path("y") }));
-  let free = 0;
-  for (const point of points) {
-    const dot = { class: "point", cx: x(point.x), cy: y(point.y), r: points.length > 40 ? 1 : 3 };
-    marks.push(svg("circle", dot, svg("title", {}, point.title)));
-    if (dot.cx < free) continue;
-    marks.push(svg("text", { x: dot.cx, y: height - 6, "text-anchor": "middle" }, point.name));
-    free = dot.cx + 7 * point.name.length + 28;
-  }
-  canvas.setAttribute("height", height);
-  canvas.replaceChildren(...marks);
 }
 
 // The selected topic
@@ -109,7 +67,7 @@ function select(number) {
   markMap();
   if (trends) showTrend();
   if (topic.excerpts) showExcerpts(topic.excerpts);
-  if (topic.coherence !== null) plotCoherence();
+  if (topic.coherence !== null) markCoherence();
 }
 
 /** Select a topic from elsewhere on the page, and go to it. */
@@ -150,17 +108,12 @@ function showTrend() {
     const [y, low, high] = ["shares", "low", "high"].map((key) => trends[key][selected][group]);
     const interval = `${percent(low)} to ${percent(high)}`;
     const title = `${name}: ${percent(y)} (${interval}), n = ${count(trends.documents[group])}`;
-    return { name, title, x: trends.times?.[group], y, low, high };
+    return { name, title, y, low, high };
   });
   const top = largest(groups.map((group) => group.high));
-  if (trends.times) {
-    const format = (share) => `${Number((100 * share).toPrecision(3))}%`;
-    const dated = groups.slice(0, trends.times.length);
-    plotLine(byId("timeline"), dated, ticks(0, trends.tops[selected]), format, trends.banded);
-  } else {
-    byId("timeline").setAttribute("hidden", "");
-    groups.sort((a, b) => b.y - a.y);
-  }
+  const timeline = byId("timeline");
+  if (timeline) showTimeline(timeline, groups);
+  else groups.sort((a, b) => b.y - a.y);
   // The wide interval of one tiny group must not squeeze all the bars.
   const full = Math.min(top, 1.6 * largest(groups.map((group) => group.y))) || 1;
   const rows = groups.map(({ name, title, y, low, high }) =>
@@ -171,11 +124,22 @@ function showTrend() {
       title,
     ),
   );
-  byId("groups").replaceChildren(...rows.splice(0, trends.times ? 0 : GROUPS_SHOWN));
+  byId("groups").replaceChildren(...rows.splice(0, timeline ? 0 : GROUPS_SHOWN));
   const [summary, rest] = byId("more").children;
   byId("more").hidden = !rows.length;
-  summary.textContent = trends.times ? "The figures" : `${count(rows.length)} more`;
+  summary.textContent = timeline ? "The figures" : `${count(rows.length)} more`;
   rest.replaceChildren(...rows);
+}
+
+/** Swap in the topic's ready-drawn series. All topics share one set of dots, with the tooltips. */
+function showTimeline(timeline, groups) {
+  const series = byId("timelines").content.children[selected].cloneNode(true);
+  timeline.querySelector(".series").replaceWith(series);
+  const { points } = series.querySelector("polyline");
+  timeline.querySelectorAll("circle").forEach((dot, group) => {
+    dot.setAttribute("cy", points.getItem(group).y);
+    dot.firstChild.textContent = groups[group].title;
+  });
 }
 
 function showExcerpts(excerpts) {
@@ -237,31 +201,12 @@ function showList(title, sizes, format) {
   byId("topics").replaceChildren(...ordered);
 }
 
-function plotCoherence() {
-  const canvas = byId("coherence");
-  const values = topics.map((topic) => topic.coherence);
-  const xTicks = ticks(Math.min(0, smallest(values)), largest(values));
-  const x = scale(xTicks, 14, canvas.clientWidth - 14);
-  const axis = xTicks.flatMap((tick) => [
-    svg("path", { class: "grid", d: `M${x(tick)},0V62` }),
-    svg("text", { x: x(tick), y: 76, "text-anchor": "middle" }, tick),
-  ]);
-  const dots = values.map((value, number) => {
-    const kind = number === selected ? "dot selected" : "dot";
-    const place = { cx: x(value), cy: 8 + 46 * ((number * 0.618) % 1), r: named ? 6 : 4 };
-    const title = svg("title", {}, describe(number));
-    return svg("circle", { class: kind, ...place, click: () => visit(number) }, title);
-  });
-  canvas.setAttribute("height", 84);
-  canvas.replaceChildren(...axis, ...dots, ...dots.splice(selected, 1));
-}
+const dots = [...document.querySelectorAll("#coherence .dot")];
+dots.forEach((dot, number) => dot.append(svg("title", {}, describe(number))));
 
-function plotCurve() {
-  if (curve.length < 2) return byId("curve").setAttribute("hidden", "");
-  const values = curve.map(([, perplexity]) => perplexity);
-  const points = curve.map(([x, y]) => ({ x, y, name: count(x), title: `${x}: ${count(y)}` }));
-  const format = (perplexity) => perplexity.toLocaleString("en");
-  plotLine(byId("curve"), points, ticks(smallest(values), largest(values)), format);
+function markCoherence() {
+  dots.forEach((dot, number) => dot.classList.toggle("selected", number === selected));
+  byId("coherence").append(dots[selected]); // on top of the others
 }
 
 // Search
@@ -315,14 +260,9 @@ function searchFor(word) {
 byId("search").addEventListener("input", search);
 byId("relevance").addEventListener("input", showWords);
 byId("topics").addEventListener("change", (event) => select(Number(event.target.value)));
-for (const button of document.querySelectorAll("[data-topic]")) {
-  button.addEventListener("click", () => visit(Number(button.dataset.topic)));
+for (const link of document.querySelectorAll("[data-topic]")) {
+  link.addEventListener("click", () => visit(Number(link.dataset.topic)));
 }
-addEventListener("resize", () => {
-  plotCurve();
-  select(selected);
-});
 
 search();
 select(Number(byId("topics").querySelector("input").value));
-plotCurve();
