@@ -246,7 +246,6 @@ class AddedColumns:
                 )
 
     def _read_pattern(self, pattern: str) -> None:
-
         expression, fields = "", []
         for position, piece in enumerate(_WILDCARD.split(pattern)):
             if position % 2 == 0:
@@ -273,7 +272,6 @@ class AddedColumns:
         return {}
 
     def _read_metadata(self, path: Path, reading: Reading) -> None:
-
         file = File(str(path), str(path), named=True)
         expected = [*guess.KEY_NAMES, *self._keep]
         with open_input(path) as stream:

@@ -17,6 +17,7 @@ from topictool.core.table_text import text_width
 from topictool.topics.trends.shares import Trends
 from topictool.web import render
 
+type _Size = tuple[int, int]
 type Points = NDArray[np.complex128]
 
 CATEGORY_LIMIT = 100
@@ -44,7 +45,7 @@ _NEAR = 12  # circles that are further apart than this seldom meet within a roun
 _GOLDEN_ANGLE = 2.39996
 
 
-class Series(NamedTuple):
+class _Series(NamedTuple):
     """A line, perhaps in a band, as SVG's lists of points."""
 
     y_ticks: list[tuple[float, str]]
@@ -52,18 +53,14 @@ class Series(NamedTuple):
     band: str
 
 
-class LinePlot:
+class _LinePlot:
     """Series over one x axis, on which each place has a name.
 
     With no `size` the plot is for the page, where it stretches to fit.
     """
 
     def __init__(
-        self,
-        places: Sequence[float],
-        names: Sequence[str],
-        size: tuple[int, int] | None = None,
-        decimals: int = 1,
+        self, places: list[int], names: list[str], size: _Size | None = None, decimals: int = 1
     ) -> None:
         self.names, self._stretches = names, size is None
         self.width, self.height = size or _SIZE_ON_PAGE
@@ -72,7 +69,7 @@ class LinePlot:
 
     def series(
         self, ticks: dict[float, str], values: Floats, band: tuple[Floats, Floats] | None = None
-    ) -> Series:
+    ) -> _Series:
         """What lies above the last tick is drawn at its height."""
         bottom, top = min(ticks), max(ticks)
 
@@ -85,9 +82,9 @@ class LinePlot:
             low, high = map(heights, band)
             outline = " ".join(self._points + self._points[::-1]) % (*high, *low[::-1])
         y_ticks = list(zip(heights(list(ticks)), ticks.values(), strict=True))
-        return Series(y_ticks, " ".join(self._points) % tuple(heights(values)), outline)
+        return _Series(y_ticks, " ".join(self._points) % tuple(heights(values)), outline)
 
-    def dots(self, series: Series) -> list[tuple[str, str]]:
+    def dots(self, series: _Series) -> list[tuple[str, str]]:
         heights = (point.partition(",")[2] for point in series.line.split())
         return list(zip(map(self._across, self._x), heights, strict=True))
 
@@ -107,6 +104,19 @@ class LinePlot:
         return f"{100 * x / self.width:.1f}%" if self._stretches else f"{x:.1f}"
 
 
+class _TimePlot(_LinePlot):
+    def __init__(self, trends: Trends, size: _Size | None, decimals: int = 1) -> None:
+        self._trends, self._groups, self._banded = trends, _dated_groups(trends), trends.banded
+        times = np.array(trends.groups.times)[self._groups].tolist()
+        names = [str(trends.groups.names[group]) for group in self._groups]
+        super().__init__(times, names, size, decimals)
+
+    def timeline(self, topic: int, top: float) -> _Series:
+        trends, cells = self._trends, (self._groups, topic)
+        band = (trends.low[cells], trends.high[cells]) if self._banded else None
+        return self.series(_share_ticks(top), trends.shares[cells], band)
+
+
 def report_plots(
     curve: Sequence[tuple[int, float]], trends: Trends | None, coherence: Floats | None
 ) -> dict[str, Any]:
@@ -115,15 +125,14 @@ def report_plots(
     if len(curve) > 1:
         curve = [*curve[:-1][:: len(curve) // _CURVE_POINTS + 1], curve[-1]]
         steps, values = [step for step, _ in curve], np.array([value for _, value in curve])
-        plot = LinePlot(steps, [f"{step:,}" for step in steps])
+        plot = _LinePlot(steps, [f"{step:,}" for step in steps])
         ticks = {tick: f"{tick:,.12g}" for tick in _ticks(values.min(), values.max())}
         titles = [f"{step}: {value:,.0f}" for step, value in curve]
         plots["curve"] = plot, plot.series(ticks, values), titles
-    if trends and len(groups := _dated_groups(trends)):
+    if trends and len(_dated_groups(trends)):
         # Whole numbers keep the page small, since it holds a series for every topic.
-        plot = LinePlot(*_time_axis(trends, groups), decimals=0)
-        tops = enumerate(trends.tops)
-        plots["timelines"] = plot, [_timeline(plot, trends, groups, *each) for each in tops]
+        plot = _TimePlot(trends, None, decimals=0)
+        plots["timelines"] = plot, [plot.timeline(*each) for each in enumerate(trends.tops)]
     if coherence is not None:
         axis = _ticks(min(0, coherence.min()), coherence.max())
         places = 100 * (np.append(axis, coherence) - axis[0]) / (axis[-1] - axis[0])
@@ -140,14 +149,14 @@ def _dated_groups(trends: Trends) -> Longs:
 
 def draw_trends(trends: Trends, labels: Sequence[str], topics: Sequence[int]) -> str:
     """An SVG figure with a panel per topic, all on one scale, legible in black and white."""
-    groups, drawn, dated = trends.groups, np.flatnonzero(trends.documents), _dated_groups(trends)
-    in_time = len(dated) > 0
+    groups, drawn = trends.groups, np.flatnonzero(trends.documents)
+    in_time = len(_dated_groups(trends)) > 0
     if not in_time and len(drawn) > CATEGORY_LIMIT:
         raise InputError(
             f"A chart has room for {CATEGORY_LIMIT} groups and there are {len(drawn):,};"
             " choose a column with fewer, or leave out `chart`."
         )
-    figure = _Timelines(trends, dated, topics) if in_time else _Rows(trends, drawn, topics)
+    figure = _Timelines(trends, topics) if in_time else _Rows(trends, drawn, topics)
     panels = [
         {
             "x": figure.left + index % figure.columns * (figure.width + _GAP),
@@ -186,16 +195,16 @@ class _Timelines:
 
     left, height = 40, _TIME_HEIGHT
 
-    def __init__(self, trends: Trends, groups: Longs, topics: Sequence[int]) -> None:
-        self._trends, self._groups, self._top = trends, groups, trends.tops[topics].max()
+    def __init__(self, trends: Trends, topics: Sequence[int]) -> None:
+        self._top = trends.tops[topics].max()
         self.columns = _columns(len(topics))
         self.width = (_WIDTH - self.left) // self.columns - _GAP + 20 // self.columns
-        self._plot = LinePlot(*_time_axis(trends, groups), (self.width, self.height))
+        self._plot = _TimePlot(trends, (self.width, self.height))
         self.x_ticks = self._plot.x_ticks(self.width)
 
     def marks(self, topic: int) -> dict[str, Any]:
-        series = _timeline(self._plot, self._trends, self._groups, topic, self._top)
-        has_room = len(self._groups) <= self.width / 8
+        series = self._plot.timeline(topic, self._top)
+        has_room = len(self._plot.names) <= self.width / 8
         return {**series._asdict(), "dots": self._plot.dots(series) if has_room else []}
 
 
@@ -226,16 +235,6 @@ class _Rows:
         whiskers = "".join(map("M{},{}H{}".format, low, self._y, high, strict=True))
         dots = zip(shares, self._y, strict=True)
         return {"y_ticks": self._y_ticks, "whiskers": whiskers, "dots": dots}
-
-
-def _time_axis(trends: Trends, groups: Longs) -> tuple[list[int], list[str]]:
-    names = [str(trends.groups.names[group]) for group in groups]
-    return np.array(trends.groups.times)[groups].tolist(), names
-
-
-def _timeline(plot: LinePlot, trends: Trends, groups: Longs, topic: int, top: float) -> Series:
-    band = (trends.low[groups, topic], trends.high[groups, topic]) if trends.banded else None
-    return plot.series(_share_ticks(top), trends.shares[groups, topic], band)
 
 
 def _columns(n_panels: int) -> int:
