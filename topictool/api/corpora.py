@@ -16,6 +16,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Documents, Given
 from topictool.corpus.stored import CORPUS, write_stored
 from topictool.sources.document import AnyPath, Reading, ReadingOptions
+from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.analyzer import Analyzer
 from topictool.text.options import TermChoices, TermOptions, WordOptions
 
@@ -105,7 +106,7 @@ def term_table(
 ) -> Table:
     """The form "lines" has just a line of terms for each document."""
     if explain:
-        header = ["id", "start", "end", "text", "term", "dropped"]
+        header = [*LEADING_COLUMNS["tokenize"], "dropped"]
         return Table(header, batches=_explained_words(documents, analyzer, known))
     keep = documents.reading.keep
     batches = (

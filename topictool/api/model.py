@@ -17,6 +17,7 @@ from topictool.corpus import count_files
 from topictool.corpus.documents import Documents, Given
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.sources.document import AnyPath, ReadingOptions
+from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.analyzer import Analyzer
 from topictool.topics.inference.mixtures import (
     Inferred,
@@ -118,7 +119,7 @@ class TopicModel:
         self.fitted.remark("topics")
         words = self.fitted.word_lists(whole("top", top), distinctive=rank == "distinctiveness")
         columns = [range(self.n_topics), self.labels, self.fitted.shares.tolist(), *words.values()]
-        return Table(["topic", "label", "share", *words], batches=[columns], bars=["share"])
+        return Table([*LEADING_COLUMNS["topics"], *words], batches=[columns], bars=["share"])
 
     def info(self) -> Table:
         """How the model was made, as properties and values."""
@@ -244,8 +245,8 @@ class TopicModel:
         from topictool.topics.labels import find_topic
         from topictool.topics.trends.grouping import Grouping
         from topictool.topics.trends.shares import TrendTally, trend_table
+        from topictool.web import chart_output
         from topictool.web.chart import draw_trends
-        from topictool.web.files import chart_output
 
         model = Lda.needed(self.fitted, "trends")
         chosen = list(dict.fromkeys(find_topic(model, topic) for topic in several(topics)))
@@ -278,7 +279,7 @@ class TopicModel:
         It holds no document's text or id unless `excerpts` is given.
         """
         from topictool.topics.trends.grouping import Grouping
-        from topictool.web.files import page_output
+        from topictool.web import page_output
         from topictool.web.page import Survey, render_report, reportable, survey_documents
 
         if (excerpts or by) and documents is None:

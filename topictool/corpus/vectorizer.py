@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted
 
-from topictool.core.errors import InputError, counted
+from topictool.core.errors import InputError, Names, counted
 from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.count_reading import matrix_shards
@@ -22,7 +22,6 @@ from topictool.corpus.pruning import prune, without_foreign_function_words, with
 from topictool.corpus.stored import map_shards
 from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.sources.memory import CountMatrix
-from topictool.sources.tally import Names
 from topictool.text import own_vectorizer
 from topictool.text.analyzer import Analyzer
 from topictool.text.confidentiality import leaves_out_lone_terms

@@ -11,13 +11,14 @@ from topictool.core.errors import InputError, counted
 from topictool.core.machine import Workers
 from topictool.core.table import Table
 from topictool.core.table_text import Row
+from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.shard import Shard, Size
 from topictool.topics.coherence import TOP_WORDS, Cooccurrences
 from topictool.topics.model import Heldout, Model, top_words
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ["topic", "label", "perplexity", "npmi", "umass", "c_v", "diversity", "missing", "flags"]
+_COLUMNS = [*LEADING_COLUMNS["evaluate"], "npmi", "umass", "c_v", "diversity", "missing", "flags"]
 _ALIKE = 0.7
 _LEAST_OF_EVEN_SHARE = 0.02
 _FEW_DOCUMENTS = 20

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Longs
-from topictool.core.errors import InputError, counted
+from topictool.core.errors import InputError, Names, counted
 from topictool.corpus.spool import Lazy
 from topictool.corpus.vocabulary import Vocabulary
-from topictool.sources.tally import Names
 from topictool.text.shard import Shard, with_sources
 from topictool.topics.model import Model
 

@@ -16,7 +16,7 @@ from topictool.text.analyzer import Span
 from topictool.text.negation import PREFIX
 from topictool.text.shard import Shard
 from topictool.topics.inference.mixtures import (
-    LEADING_COLUMNS,
+    COLUMNS,
     LEAST_SHOWN,
     Inferred,
     check_kept,
@@ -29,7 +29,7 @@ from topictool.topics.model import topic_columns
 
 UNKNOWN = "unknown"
 
-_COLUMNS = [*LEADING_COLUMNS, "low", "high", "text"]
+_COLUMNS = [*COLUMNS, "low", "high", "text"]
 # Of the terminal's 256: near Okabe and Ito's for colour-blind readers, legible on light and dark.
 _COLOURS = [f"38;5;{number}" for number in (32, 166, 35, 169, 136, 99, 37, 160)]
 _BOLD, _DIM, _UNDERLINED, _STRUCK_OUT = "1", "2", "4", "9"

@@ -16,12 +16,13 @@ from topictool.core.table import Table
 from topictool.core.table_text import Columns, Row
 from topictool.corpus.bags import Bags
 from topictool.corpus.documents import Documents
+from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.shard import Shard
 from topictool.topics.model import Model, topic_columns
 
 log = logging.getLogger(__name__)
 
-LEADING_COLUMNS = ("id", "tokens", "unknown", "best", "topics")
+COLUMNS = (*LEADING_COLUMNS["infer"], "best", "topics")
 LEAST_SHOWN = 0.02  # of a topic's share, for people
 
 _SHOWN_TOPICS = 5
@@ -100,10 +101,10 @@ class Inferred(Table):
 
 def mixture_table(model: Model, batches: Iterable[Placed], keep: Sequence[str]) -> Inferred:
     topics = topic_columns(model.n_topics)
-    check_kept(keep, [*LEADING_COLUMNS, *topics])
+    check_kept(keep, [*COLUMNS, *topics])
     return Inferred(
         keep,
-        [*LEADING_COLUMNS, *keep],
+        [*COLUMNS, *keep],
         batches=(_columns(batch, model.labels, keep) for batch in batches),
         spread={"topics": topics},
         forms={"table": partial(_for_people, model.labels, model.MEASURE, keep)},
@@ -164,5 +165,5 @@ def _for_people(labels: Sequence[str], measure: str, keep: Sequence[str], table:
             topics.append((None, f"({counted(rest, 'other')})", remainder))
         return [(*start, *topics[0]), *((*[None] * len(start), *line) for line in topics[1:])]
 
-    header = [*LEADING_COLUMNS[:3], *keep, "topic", "label", measure]
+    header = [*LEADING_COLUMNS["infer"], *keep, "topic", "label", measure]
     return table.reshaped(header, lines, bars=["share"])

@@ -9,10 +9,11 @@ from topictool.core.errors import InputError
 from topictool.core.table import Table
 from topictool.core.table_text import Row
 from topictool.corpus.documents import Documents
+from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.topics.inference.mixtures import Placed, check_kept, note_unread, place_documents
 from topictool.topics.model import Model
 
-_COLUMNS = ["rank", "id", "distance", "shared_words", "best"]
+_COLUMNS = [*LEADING_COLUMNS["similar"], "shared_words", "best"]
 _SHOWN_CHARACTERS = 160  # of a passage, for people
 
 
