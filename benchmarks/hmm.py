@@ -26,10 +26,9 @@ from benchmarks.harness import (
 )
 from benchmarks.hmm_peer import ITERATIONS, in_hmmlearn
 from topictool.core.machine import Workers
-from topictool.hmm.inference import Inference
-from topictool.hmm.model import HiddenMarkovModel
-from topictool.hmm.sampling import sample
-from topictool.hmm.sequences import Sequences
+from topictool.hmm import HiddenMarkovModel, sample
+from topictool.hmm.inference import Engine
+from topictool.hmm.sequences import read_sequences
 from topictool.hmm.training import baum_welch, random_models
 
 STEPS = {8: 1_000_000, 64: 100_000}  # by number of states
@@ -72,10 +71,14 @@ def training_jobs(truth, sequences):
 
 def decoding_jobs(truth, sequences):
     """Ours and theirs, each giving the best paths' total log probability."""
-    return (
-        lambda workers: sum(score for score, _ in Inference(truth, workers).decode(sequences)),
-        lambda: in_hmmlearn(vars(truth)).decode(*columns_of(sequences))[0],
-    )
+
+    def ours(workers):
+        engine = Engine(truth)
+        engine.prepare_for(sequences.symbols.size)
+        paths = workers.map(engine.best_paths, sequences.blocks(engine.block_steps))
+        return sum(scores.sum() for scores, _ in paths)
+
+    return ours, lambda: in_hmmlearn(vars(truth)).decode(*columns_of(sequences))[0]
 
 
 def in_process(work, truth, sequences, repeats):
@@ -115,8 +118,8 @@ def rows(measure, scale, repeats):
     for work, n_states in product((TRAINING, DECODING), STEPS):
         truth, steps = planted_model(n_states), round(STEPS[n_states] * scale)
         for length in (SHORT_LENGTH, steps):
-            drawn = sample(truth, steps // length, length, seed=0)
-            sequences = Sequences.of([[symbol for _, symbol in pairs] for pairs in drawn])
+            drawn = sample(truth, count=steps // length, length=length)
+            sequences, _ = read_sequences(drawn["symbols"], SYMBOLS)
             shape = f"{len(sequences):,} x {length:,}"
             yield work, n_states, shape, *measure(work, truth, sequences, repeats)
 

@@ -1,24 +1,52 @@
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from topictool.core.machine import Workers
-from topictool.hmm import engine
-from topictool.hmm.inference import Inference
-from topictool.hmm.model import HiddenMarkovModel
+from topictool import hmm
+from topictool.hmm import HiddenMarkovModel, inference
 
 
 @pytest.fixture(params=["plain", "compiled"])
 def either_way(request, monkeypatch):
     """Run the test with the kernels as plain Python, and again as machine code."""
-    monkeypatch.setattr(engine, "PLAIN_PYTHON_WORK", math.inf if request.param == "plain" else -1)
+    limit = math.inf if request.param == "plain" else -1
+    monkeypatch.setattr(inference, "_PLAIN_PYTHON_WORK", limit)
+
+
+class Answers:
+    """The public calls on sequences of symbols' numbers. Each yields an answer per sequence."""
+
+    def __init__(self, model):
+        self.model = model
+
+    def ask(self, call, sequences):
+        return call(self.model, [np.take(self.model.symbols, s).tolist() for s in sequences])
+
+    def score(self, sequences):
+        yield from self.ask(hmm.score, sequences)["log_probability"]
+
+    def beliefs(self, call, sequences):
+        rows = np.concatenate([batch[-1] for batch in self.ask(call, sequences).batches()])
+        yield from np.split(rows, np.cumsum(list(map(len, sequences)))[:-1])
+
+    def filter(self, sequences):
+        return self.beliefs(hmm.filter, sequences)
+
+    def smooth(self, sequences):
+        return self.beliefs(hmm.smooth, sequences)
+
+    def decode(self, sequences):
+        for row in self.ask(hmm.decode, sequences):
+            states = np.array(list(map(self.model.states.index, row["states"])))
+            yield SimpleNamespace(log_probability=row["log_probability"], states=states)
 
 
 @pytest.fixture
 def infer():
-    return lambda model: Inference(model, Workers(1))
+    return Answers
 
 
 @pytest.fixture

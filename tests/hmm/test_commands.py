@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from topictool.hmm import engine
+from topictool.hmm import inference
 
 WEATHER = "corpora/hmm/weather.json"
 WEEK = "corpora/hmm/week.txt"
@@ -176,7 +176,7 @@ def test_a_learnt_model_can_decode_what_it_never_saw(run):
 
 def test_a_sequence_too_long_for_memory_is_refused(refused, model_file, monkeypatch):
     model_file()
-    monkeypatch.setattr(engine, "memory_limit", lambda: 50e6)
+    monkeypatch.setattr(inference, "memory_limit", lambda: 50e6)
     assert "line 1: 1,000,000 steps of 2 states" in refused("hmm smooth model.json", "hum " * 10**6)
 
 

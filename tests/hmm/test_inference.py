@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from topictool.core.errors import InputError
-from topictool.hmm.sequences import Sequences
 
 
 def every_path(model, sequence):
@@ -35,7 +34,7 @@ def test_every_answer_agrees_with_enumeration(
     for _ in range(12):
         model = random_model(rng, n_states, 3, zeros, decades)
         sequence = rng.integers(3, size=length)
-        inference, batch = infer(model), Sequences.of([sequence])
+        inference, batch = infer(model), [sequence]
         paths, logs = every_path(model, sequence)
         prefixes = [sequence[:end] for end in range(1, length + 1)]
         assert next(inference.score(batch)) == pytest.approx(np.logaddexp.reduce(logs), abs=1e-10)
@@ -58,7 +57,7 @@ def test_many_sequences_agree_with_hmmlearn(random_model, infer, peer, n_states)
     rng = np.random.default_rng(1)
     model = random_model(rng, n_states, 20)
     sequences = [rng.integers(20, size=length) for length in rng.integers(1, 200, size=60)]
-    inference, twin, batch = infer(model), peer(model), Sequences.of(sequences)
+    inference, twin, batch = infer(model), peer(model), sequences
     answers = inference.score(batch), inference.smooth(batch), inference.decode(batch)
     for sequence, score, smoothed, best in zip(sequences, *answers, strict=True):
         expected_score, expected_beliefs = twin.score_samples(sequence[:, None])
@@ -73,7 +72,7 @@ def test_many_sequences_agree_with_hmmlearn(random_model, infer, peer, n_states)
 def test_a_million_steps_do_not_underflow(random_model, infer, peer):
     rng = np.random.default_rng(2)
     model, sequence = random_model(rng, 3, 4), rng.integers(4, size=1_000_000)
-    inference, batch = infer(model), Sequences.of([sequence])
+    inference, batch = infer(model), [sequence]
     twin = peer(model, implementation="scaling")
     score, beliefs = twin.score_samples(sequence[:, None])
     assert next(inference.score(batch)) == pytest.approx(score, rel=1e-10)
@@ -85,7 +84,7 @@ def test_a_million_steps_do_not_underflow(random_model, infer, peer):
 @pytest.mark.usefixtures("either_way")
 def test_a_path_too_faint_for_a_float_can_become_the_only_one(make_model, infer):
     model = make_model([0.5, 0.5], np.eye(2), [[1, 0], [0.001, 0.999]])
-    inference, batch = infer(model), Sequences.of([[0] * 1000 + [1]])
+    inference, batch = infer(model), [[0] * 1000 + [1]]
     expected = math.log(0.5 * 0.999) + 1000 * math.log(0.001)
     assert next(inference.score(batch)) == pytest.approx(expected, rel=1e-12)
     assert_array_equal(next(inference.filter(batch))[-2:], [[1, 0], [0, 1]])
@@ -96,17 +95,17 @@ def test_a_path_too_faint_for_a_float_can_become_the_only_one(make_model, infer)
 @pytest.mark.usefixtures("either_way")
 def test_a_path_too_faint_for_a_float_can_catch_up(make_model, infer):
     model = make_model([0.5, 0.5], np.eye(2), [[0.99, 0.01], [0.01, 0.99]])
-    assert_allclose(next(infer(model).smooth(Sequences.of([[0] * 500 + [1] * 500]))), 0.5)
+    assert_allclose(next(infer(model).smooth([[0] * 500 + [1] * 500])), 0.5)
 
 
 @pytest.mark.usefixtures("either_way")
 def test_a_state_that_fits_well_but_cannot_be_reached_does_not_overflow(make_model, infer):
     model = make_model([1, 0], np.eye(2), [[0.001, 0.999], [1, 0]])
-    assert_array_equal(next(infer(model).smooth(Sequences.of([[0] * 500]))), [[1, 0]] * 500)
+    assert_array_equal(next(infer(model).smooth([[0] * 500])), [[1, 0]] * 500)
 
 
 def test_states_beyond_a_byte_are_decoded(make_model, infer):
     ring = np.roll(np.eye(300), 1, axis=1)
     model = make_model(np.eye(300)[250], ring, np.ones((300, 1)))
-    best = next(infer(model).decode(Sequences.of([[0] * 60])))
+    best = next(infer(model).decode([[0] * 60]))
     assert_array_equal(best.states, np.arange(250, 310) % 300)

@@ -9,9 +9,8 @@ from scipy.special import gammaln
 from tests.planted import planted_corpus
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
-from topictool.topics.gibbs.chain import Chain
+from topictool.topics.gibbs.chain import EXACT, Chain, Schedule
 from topictool.topics.gibbs.dense import DenseCounts
-from topictool.topics.gibbs.layout import EXACT, Schedule
 from topictool.topics.gibbs.sparse import SparseCounts
 
 both_kernels = pytest.mark.parametrize("counts", [DenseCounts, SparseCounts])

@@ -11,7 +11,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
-from topictool.topics.gibbs import room
+from topictool.topics.gibbs import training
 from topictool.topics.settings import Settings, State
 from topictool.topics.training import train_model
 
@@ -66,9 +66,9 @@ def test_each_further_token_takes_at_most_16_bytes(length, n_topics):
 
 
 @pytest.mark.parametrize(
-    ("n_words", "n_topics", "cure"), [(500, 5, "--method variational"), (5000, 200, "fewer topics")]
+    ("n_words", "n_topics", "cure"), [(500, 5, "method='variational'"), (5000, 200, "fewer topics")]
 )
 def test_a_chain_that_cannot_fit_is_refused_before_it_starts(monkeypatch, n_words, n_topics, cure):
-    monkeypatch.setattr(room, "memory_limit", lambda: 100e6)
+    monkeypatch.setattr(training, "memory_limit", lambda: 100e6)
     with pytest.raises(InputError, match=rf"100,000 tokens.* about \d+ MB.* 100 MB; .*{cure}"):
         train_model(corpus_of_noise(100_000, 100, n_words), Settings(n_topics), on_step=pytest.fail)

@@ -15,11 +15,9 @@ from topictool.text.shard import Shard
 from topictool.topics.seeds import NO_ANCHORS
 from topictool.topics.settings import Settings, State
 from topictool.topics.training import train_model
-from topictool.topics.variational import minibatches, starts
-from topictool.topics.variational.batch import Batch
+from topictool.topics.variational import minibatches, training
 from topictool.topics.variational.expectation import Rule, expect
-from topictool.topics.variational.online import Online, random_weights
-from topictool.topics.variational.table import TopicTable
+from topictool.topics.variational.updates import Batch, Online, TopicTable, random_weights
 
 UPDATES = ["batch", "online"]
 ALONE = Workers(1)
@@ -79,11 +77,11 @@ def test_runs_that_see_only_their_own_words_add_up_to_the_whole(rule):
 
 
 def test_the_bound_is_the_textbook_one(monkeypatch):
-    monkeypatch.setattr("topictool.topics.variational.batch._FIRST_ROUNDS", 1)
+    monkeypatch.setattr("topictool.topics.variational.updates._FIRST_BATCH_ROUNDS", 1)
     corpus, _ = planted_corpus(3, 10, 30, seed=2)
     batches, weights = minibatches.Minibatches(corpus, 0, ALONE), random_weights(corpus, 3, (0,))
     settings = Settings(3, alpha=0.4, beta=0.2)
-    start = Online(corpus, settings, batches, weights, cooling_steps=0)
+    start = Online(corpus, settings, batches, weights, annealing_steps=0)
     batch = Batch(start, Rule.BAYES)
     batch.advance(ALONE)
 
@@ -246,7 +244,7 @@ def test_a_run_resumed_after_any_pass_gives_the_very_same_model(settings, stream
 
 
 def test_short_documents_start_with_spare_topics_and_resume_around_their_merging(monkeypatch):
-    monkeypatch.setattr(starts, "_MOST_TRIALS", 1)
+    monkeypatch.setattr(training, "_MOST_TRIALS", 1)
     corpus, truth = planted_corpus(8, 1200, 20, seed=13)
     settings = Settings(8, "variational")
     whole, states = trained_with_states(corpus, settings)

@@ -1,21 +1,29 @@
-"""Sequences of symbols: a sequence to a line, held as flat arrays."""
+"""Sequences of symbols, from a file or from memory, as flat arrays."""
 
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from topictool.core.arrays import Ints, Longs
-from topictool.core.errors import InputError, listed
+from topictool.core.batches import in_batches, is_pipe
+from topictool.core.errors import InputError, UsageError, listed
 from topictool.core.escaping import printable
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
 
+type SequenceSource = Path | str | Iterable[str | Iterable[str | int]]
+type _Line = tuple[int, array[int]]  # its number, and its symbols as numbers
+
+_STEPS_PER_BATCH = 1_000_000
 _LONGEST_QUOTE = 20
 
 
@@ -25,14 +33,9 @@ class Sequences:
 
     symbols: Ints
     offsets: Longs
+    numbers: range  # counted from 1 over the whole input
     lines: Longs  # where each one stands in `source`, for messages
     source: str
-
-    @classmethod
-    def of(cls, sequences: Sequence[Sequence[int]]) -> Sequences:
-        offsets = np.cumsum([0, *map(len, sequences)])
-        symbols = np.concatenate(sequences).astype(np.int32)
-        return cls(symbols, offsets, np.arange(1, len(offsets)), "sequences")
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -45,40 +48,57 @@ class Sequences:
         """Where each sequence lies in `symbols`, or in any other array with a row for each step."""
         return (slice(first, end) for first, end in pairwise(self.offsets.tolist()))
 
-    def place(self, index: int, step: int) -> str:
-        return _place(self.source, self.lines[index], step)
-
     def blocks(self, steps: int) -> list[Sequences]:
         """Cut into runs of whole sequences, each of about this many steps."""
         cuts = np.searchsorted(self.offsets, range(0, self.symbols.size, steps))
-        return [self._part(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(self)}))]
+        return [self.part(*ends) for ends in pairwise(sorted({*cuts.tolist(), len(self)}))]
 
-    def _part(self, first: int, end: int) -> Sequences:
-        offsets = self.offsets[first : end + 1]
-        symbols = self.symbols[offsets[0] : offsets[-1]]
-        return Sequences(symbols, offsets - offsets[0], self.lines[first:end], self.source)
+    def part(self, first: int, end: int) -> Sequences:
+        offsets, places = self.offsets[first : end + 1], slice(first, end)
+        flat = self.symbols[offsets[0] : offsets[-1]], offsets - offsets[0]
+        return Sequences(*flat, self.numbers[places], self.lines[places], self.source)
 
 
-def read_batches(
-    source: Path | str, symbols: Sequence[str], is_full: Callable[[int], bool]
-) -> Iterator[Sequences]:
-    """Read sequences of known symbols. After each, `is_full(steps)` may end the batch."""
-    return _batches(source, _codes(symbols), is_full)
+def read_batches(source: SequenceSource, symbols: Sequence[str]) -> Iterator[Sequences]:
+    """Sequences of known symbols, as they arrive. An error comes after all those before it."""
+    errors, number = [], 1
+
+    def lines() -> Iterator[_Line]:
+        try:
+            yield from _lines(source, _codes(symbols))
+        except InputError as error:
+            errors.append(error)
+
+    live = isinstance(source, str | PathLike) and is_pipe(Path(source))
+    for batch in in_batches(lines(), lambda line: len(line[1]), _STEPS_PER_BATCH, live=live):
+        if batch:
+            yield _joined(batch, source, number)
+            number += len(batch)
+    if errors:
+        raise errors[0]
 
 
 def read_sequences(
-    source: Path | str, symbols: Sequence[str] | None = None
+    source: SequenceSource, symbols: Sequence[str] | None = None
 ) -> tuple[Sequences, tuple[str, ...]]:
-    """Read a whole file. Unless the symbols are given, they are those it holds, in sorted order."""
+    """Read them all. Unless the symbols are given, they are those that occur, in sorted order."""
     codes = defaultdict(count().__next__) if symbols is None else _codes(symbols)
-    batches = list(_batches(source, codes, lambda steps: False))
-    if not batches:
-        raise InputError(f"{display_name(source)} holds no sequence; write one to a line.")
-    sequences, names = batches[0], tuple(sorted(codes) if symbols is None else symbols)
+    sequences = _joined(_lines(source, codes), source)
+    if not sequences:
+        raise InputError(f"{sequences.source} holds no sequence; write one to a line.")
+    names = tuple(sorted(codes) if symbols is None else symbols)
     if symbols is None:
         ranks = np.argsort([codes[name] for name in names]).astype(np.int32)
         sequences.symbols[:] = ranks[sequences.symbols]
     return sequences, names
+
+
+def place(source: str, line: int, step: int) -> str:
+    return f"{source}, line {line}, position {step + 1}"
+
+
+def _name(source: SequenceSource) -> str:
+    return display_name(source) if isinstance(source, str | PathLike) else "`sequences`"
 
 
 def _codes(symbols: Sequence[str]) -> dict[str, int]:
@@ -86,54 +106,54 @@ def _codes(symbols: Sequence[str]) -> dict[str, int]:
     return dict(zip(map(printable, symbols), count())) | dict(zip(symbols, count()))
 
 
-class _Batch:
-    """Sequences as they are read; the last may be unfinished."""
-
-    def __init__(self) -> None:
-        self.symbols, self.offsets, self.lines = array("i"), array("q", [0]), array("q")
-
-    @property
-    def unfinished_steps(self) -> int:
-        return len(self.symbols) - self.offsets[-1]
-
-    def end_line(self, line: int) -> None:
-        if self.unfinished_steps:
-            self.offsets.append(len(self.symbols))
-            self.lines.append(line)
-
-    def finished(self, source: str) -> Iterator[Sequences]:
-        if self.lines:
-            symbols = np.asarray(self.symbols)[: self.offsets[-1]]
-            yield Sequences(symbols, np.asarray(self.offsets), np.asarray(self.lines), source)
+def _joined(lines: Iterable[_Line], source: SequenceSource, first: int = 1) -> Sequences:
+    symbols, offsets, places = array("i"), array("q", [0]), array("q")
+    for line, more in lines:
+        symbols += more
+        offsets.append(len(symbols))
+        places.append(line)
+    flat, numbers = (np.asarray(symbols), np.asarray(offsets)), range(first, first + len(places))
+    return Sequences(*flat, numbers, np.asarray(places), _name(source))
 
 
-def _batches(
-    source: Path | str, codes: Mapping[str, int], is_full: Callable[[int], bool]
-) -> Iterator[Sequences]:
-    name, batch, line = display_name(source), _Batch(), 1
-    with open_input(source) as stream:
-        for piece in read_lines(stream, name=name, also_after=b" "):
-            words = unicodedata.normalize("NFC", piece).split()
-            try:
-                batch.symbols.extend(map(codes.__getitem__, words))
-            except KeyError as error:
-                yield from batch.finished(name)
-                place = _place(name, line, batch.unfinished_steps)
-                raise InputError(f"{place}: {_unknown(error.args[0], codes)}") from error
-            if piece.endswith(("\n", "\r")):
-                batch.end_line(line)
-                line += 1
-                if is_full(len(batch.symbols)):
-                    yield from batch.finished(name)
-                    batch = _Batch()
-    batch.end_line(line)
-    yield from batch.finished(name)
+def _lines(source: SequenceSource, codes: Mapping[str, int]) -> Iterator[_Line]:
+    line, symbols, code_of = 1, array("i"), codes.__getitem__
+    for piece in _from_file(source) if isinstance(source, str | PathLike) else _from_memory(source):
+        try:
+            symbols.extend(map(code_of, unicodedata.normalize("NFC", piece).split()))
+        except KeyError as error:
+            word = error.args[0]
+            quote = word if len(word) <= _LONGEST_QUOTE else f"{word[:_LONGEST_QUOTE]}..."
+            raise InputError(
+                f"{place(_name(source), line, len(symbols))}: unknown symbol {quote!r}; "
+                f"use the model's ({listed(codes)}), with spaces between."
+            ) from error
+        if piece.endswith(("\n", "\r")):
+            if symbols:
+                yield line, symbols
+            line, symbols = line + 1, array("i")
+    if symbols:
+        yield line, symbols
 
 
-def _place(source: str, line: int, step: int) -> str:
-    return f"{source}, line {line}, position {step + 1}"
+def _from_file(path: Path | str) -> Iterator[str]:
+    """Its lines. A very long one comes in pieces."""
+    with open_input(path) as stream:
+        yield from read_lines(stream, name=display_name(path), also_after=b" ")
 
 
-def _unknown(word: str, codes: Mapping[str, int]) -> str:
-    quote = word if len(word) <= _LONGEST_QUOTE else f"{word[:_LONGEST_QUOTE]}..."
-    return f"unknown symbol {quote!r}; use the model's ({listed(codes)}), with spaces between."
+def _from_memory(sequences: Any) -> Iterator[str]:
+    """A line for each. To skip an empty one would put the results out of step with the input."""
+    if not isinstance(sequences, Iterable) or hasattr(sequences, "columns"):
+        raise UsageError("`sequences` must be a path, or a list or a column of sequences.")
+    for line, sequence in enumerate(sequences, 1):
+        given = sequence.split() if isinstance(sequence, str) else sequence
+        symbols = list(given) if isinstance(given, Iterable) else []
+        words = list(map(str, symbols))
+        are_names = all(issubclass(kind, str | Integral) for kind in set(map(type, symbols)))
+        if not (words and are_names and " ".join(words).split() == words):
+            raise InputError(
+                f"`sequences`, line {line}: give a string of symbols, or a list of one or more, "
+                "each a whole number or a string with no white space."
+            )
+        yield " ".join(words) + "\n"

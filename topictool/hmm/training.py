@@ -1,21 +1,35 @@
 """Baum-Welch: expectation-maximisation over many sequences, from several starts."""
 
+import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
+from pathlib import Path
 
 import numpy as np
 
 from topictool.core.arrays import Floats
-from topictool.core.errors import InputError, counted, in_bytes
+from topictool.core.errors import InputError, UsageError, counted, in_bytes, whole
 from topictool.core.machine import Workers, memory_limit
-from topictool.hmm.engine import Engine, PathSums, block_steps, code_for, step_work
-from topictool.hmm.kernels import Counts
-from topictool.hmm.model import HiddenMarkovModel, check_state_count
-from topictool.hmm.sequences import Sequences
+from topictool.core.outputs import Output
+from topictool.core.progress import progress
+from topictool.core.table import Table
+from topictool.hmm.inference import Counts, Engine, PathSums
+from topictool.hmm.model import (
+    HMM,
+    HiddenMarkovModel,
+    ModelSource,
+    as_model,
+    check_state_count,
+    paths_among,
+    write_model,
+)
+from topictool.hmm.sequences import Sequences, SequenceSource, read_sequences
 
-MOST_ITERATIONS = 1000
+log = logging.getLogger(__name__)
+
+_RESTARTS, _MOST_RESTARTS, _MOST_ITERATIONS = 6, 1000, 1000
 _CONVERGED_GAIN = 1e-7  # in log likelihood per symbol
 # No expected count falls below this, so what the data never shows stays possible in new sequences.
 # It is too small to change the likelihood by one bit, yet large enough to need no logarithms.
@@ -31,12 +45,66 @@ class Run:
     curve: list[float] = field(default_factory=list)
     converged: bool = False
 
-    @property
-    def log_likelihood(self) -> float:
-        return self.curve[-1]
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel(HiddenMarkovModel):
+    runs: Table = field(repr=False)  # the log likelihood that each start reached
 
 
-def check_learnable(sequences: Sequences, symbols: Sequence[str]) -> None:
+def train(
+    sequences: SequenceSource,
+    *,
+    n_states: int | None = None,
+    start_from: ModelSource | None = None,
+    output: Path | str | None = None,
+    restarts: int | None = None,
+    iterations: int | None = None,
+    curve: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+) -> TrainedModel:
+    """Learn a model from sequences alone, and save it if given `output`.
+
+    The best of `restarts` (6) random starts with `n_states` is kept, or else `start_from` is
+    improved. Each runs for `iterations`, or until it converges. The model's `runs` has a row for
+    each start, or with `curve` for each iteration.
+    """
+    file = Output(Path(output), HMM, paths_among(sequences, start_from)) if output else None
+    iterations = None if iterations is None else whole("iterations", iterations)
+    if start_from is not None and n_states is None and restarts is None:
+        starts = [as_model(start_from)]
+        data, symbols = read_sequences(sequences, starts[0].symbols)
+    elif start_from is None and n_states is not None:
+        n_states, seed = whole("n_states", n_states), whole("seed", seed, 0)
+        restarts = _RESTARTS if restarts is None else whole("restarts", restarts, 1, _MOST_RESTARTS)
+        data, symbols = read_sequences(sequences)
+        starts = random_models(data, symbols, n_states, restarts, seed)
+    else:
+        raise UsageError("Give `n_states=N`, or `start_from=MODEL` without `restarts`.")
+    _check_learnable(data, symbols)
+    with Workers(threads) as workers:
+        runs = baum_welch(data, starts, workers, iterations)
+    best = max(runs, key=lambda run: run.curve[-1])
+    if file:
+        write_model(best.model, file)
+        log.info(
+            f"Wrote {output}: {counted(len(best.model.states), 'state')} and "
+            f"{counted(len(symbols), 'symbol')}, from {counted(len(data), 'sequence')} "
+            f"of {counted(data.symbols.size, 'step')} in all."
+        )
+    if iterations is None and not best.converged:
+        value = f"={str(output)!r}" if output else ""
+        log.info(f"It was still improving; go on with `start_from{value}`.")
+    rows = [
+        (restart, iteration, run.curve[iteration], "yes" if run is best else "no")
+        for restart, run in enumerate(runs, 1)
+        for iteration in range(0 if curve else len(run.curve) - 1, len(run.curve))
+    ]
+    table = Table(["restart", "iteration", "log_likelihood", "kept"], rows)
+    return TrainedModel(**vars(best.model), runs=table)
+
+
+def _check_learnable(sequences: Sequences, symbols: Sequence[str]) -> None:
     """Any word passes as a symbol in training, so a file laid out wrongly must be caught here."""
     cure = "write a whole sequence on each line, with only spaces between its symbols."
     if sequences.longest == 1:
@@ -61,7 +129,7 @@ def random_models(
     if size > memory_limit():
         raise InputError(
             f"{counted(n_states, 'state')} and {counted(len(symbols), 'symbol')} need "
-            f"{in_bytes(size)}, more than there is; use fewer --states or --restarts."
+            f"{in_bytes(size)}, more than there is; use fewer `n_states` or `restarts`."
         )
     states = tuple(f"s{number}" for number in range(n_states))
     frequencies = np.bincount(sequences.symbols, minlength=len(symbols))
@@ -83,39 +151,39 @@ def baum_welch(
     starts: Sequence[HiddenMarkovModel],
     workers: Workers,
     iterations: int | None = None,
-    on_iteration: Callable[[float], object] = lambda best_log_likelihood: None,
 ) -> list[Run]:
     """Train each start for exactly `iterations`, or else until it converges.
 
     The runs advance together, so that even one long sequence gives every thread work.
     """
-    last = MOST_ITERATIONS if iterations is None else iterations
-    steps = sequences.symbols.size
-    code = code_for(len(starts) * last * 2 * steps * step_work(len(starts[0].states)))
-    blocks = sequences.blocks(block_steps(starts[0]))
+    last, steps = iterations or _MOST_ITERATIONS, sequences.symbols.size
     runs = active = [Run(model) for model in starts]
-    for iteration in range(last + 1):
-        engines = [Engine(run.model, code) for run in active]
-        jobs = product(engines, blocks, [iteration < last])
-        results = workers.map(lambda job: _expect(*job), jobs)
-        for run in active:
-            log_likelihood, counts = _summed(islice(results, len(blocks)))
-            gain = log_likelihood - run.log_likelihood if run.curve else math.inf
-            run.curve.append(log_likelihood)
-            run.converged = gain <= _CONVERGED_GAIN * steps
-            if iteration < last and (iterations is not None or not run.converged):
-                run.model = _maximise(run.model, counts)
-        on_iteration(max(run.log_likelihood for run in runs))
-        if iterations is None and not (active := [run for run in active if not run.converged]):
-            break
+    with progress("Training", "iterations") as advance:
+        for iteration in range(last + 1):
+            engines = [Engine(run.model) for run in active]
+            for engine in engines:
+                engine.prepare_for(len(starts) * last * 2 * steps)  # forward and backward
+            if iteration == 0:
+                blocks = sequences.blocks(engines[0].block_steps)
+            jobs = product(engines, blocks, [iteration < last])
+            results = workers.map(lambda job: _expect(*job), jobs)
+            for run in active:
+                log_likelihood, counts = _summed(islice(results, len(blocks)))
+                gain = log_likelihood - run.curve[-1] if run.curve else math.inf
+                run.curve.append(log_likelihood)
+                run.converged = gain <= _CONVERGED_GAIN * steps
+                if iteration < last and (iterations or not run.converged):
+                    run.model = _maximise(run.model, counts)
+            advance(1, f"{max(run.curve[-1] for run in runs):.2f}")
+            if not iterations and not (active := [run for run in active if not run.converged]):
+                break
     return runs
 
 
 def _expect(engine: Engine, block: Sequences, with_counts: bool) -> PathSums:
-    sums = engine.sum_paths(block, smooth=with_counts, keep_beliefs=False)
-    worst = int(sums.log_probabilities.argmin())
-    if sums.log_probabilities[worst] == -math.inf:
-        raise InputError(engine.impossible(block, worst, sums))
+    sums = engine.sum_paths(block, smooth=with_counts)
+    if error := engine.possible_part(block, sums.log_probabilities)[1]:
+        raise InputError(error)
     return sums
 
 

@@ -15,7 +15,7 @@ _MOST_MERGED = 500  # topics, as the work of merging grows with their cube
 
 
 def spare_topics(settings: Settings) -> int:
-    """How many to start with. None with seed words, whose topics must keep their numbers."""
+    """How many extra to start with: none with seed words, whose topics must keep their numbers."""
     if settings.seed_words or settings.n_topics > _MOST_MERGED:
         return 0
     return max(10, round(0.6 * settings.n_topics))
@@ -31,7 +31,7 @@ def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:
     overlaps = products / np.sqrt(np.outer(sizes, sizes))
     costs = (1 - overlaps) / np.add.outer(1 / sizes, 1 / sizes)
     np.fill_diagonal(costs, np.inf)
-    homes = np.arange(len(sizes))
+    merged_into = np.arange(len(sizes))
     for _ in range(len(sizes) - n_topics):
         kept, gone = divmod(int(costs.argmin()), len(sizes))
         # The Lance-Williams update
@@ -40,5 +40,5 @@ def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:
         costs[kept] = costs[:, kept] = joint
         costs[gone] = costs[:, gone] = np.inf
         sizes[kept] += sizes[gone]
-        homes[homes == gone] = kept
-    return np.unique(homes, return_inverse=True)[1]
+        merged_into[merged_into == gone] = kept
+    return np.unique(merged_into, return_inverse=True)[1]

@@ -32,7 +32,11 @@ METHODS = {
         (*_LDA, "updates", "cluster"),
     ),
     "plsa": Method(
-        "topictool.topics.plsa", "pLSA by expectation maximisation", "pass", "passes", _LDA
+        "topictool.topics.variational.training:fit_plsa",
+        "pLSA by expectation maximisation",
+        "pass",
+        "passes",
+        _LDA,
     ),
     "lsa": Method(
         "topictool.topics.lsa",

@@ -29,7 +29,8 @@ def train_model(
     # For the model itself; trainers check the rest.
     check_memory(f"A model of {n_topics:,} topics over {n_words:,} words", 4 * n_words * n_topics)
     settings = with_known_seeds(corpus, settings)
-    trainer: Trainer = import_module(METHODS[settings.method].module).fit
+    module, _, name = METHODS[settings.method].module.partition(":")
+    trainer: Trainer = getattr(import_module(module), name or "fit")
     with Workers(threads) as workers:
         fit = trainer(corpus, settings, workers, on_step)
     sizes = fit.weights.sum(axis=0, dtype=np.float64) if fit.sizes is None else fit.sizes

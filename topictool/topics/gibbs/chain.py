@@ -1,19 +1,27 @@
-"""The state of a Gibbs chain, and one sweep of it."""
+"""The state of a Gibbs chain, and a sweep of it on many threads.
 
+Runs of documents form tiles. Tiles and words are each divided into the same number of groups, so
+the tokens fall into a square of blocks. The blocks on one diagonal share no document and no word,
+so they are sampled at once, as a stage. A tile's tokens of one word group are a visit, which
+kernels sample a batch at a time.
+"""
+
+import heapq
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Singles, aligned_zeros
+from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros, offsets_of
 from topictool.core.machine import Workers
+from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.native.jit import kernel
 from topictool.native.vectors import Array, padded
-from topictool.topics.gibbs.dense import DenseCounts
-from topictool.topics.gibbs.draws import Priors, Stage, Topics
-from topictool.topics.gibbs.layout import Layout, Schedule, arrange
+from topictool.topics.gibbs.dense import DenseCounts, Layout, Priors, Stage, Topics
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import merge_plan
 from topictool.topics.priors import fit_doc_prior, fit_word_prior
@@ -22,8 +30,23 @@ from topictool.topics.settings import State
 
 Counts = type[DenseCounts] | type[SparseCounts]
 
-_HOLD = 1000  # on an anchor's count; with less, a seeded topic can lose its words and die out
-_COUNTS_TOLD_APART = 64  # in the histograms that priors are learned from
+_ANCHOR_WEIGHT = 1000  # with less, a seeded topic can lose its words and die out
+_HISTOGRAM_BINS = 64  # of the documents' counts that alpha is learned from
+_TOKENS_SORTED_AT_ONCE = 1 << 15
+
+
+class Schedule(NamedTuple):
+    groups: int  # blocks along a side, which is also the most threads that can work
+    width: int  # tokens taken out of the counts and redrawn together
+    tile_documents: int  # at most 256
+
+
+EXACT = Schedule(groups=1, width=1, tile_documents=1)
+
+
+def count_type(word_sizes: Longs, longest_document: int) -> np.dtype[np.integer]:
+    largest = max(int(word_sizes.max()), longest_document)
+    return np.dtype(np.uint16 if largest < 1 << 16 else np.int32)
 
 
 class Chain:
@@ -46,16 +69,15 @@ class Chain:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
         self.layout, self.row_words, lengths = arrange(corpus, schedule)
         self._lengths = lengths.astype(np.min_scalar_type(lengths.max()))
-        del lengths  # of very short documents, they outweigh the tokens
+        del lengths  # with very short documents, 64-bit lengths take more memory than the tokens
         self._stages_done, self._scores = 0, np.zeros(schedule.groups)  # of the sweep under way
         self._seed, self._new_counts = seed, counts
-        # Left out of the totals, a heavy anchor holds its word without crowding out the others.
-        self._anchors = anchors = anchors._replace(
-            counts=np.minimum(anchors.counts * _HOLD, 1 << 24)
-        )
-        self._anchor_rows = np.argsort(self.row_words)[anchors.words]
+        # Anchors stay out of the topics' totals, so that they do not crowd out the other words.
+        rows = np.argsort(self.row_words)[anchors.words]
+        weights = np.minimum(anchors.counts * _ANCHOR_WEIGHT, 1 << 24)
+        self._anchors = np.column_stack([rows, anchors.topics, weights]).tolist()
         self._row_sizes = corpus.vocabulary.term_counts[self.row_words]
-        np.add.at(self._row_sizes, self._anchor_rows, anchors.counts)
+        np.add.at(self._row_sizes, rows, weights)
         rng = np.random.default_rng(seed)
         self.topics = rng.integers(len(doc_prior), size=corpus.n_tokens, dtype=np.uint16)
         self._recount()
@@ -63,8 +85,8 @@ class Chain:
     def state(self) -> State:
         """Valid between sweeps and between their stages."""
         values = {"sweeps": self.sweeps, "stages": self._stages_done, "beta": self.word_prior}
-        history = self._counts.history()
-        arrays = dict(history, topics=self.topics, alpha=self.doc_prior, scores=self._scores)
+        order = self._counts.saved_arrays()
+        arrays = dict(order, topics=self.topics, alpha=self.doc_prior, scores=self._scores)
         return State(values, arrays)
 
     def restore(self, state: State) -> None:
@@ -74,33 +96,33 @@ class Chain:
         self.topics[:], self._scores[:] = arrays["topics"], arrays["scores"]
         del self._counts
         self._recount()
-        for name, array in self._counts.history().items():
+        for name, array in self._counts.saved_arrays().items():
             array[:] = arrays[name]
 
     def _recount(self) -> None:
         n_topics = len(self.doc_prior)
-        kind = np.uint16 if max(self._row_sizes.max(), self._lengths.max()) < 1 << 16 else np.int32
+        kind = count_type(self._row_sizes, self._lengths.max())
         self._counts = self._new_counts(self.layout, self.topics, self._row_sizes, n_topics, kind)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
         self._add_anchors(1)
 
     def _add_anchors(self, sign: int) -> None:
-        for row, topic, count in np.column_stack([self._anchor_rows, *self._anchors[1:]]).tolist():
+        for row, topic, count in self._anchors:
             self._counts.anchor(row, topic, sign * count)
 
     @contextmanager
-    def _anchors_lifted(self) -> Iterator[None]:
+    def _without_anchors(self) -> Iterator[None]:
         self._add_anchors(-1)
         yield
         self._add_anchors(1)
 
     def merge_topics(self, n_topics: int) -> None:
-        homes = merge_plan(self._count_blocks(), n_topics).astype(np.uint16)
+        merged_into = merge_plan(self._count_blocks(), n_topics).astype(np.uint16)
         del self._counts
         for part in np.array_split(self.topics, len(self.topics) // 65_536 + 1):
-            part[:] = homes[part]
-        self.doc_prior = np.array([self.doc_prior[homes == home].max() for home in range(n_topics)])
+            part[:] = merged_into[part]
+        self.doc_prior = np.array([self.doc_prior[merged_into == k].max() for k in range(n_topics)])
         self._recount()
 
     def _count_blocks(self, size: int = 1024) -> Iterator[Singles]:
@@ -115,11 +137,11 @@ class Chain:
         workers: Workers,
         scored: bool = False,
         between_stages: Callable[[], object] = lambda: None,
-        heat: float = 1.0,
+        beta_factor: float = 1.0,
     ) -> float:
         """Redraw every token's topic, or the rest of them if the chain was restored in mid-sweep.
 
-        `heat` multiplies beta, for this sweep alone.
+        `beta_factor` multiplies beta for this sweep alone, to anneal.
         If `scored`, returns the mean log probability of a token given all the others' topics.
         """
         seeds = np.random.SeedSequence([self._seed, self.sweeps + 1])
@@ -127,27 +149,28 @@ class Chain:
         n_topics, groups = len(self.doc_prior), self.layout.groups
         doc_prior = aligned_zeros(padded(n_topics), np.float32)
         doc_prior[:n_topics] = self.doc_prior
-        word_prior = heat * self.word_prior
+        word_prior = beta_factor * self.word_prior
         priors = Priors(doc_prior, word_prior, word_prior * len(self.row_words), n_topics)
         scores, threads = self._scores, min(workers.threads, groups)
-        sample = partial(self._counts.sample, priors=priors, scores=scores)
+        stage = partial(Stage, step=threads, key=key, priors=priors, scored=scored, scores=scores)
         if threads > 1:  # an empty stage, so that compiling is on the thread that Ctrl-C reaches
-            sample(Stage(0, groups, threads, key, scored), totals=self.totals[None])
-        # In this order a thread keeps the same words in its cache for as long as it can.
+            self._counts.sample(stage(0, groups, self.totals[None]))
+        # In bit-reversed order, a thread keeps the same words in its cache for as long as it can.
         diagonals = sorted(range(groups), key=lambda number: f"{number:08b}"[::-1])
         for diagonal in diagonals[self._stages_done :]:
             totals = np.tile(self.totals, (groups, 1))
-            stages = [Stage(diagonal, first, threads, key, scored) for first in range(threads)]
-            workers.run(partial(sample, totals=totals), stages)
+            stages = [stage(diagonal, first, totals) for first in range(threads)]
+            workers.run(self._counts.sample, stages)
             self.totals += (totals - self.totals).sum(axis=0, dtype=np.int32)
             self._stages_done += 1
             if self._stages_done < groups:
                 between_stages()
-        self._counts.tidy()
+        self._counts.compact()
         self.sweeps, self._stages_done, self._scores = self.sweeps + 1, 0, np.zeros(groups)
         return self._per_token(scores.sum()) if scored else 0.0
 
     def _per_token(self, score: float) -> float:
+        """Kernels leave out the divisor n_d - 1 + sum(alpha), which is the same for every topic."""
         lengths, documents = np.unique(self._lengths, return_counts=True)
         doc_masses = (documents * lengths) @ np.log(lengths - 1 + self.doc_prior.sum())
         return float(score - doc_masses) / len(self.topics)
@@ -155,21 +178,16 @@ class Chain:
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
         """Add the weighted counts to a table with a row per word and a column per topic."""
         threads = min(workers.threads, self.layout.groups)
-        with self._anchors_lifted():
-            cuts = [len(sums) * part // threads for part in range(threads + 1)]
-            workers.run(
-                lambda part: self._counts.add_to(
-                    sums, weight, self.row_words, *cuts[part : part + 2]
-                ),
-                range(threads),
-            )
+        parts = pairwise(len(sums) * part // threads for part in range(threads + 1))
+        with self._without_anchors():
+            workers.run(lambda at: self._counts.add_to(sums, weight, self.row_words, *at), parts)
 
     def learn_priors(self) -> None:
         n_topics = len(self.doc_prior)
-        exceeding = np.zeros((n_topics, _COUNTS_TOLD_APART))
+        exceeding = np.zeros((n_topics, _HISTOGRAM_BINS))
         _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
         self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
-        with self._anchors_lifted():
+        with self._without_anchors():
             histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
             _histogram(self._counts.values, histogram)
         self.word_prior = fit_word_prior(
@@ -203,3 +221,86 @@ def _count_documents_exceeding(
             exceeding[topic, column] += (doc_prior[topic] + column) / (doc_prior[topic] + count)
         for token in range(np.uintp(first), np.uintp(stop)):
             counts[layout.slots[token], topics[token]] = 0
+
+
+def arrange(corpus: Corpus, schedule: Schedule) -> tuple[Layout, Ints, Longs]:
+    """Returns the layout, the word of each row, and the lengths of the non-empty documents."""
+    word_groups = _balanced_groups(corpus.vocabulary.term_counts, schedule.groups)
+    row_words = np.argsort(word_groups, kind="stable").astype(np.int32)
+    word_rows = np.argsort(row_words)
+    first_rows = offsets_of(np.bincount(word_groups, minlength=schedule.groups))[:-1]
+    # Tiles are also limited in tokens, or long documents would make the groups uneven.
+    tile_tokens = corpus.n_tokens // (16 * schedule.groups) + 1
+
+    rows = np.empty(corpus.n_tokens, np.uint16 if len(row_words) <= 1 << 16 else np.uint32)
+    slots = np.empty(corpus.n_tokens, np.uint8)
+    lengths, visit_sizes, tile_sizes, filled = [], [], [], 0
+    for bags in _pieces(corpus):
+        tiles, places = _tiles_and_slots(bags, schedule.tile_documents, tile_tokens)
+        # One sort by (tile, row, slot), packed into 24, 32 and 8 bits
+        keys = np.repeat(tiles << 40 | places, bags.lengths) | word_rows[bags.words] << 8
+        keys.sort()
+        visit_keys = np.arange(tiles[-1] + 1)[:, None] << 40 | first_rows << 8
+        sizes = np.diff(np.searchsorted(keys, visit_keys.ravel()), append=len(keys))
+        positions = filled + _spread_over_batches(sizes, schedule.width)
+        rows[positions], slots[positions] = keys >> 8 & 0xFFFFFFFF, keys & 0xFF
+        filled += len(keys)
+        lengths.append(bags.lengths)
+        visit_sizes.append(sizes)
+        tile_sizes.append(np.bincount(tiles))
+
+    visits = offsets_of(np.concatenate(visit_sizes))
+    tile_groups = _balanced_groups(np.diff(visits[:: schedule.groups]), schedule.groups)
+    layout = Layout(
+        rows,
+        slots,
+        visits,
+        first_documents=offsets_of(np.concatenate(tile_sizes)),
+        tiles=np.argsort(tile_groups, kind="stable"),
+        group_starts=offsets_of(np.bincount(tile_groups, minlength=schedule.groups)),
+        groups=schedule.groups,
+        width=schedule.width,
+    )
+    return layout, row_words, np.concatenate(lengths)
+
+
+def _pieces(corpus: Corpus) -> Iterator[Bags]:
+    for bags in corpus.bags():
+        for piece in bags.pieces(_TOKENS_SORTED_AT_ONCE):
+            if len(piece.words):
+                yield Bags(piece.words, np.unique(piece.offsets))  # no empty documents
+
+
+def _tiles_and_slots(bags: Bags, most_documents: int, most_tokens: int) -> tuple[Longs, Longs]:
+    documents = np.arange(len(bags))
+    marks = documents // most_documents + bags.offsets[:-1] // most_tokens
+    _, firsts, tiles = np.unique(marks, return_index=True, return_inverse=True)
+    return tiles, documents - firsts[tiles]
+
+
+def _balanced_groups(masses: Longs, groups: int) -> Longs:
+    """A group for each item. The heaviest go first, each into the lightest group so far."""
+    chosen = np.zeros(len(masses), np.int64)
+    if groups > 1:
+        loads = [(0, group) for group in range(groups)]
+        order = np.argsort(-masses, kind="stable")
+        for item, mass in zip(order.tolist(), masses[order].tolist(), strict=True):
+            load, group = loads[0]
+            chosen[item] = group
+            heapq.heapreplace(loads, (load + mass, group))
+    return chosen
+
+
+def _spread_over_batches(visit_sizes: Longs, width: int) -> Longs:
+    """New positions for tokens sorted by word, dealt like cards into each visit's batches.
+
+    Copies of a word then land in successive batches: each sees the others' topics, which matters
+    most for rare words, and finds the word's counts still in the cache.
+    """
+    starts = np.repeat(offsets_of(visit_sizes)[:-1], visit_sizes)
+    sizes = np.repeat(visit_sizes, visit_sizes)
+    batches = -(-sizes // width)
+    place, batch = np.divmod(np.arange(len(starts)) - starts, batches)
+    least, with_one_more = np.divmod(sizes, batches)
+    positions: Longs = starts + batch * least + np.minimum(batch, with_one_more) + place
+    return positions

@@ -1,41 +1,80 @@
-"""The sampler for few topics: every topic's weight is computed, sixteen at a time."""
+"""The dense sampler, for few topics, and the arguments and draws that the sparse one shares.
+
+A draw has two levels. The weights are added up sixteen lanes at a time, keeping each partial sum.
+A lane is chosen by its total, and then one of that lane's weights.
+"""
 
 from collections.abc import Sized
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
 from topictool.native.jit import helper, kernel
 from topictool.native.vectors import (
     LANES,
     Array,
+    Vector,
+    count_below,
+    last_lane,
     load,
     padded,
     prefetch,
+    running_sums,
     splat,
     store,
     uniforms,
 )
-from topictool.topics.gibbs.draws import (
-    Priors,
-    Stage,
-    Topics,
-    add_at,
-    aligned,
-    choose_lane,
-    choose_topic,
-    copy_counts,
-    count_tile,
-    fill_scales,
-    keep_sums,
-    log_masses,
-    new_batch,
-    span,
-)
-from topictool.topics.gibbs.layout import Layout
+
+type Topics = NDArray[np.uint16]
+
 
 _SMALL_TABLE = 1 << 22  # counts
+
+
+class Layout(NamedTuple):
+    """The tokens, in the order of their tiles and visits. See chain.py."""
+
+    rows: Array  # per token: its word's row of counts, in 16 bits if they are enough
+    slots: NDArray[np.uint8]  # per token: its document's place in the tile
+    visits: Longs  # tile t has the tokens visits[t * groups + g : ...] of word group g
+    first_documents: Longs  # per tile, and one more
+    tiles: Longs  # all the tiles, group by group
+    group_starts: Longs  # where each group starts in `tiles`, and one more
+    groups: int
+    width: int  # of a batch
+
+
+class Priors(NamedTuple):
+    doc: Singles  # alpha, padded with zeros
+    word: float  # beta
+    all_words: float  # beta times the size of the vocabulary
+    n_topics: int
+
+
+class Stage(NamedTuple):
+    """One thread's part of a diagonal: the blocks first, first + step, and so on."""
+
+    diagonal: int
+    first: int
+    totals: Ints  # n_k, a row for each block
+    step: int
+    key: int  # with a token's position, gives its random number
+    priors: Priors
+    scored: bool
+    scores: Floats  # per block, if scored: the sum of the log of each token's total weight
+
+
+class Batch(NamedTuple):
+    """Working space for up to sixteen draws, each known by its place."""
+
+    uniforms: Singles  # the random numbers
+    partial_sums: Singles  # a row of `stride` for each draw
+    total_weights: Singles  # the total weights
+    lanes: Ints
+    remainders: Singles  # for each draw and lane: the threshold less the lanes before
+    stride: int
 
 
 def keeps_documents(n_counts: int, n_tokens: int) -> bool:
@@ -55,24 +94,23 @@ class DenseCounts:
         doc_size = int(layout.first_documents[-1]) * self._stride
         kept = keeps_documents(doc_size, len(topics))
         self._doc_counts = aligned_zeros(doc_size if kept else 0, kind)
-        # A tuple's length is known when compiling, which makes the kernel half as fast again.
+        # A tuple's length is known when compiling, which makes the kernel 1.5 times as fast.
         # That repays a compilation for each length only on a corpus large enough to be batched.
         n_vectors = self._stride // LANES
         self._vectors = (0,) * n_vectors if layout.width > 1 else np.zeros(n_vectors)
         _count(layout, topics, self.values, self._doc_counts, self._stride)
 
-    def sample(self, stage: Stage, priors: Priors, totals: Ints, scores: Floats) -> None:
-        counts = (self.values, self._doc_counts, totals)
-        _sample(self._layout, self._topics, *counts, priors, stage, scores, self._vectors)
+    def sample(self, stage: Stage) -> None:
+        _sample(self._layout, self._topics, self.values, self._doc_counts, stage, self._vectors)
 
     def anchor(self, row: int, topic: int, count: int) -> None:
         cell = row * self._stride + topic
         self.values[cell] = int(self.values[cell]) + count
 
-    def history(self) -> dict[str, Array]:
+    def saved_arrays(self) -> dict[str, Array]:
         return {}
 
-    def tidy(self) -> None:
+    def compact(self) -> None:
         pass
 
     def add_to(self, sums: Singles, weight: float, row_words: Ints, first: int, stop: int) -> None:
@@ -85,25 +123,24 @@ def _sample(
     topics: Topics,
     word_counts: Array,
     kept_doc_counts: Array,
-    block_totals: Ints,
-    priors: Priors,
     stage: Stage,
-    scores: Floats,
     vectors: Sized,
 ) -> None:
     """Redraw the topics of a stage's tokens, updating the counts and each block's score.
 
-    The chance of topic k is in proportion to (n_wk + beta) (n_dk + alpha_k) / (n_k + V beta).
+    By Griffiths and Steyvers's equation 5, with the token itself left out of the counts,
+        P(topic k) is in proportion to (n_wk + beta) (n_dk + alpha_k) / (n_k + V beta).
     Each step runs over a whole batch before the next starts, so that no token waits for another.
     """
     stride, width, rows, slots = len(vectors) * LANES, layout.width, layout.rows, layout.slots
     kept = len(kept_doc_counts) > 0
     doc_counts = kept_doc_counts if kept else aligned(256 * stride, word_counts.dtype)
     totals, scales = aligned(stride, np.int32), aligned(stride, np.float32)
-    batch, word_prior = new_batch(stride), splat(priors.word)
+    counts = word_counts, doc_counts, totals
+    batch, priors = new_batch(stride), stage.priors
 
     for block in range(stage.first, layout.groups, stage.step):
-        copy_counts(block_totals[block], totals)
+        copy_counts(stage.totals[block], totals)
         score, batches_to_rescaling = 0.0, 0
         for index in range(layout.group_starts[block], layout.group_starts[block + 1]):
             tile = layout.tiles[index]
@@ -116,18 +153,18 @@ def _sample(
                 count = min(width, stop - first)
                 for token in span(first, first + count):
                     word, doc = rows[token] * stride, docs + slots[token] * stride
-                    _tally(word_counts, word, doc_counts, doc, totals, topics[token], -1)
+                    _add_token(counts, word, doc, topics[token], -1)
                 if not batches_to_rescaling:
                     fill_scales(scales, totals, priors)
                     batches_to_rescaling = width
                 batches_to_rescaling -= 1
-                store(batch.fractions, 0, uniforms(stage.key, first))
+                store(batch.uniforms, 0, uniforms(stage.key, first))
 
                 for place in span(0, count):
-                    token, sums = np.uintp(first) + place, splat(0.0)
+                    token, sums = np.uintp(first) + place, splat(0)
                     word, doc = rows[token] * stride, docs + slots[token] * stride
                     for topic in range(0, stride, LANES):
-                        word_part = load(word_counts, word + topic) + word_prior
+                        word_part = load(word_counts, word + topic) + priors.word
                         doc_part = load(doc_counts, doc + topic) + load(priors.doc, topic)
                         sums += word_part * load(scales, topic) * doc_part
                         keep_sums(batch, place, topic, sums)
@@ -144,21 +181,14 @@ def _sample(
                     topics[np.uintp(first) + place] = choose_topic(batch, place, stride, priors)
                 for token in span(first, first + count):
                     word, doc = rows[token] * stride, docs + slots[token] * stride
-                    _tally(word_counts, word, doc_counts, doc, totals, topics[token], 1)
-        scores[block] += score
-        copy_counts(totals, block_totals[block])
+                    _add_token(counts, word, doc, topics[token], 1)
+        stage.scores[block] += score
+        copy_counts(totals, stage.totals[block])
 
 
 @helper
-def _tally(
-    word_counts: Array,
-    word: int,
-    doc_counts: Array,
-    doc: int,
-    totals: Ints,
-    topic: int,
-    change: int,
-) -> None:
+def _add_token(counts: tuple[Array, ...], word: int, doc: int, topic: int, change: int) -> None:
+    word_counts, doc_counts, totals = counts
     add_at(word_counts, word + topic, change)
     add_at(doc_counts, doc + topic, change)
     add_at(totals, topic, change)
@@ -184,3 +214,92 @@ def _add_rows(
         word_sums, row_counts = sums[row_words[row]], counts[row * stride :]
         for topic in range(len(word_sums)):
             word_sums[topic] += np.float32(weight) * np.float32(row_counts[topic])
+
+
+@helper
+def new_batch(stride: int) -> Batch:
+    uniforms, total_weights = aligned(LANES, np.float32), aligned(LANES, np.float32)
+    sums, remainders = aligned(LANES * stride, np.float32), aligned(LANES * LANES, np.float32)
+    return Batch(uniforms, sums, total_weights, aligned(LANES, np.int32), remainders, stride)
+
+
+@helper
+def aligned(size: int, kind: Any) -> Any:
+    """Working space that starts on a cache line."""
+    memory = np.empty(size + 64, kind)
+    start = -np.intp(memory.ctypes.data) % 64 // memory.itemsize
+    return memory[start : start + size]
+
+
+@helper
+def span(start: int, stop: int) -> Any:
+    """A range of unsigned numbers, which spare each use as an index a check of its sign."""
+    return range(np.uintp(start), np.uintp(stop))
+
+
+@helper
+def copy_counts(source: Ints, target: Ints) -> None:
+    for position in span(0, len(target)):  # a slice assignment takes seconds to compile
+        target[position] = source[position]
+
+
+@helper
+def add_at(array: Array, position: int, change: Any) -> None:
+    array[np.uintp(position)] += change
+
+
+@helper
+def count_tile(
+    layout: Layout, topics: Topics, tile: int, doc_counts: Array, start: int, stride: int
+) -> None:
+    """Rebuild the topic counts of a tile's documents, in rows from `start` onwards."""
+    documents = layout.first_documents[tile + 1] - layout.first_documents[tile]
+    for position in span(start, start + documents * stride):
+        doc_counts[position] = 0
+    first, stop = layout.visits[tile * layout.groups], layout.visits[(tile + 1) * layout.groups]
+    for token in span(first, stop):
+        add_at(doc_counts, start + layout.slots[token] * stride + topics[token], 1)
+
+
+@helper
+def fill_scales(scales: Singles, totals: Ints, priors: Priors) -> None:
+    """1 / (n_k + V beta) for each topic, and 0 for the padding."""
+    for topic in range(0, len(priors.doc), LANES):
+        store(scales, topic, 1 / (load(totals, topic) + priors.all_words))
+    for topic in span(priors.n_topics, len(priors.doc)):
+        scales[topic] = 0.0
+
+
+@helper
+def keep_sums(batch: Batch, place: Any, position: int, sums: Vector) -> None:
+    """Note the lanes' sums of a token's weights up to and including those at `position`."""
+    store(batch.partial_sums, np.intp(place) * batch.stride + position, sums)
+
+
+@helper
+def choose_lane(batch: Batch, place: Any, lane_totals: Vector, extra: Any) -> None:
+    """Choose a lane by its total, or LANES with the weight `extra`."""
+    running = running_sums(lane_totals)
+    mass = last_lane(running) + extra
+    threshold = batch.uniforms[place] * mass
+    store(batch.remainders, np.intp(place) * LANES, threshold - running + lane_totals)
+    batch.lanes[place], batch.total_weights[place] = count_below(running, threshold), mass
+
+
+@helper
+def choose_topic(batch: Batch, place: Any, size: int, priors: Priors) -> int:
+    """Finish a draw over `size` padded topics. Rounding can land on padding, so that is cut off."""
+    lane: int = min(batch.lanes[place], LANES - 1)
+    remainder = batch.remainders[np.uintp(np.intp(place) * LANES + lane)]
+    start, passed = np.intp(place) * batch.stride + lane, 0
+    for below in range(0, size - LANES, LANES):
+        passed += batch.partial_sums[np.uintp(start + below)] < remainder
+    return min(passed * LANES + lane, priors.n_topics - 1)
+
+
+@helper
+def log_masses(batch: Batch, count: int) -> Any:
+    product = 1.0
+    for place in span(0, count):
+        product *= batch.total_weights[place]
+    return np.log(product)

@@ -1,16 +1,17 @@
-"""Running a chain: how it starts, learns its priors, is averaged and stops."""
+"""Running a chain: its memory, warm-up, annealing, priors, average and convergence."""
 
 import math
+import sys
+from pathlib import Path
 
 import numpy as np
 
-from topictool.core.errors import InputError
-from topictool.core.machine import Workers
+from topictool.core.errors import InputError, counted, in_bytes
+from topictool.core.machine import Workers, memory_limit
 from topictool.corpus.corpus import Corpus
-from topictool.topics.gibbs.chain import Chain, Counts
-from topictool.topics.gibbs.dense import DenseCounts
-from topictool.topics.gibbs.layout import EXACT, Schedule
-from topictool.topics.gibbs.room import check_room
+from topictool.native.vectors import padded
+from topictool.topics.gibbs.chain import EXACT, Chain, Counts, Schedule, count_type
+from topictool.topics.gibbs.dense import DenseCounts, keeps_documents
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import spare_topics
 from topictool.topics.seeds import anchors
@@ -20,21 +21,25 @@ _MOST_DENSE_TOPICS = 208
 _MOST_EXACT_TOKENS = 50_000
 _MOST_TOKENS = 2**31 - 1  # totals are 32-bit
 _LEAST_VISIT = 8  # tokens on average; a visit has its own offset, and a set-up that grows with K
+_NUMBA_BYTES = 120_000_000  # taken when it loads or compiles the kernels
+_SORTING_BYTES = 80  # for each token of the longest document, while that is laid out
 
 _CHEAP_WORK = 100_000_000  # tokens times sweeps
 _LEAST_SWEEPS, _MOST_SWEEPS = 200, 2000
 _WARM_UP = 80  # sweeps; priors are learned from halfway through it
 _ROUND = 10  # sweeps, after which the priors are learned and the fit is checked
-_HOT_SWEEPS = 5  # at the start of a round. The others undo their bias.
-_HEAT, _HOTTEST_BETA = 600, 0.1  # hot sweep n multiplies beta by 1 + _HEAT / n
+_ANNEALED_SWEEPS = 5  # at the start of a round; the rest of it removes their bias
+_ANNEALING, _LARGEST_BETA = 600, 0.1  # annealed sweep n multiplies beta by 1 + _ANNEALING / n
 _AVERAGE_EVERY = 5
-_RECENCY = 2  # a sweep weighs its number to this power in the average
-_SETTLED = 0.015  # gain in perplexity over the last third of the sweeps
+_RECENCY = 2  # a sweep's weight in the average is its number to this power
+_CONVERGED_GAIN = 0.015  # in perplexity, over the last third of the sweeps
 
 
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
     if corpus.n_tokens > _MOST_TOKENS:
-        raise InputError(f"Gibbs sampling takes {_MOST_TOKENS:,} tokens; use --method variational.")
+        raise InputError(
+            f"Gibbs sampling takes {_MOST_TOKENS:,} tokens; use `method='variational'`."
+        )
     run = _Run(corpus, settings)
     if settings.resumed:
         run.restore(settings.resumed)
@@ -43,7 +48,7 @@ def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -
     return run.result(reason)
 
 
-def schedule_for(n_tokens: int, n_documents: int, n_topics: int, counts: Counts) -> Schedule:
+def _schedule(n_tokens: int, n_documents: int, n_topics: int, counts: Counts) -> Schedule:
     """Small corpora run the exact chain. Larger ones can afford to see slightly stale counts."""
     if n_tokens <= _MOST_EXACT_TOKENS:
         return EXACT
@@ -57,7 +62,7 @@ class _Run:
     """A chain, its training curve and the running average of its counts.
 
     The warm-up has spare topics, which are merged at its end. Unless the priors are fixed, some
-    sweeps are hot, with a larger beta, since under a small one a rare word stays in the topic
+    sweeps are annealed with a larger beta, since under a small one a rare word stays in the topic
     where it first landed. Both lead to better topics in far fewer sweeps.
     """
 
@@ -74,9 +79,9 @@ class _Run:
             at_first += spare_topics(settings)
         alpha, beta = min(0.1, 10 / n_topics), 0.01
         if not settings.fixed_priors:
-            alpha, beta = 2 * alpha, _HOTTEST_BETA * min(1, corpus.n_tokens / (n_words * at_first))
-        schedule = schedule_for(corpus.n_tokens, corpus.n_documents, n_topics, counts)
-        check_room(corpus, n_topics, at_first, schedule, counts)
+            alpha, beta = 2 * alpha, _LARGEST_BETA * min(1, corpus.n_tokens / (n_words * at_first))
+        schedule = _schedule(corpus.n_tokens, corpus.n_documents, n_topics, counts)
+        _check_memory(corpus, n_topics, at_first, schedule, counts)
         self.chain = Chain(
             corpus,
             np.full(at_first, settings.alpha or alpha),
@@ -105,7 +110,7 @@ class _Run:
         ends_round = is_last or number % _ROUND == 0
         scored = is_warm and ends_round
         under_way = Step(chain.sweeps, state=self.state)
-        score = chain.sweep(workers, scored, lambda: on_step(under_way), self._heat(number))
+        score = chain.sweep(workers, scored, lambda: on_step(under_way), self._beta_factor(number))
         if is_last or (is_warm and number % _AVERAGE_EVERY == 0):
             weight = (number / 1000) ** _RECENCY
             chain.add_counts_to(self._sums, weight, workers)
@@ -118,13 +123,13 @@ class _Run:
             chain.learn_priors()
         on_step(Step(number, self.curve[-1][1] if scored else None, self.state))
 
-    def _heat(self, number: int) -> float:
-        """The factor on beta in this sweep. A run ends on sweeps that are not hot."""
+    def _beta_factor(self, number: int) -> float:
+        """The factor on beta in this sweep. A run ends on sweeps that are not annealed."""
         left = (self._settings.iterations or math.inf) - number
-        is_hot = (number - 1) % _ROUND < _HOT_SWEEPS and left >= _ROUND - _HOT_SWEEPS
-        if not is_hot or number <= self._learns_from:
+        anneals = (number - 1) % _ROUND < _ANNEALED_SWEEPS and left >= _ROUND - _ANNEALED_SWEEPS
+        if not anneals or number <= self._learns_from:
             return 1.0
-        return max(1.0, min(1 + _HEAT / number, _HOTTEST_BETA / self.chain.word_prior))
+        return max(1.0, min(1 + _ANNEALING / number, _LARGEST_BETA / self.chain.word_prior))
 
     def reason_to_stop(self) -> str:
         sweeps = self.chain.sweeps
@@ -135,12 +140,54 @@ class _Run:
         values = [perplexity for _, perplexity in self.curve]
         third, window = sweeps // 3 // _ROUND, len(values) // 8
         gain = np.mean(values[-third - window : -third]) / np.mean(values[-window:]) - 1
-        if gain < _SETTLED:
+        if gain < _CONVERGED_GAIN:
             last = third * _ROUND
-            return f"converged, as the last {last} improved the fit by under {_SETTLED:.1%}"
+            return f"converged, as the last {last} improved the fit by under {_CONVERGED_GAIN:.1%}"
         return f"reached the limit, still improving by {gain:.1%}" if sweeps >= _MOST_SWEEPS else ""
 
     def result(self, reason: str) -> Fit:
         chain = self.chain
         self._sums /= self._weight
         return Fit(self._sums, chain.doc_prior, chain.word_prior, chain.sweeps, reason, self.curve)
+
+
+def _check_memory(
+    corpus: Corpus, n_topics: int, at_first: int, schedule: Schedule, counts: Counts
+) -> None:
+    """Refuse a chain that cannot fit. `at_first` is the number of topics with the spare ones."""
+    word_sizes, n_tokens = corpus.vocabulary.term_counts, corpus.n_tokens
+    longest = max(int(bags.lengths.max(initial=0)) for bags in corpus.bags())
+    count_bytes = count_type(word_sizes, longest).itemsize
+    token_bytes = 5 if len(word_sizes) <= 1 << 16 else 7  # its word, its document and its topic
+    doc_bytes = 16 + (16 * schedule.groups + 64) // schedule.tile_documents
+    for_tokens = token_bytes * n_tokens + doc_bytes * corpus.n_documents + _SORTING_BYTES * longest
+    for_words = 4 * len(word_sizes) * n_topics
+    if counts is DenseCounts:
+        for_words += count_bytes * len(word_sizes) * padded(at_first)
+        if keeps_documents(doc_cells := corpus.n_documents * padded(at_first), n_tokens):
+            for_tokens += count_bytes * doc_cells
+    else:
+        for_words += (count_bytes + 2) * int(padded(np.minimum(word_sizes, at_first)).sum())
+    limit = memory_limit()
+    if (needed := for_words + for_tokens + _NUMBA_BYTES + _already_used(limit)) > limit:
+        cure = "ask for fewer topics, or fewer words with `max_words`"
+        if for_tokens > for_words:
+            cure = "give `method='variational'`, which does not hold the tokens in memory"
+        raise InputError(
+            f"Gibbs sampling of {counted(n_tokens, 'token')} with "
+            f"{counted(n_topics, 'topic')} over {counted(len(word_sizes), 'word')} needs "
+            f"about {in_bytes(needed)} of memory and there is {in_bytes(limit)}; {cure}."
+        )
+
+
+def _already_used(limit: float) -> int:
+    """By this process, in the measure that `limit` applies to. Only Linux tells."""
+    usage = Path("/proc/self/statm")
+    if sys.platform == "win32" or not usage.exists():
+        return 0
+    import resource
+
+    address_space, resident, _, _, _, data, _ = map(int, usage.read_text().split())
+    capped = {resource.RLIMIT_AS: address_space, resource.RLIMIT_DATA: data}
+    used = (pages for kind, pages in capped.items() if resource.getrlimit(kind)[0] == limit)
+    return resource.getpagesize() * max(used, default=resident)

@@ -1,8 +1,13 @@
 """The E-step: which topics a run of documents' tokens belong to, with the topics held fixed.
 
-A token's responsibilities are its word's row times its document's affinities, normalised. They are
-never stored. One sweep settles each document; a second adds up each word's counts in document
-order, so no job needs a table of its own and the result does not depend on the threads.
+In the symbols of Hoffman, Blei and Bach (2010), algorithm 1, the updates are
+
+    phi_dwk is in proportion to rows[w, k] affinities[d, k]
+    gamma_dk = alpha_k + sum over w of n_dw phi_dwk
+
+and `doc_topics` is gamma - alpha. The responsibilities phi are never stored. A first kernel
+iterates each document. A second adds up each word's counts in document order, so no job needs a
+table of its own and the result does not depend on the threads.
 """
 
 from enum import IntEnum
@@ -15,10 +20,10 @@ from topictool.core.arrays import Floats, Ints, Longs, Singles, aligned_zeros
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Counts
 from topictool.native.jit import helper, kernel
-from topictool.native.vectors import LANES, load, splat, store
-from topictool.topics.variational.lanes import exp_digamma, larger, sum_lanes
+from topictool.native.vectors import LANES, Vector, load, maximum, splat, store, sum_lanes
 
 _CELLS_PER_JOB = 1 << 20
+_LEAST_ARGUMENT = 1 / 30  # exp(digamma) is 5e-14 there, so products of two stay within float32
 
 
 class Rule(IntEnum):
@@ -40,7 +45,7 @@ class Expected(NamedTuple):
     def log_likelihood(self, lengths: Longs) -> float:
         """Of the tokens, if each document's mixture is in proportion to its affinities.
 
-        It takes two rounds, and a rule other than BAYES, for the padding's affinities to be zero.
+        The padding's affinities must be zero, which needs two rounds and a rule other than BAYES.
         """
         masses = self.affinities.sum(axis=1, dtype=np.float64)
         return self.log_normalisers - float((lengths * np.log(masses)).sum())
@@ -69,14 +74,13 @@ def expect(
     affinities, ratios = aligned_zeros(shape, np.float32), np.empty_like(counts.counts)
     word_topics = aligned_zeros(rows.shape, np.float32) if out is None else out
     spread = 1 / len(doc_prior) if start is None else 0.0
-    settling = (counts, rows, prior, int(rule), rounds, spread, doc_topics, affinities, ratios)
+    arguments = (counts, rows, prior, int(rule), rounds, spread, doc_topics, affinities, ratios)
     n_jobs = 1 + len(ratios) * shape[1] // _CELLS_PER_JOB
     doc_cuts = np.searchsorted(counts.offsets, np.arange(n_jobs) * len(ratios) // n_jobs)
-    workers.run(lambda docs: _settle(*settling, *docs), pairwise([*doc_cuts.tolist(), shape[0]]))
-    workers.run(
-        lambda words: _collect(counts, rows, affinities, ratios, word_topics, *words),
-        pairwise([0, *_word_cuts(counts.words, min(n_jobs, workers.threads)), len(rows)]),
-    )
+    runs = pairwise([*doc_cuts.tolist(), shape[0]])
+    parts = pairwise([0, *_word_cuts(counts.words, min(n_jobs, workers.threads)), len(rows)])
+    workers.run(lambda docs: _update_documents(*arguments, *docs), runs)
+    workers.run(lambda at: _count_words(counts, rows, affinities, ratios, word_topics, *at), parts)
     logs = counts.counts * np.log(counts.counts / ratios)
     return Expected(word_topics, doc_topics, affinities, float(logs.sum(dtype=np.float64)))
 
@@ -95,7 +99,7 @@ def _word_cuts(words: Ints, n_parts: int) -> list[int]:
 
 
 @kernel
-def _settle(
+def _update_documents(
     counts: Counts,
     rows: Singles,
     prior: Singles,
@@ -108,7 +112,7 @@ def _settle(
     first_doc: int,
     stop_doc: int,
 ) -> None:
-    """Update some documents' topics and affinities, and each of their counts over its normaliser.
+    """Update some documents' topics and affinities, and set `ratios` to n_dw / phi's normaliser.
 
     If `spread` is not zero, they begin with that part of their distinct words in every topic.
     """
@@ -118,13 +122,13 @@ def _settle(
     for doc in range(first_doc, stop_doc):
         first, stop, here = np.uintp(offsets[doc]), np.uintp(offsets[doc + 1]), doc * width
         for topic in range(0, width, LANES):
-            store(own_parts, topic, splat(0))
+            store(own_parts, topic, 0)
             if spread:
-                store(doc_topics, here + topic, splat(spread * (stop - first)))
+                store(doc_topics, here + topic, spread * (stop - first))
         for _ in range(rounds):
             for topic in range(0, width, LANES):
                 others = load(doc_topics, here + topic) - load(own_parts, topic)
-                weights = larger(others, splat(0)) + load(prior, topic)
+                weights = maximum(others, 0) + load(prior, topic)
                 if rule == Rule.BAYES.value:
                     weights = exp_digamma(weights)
                 store(affinities, here + topic, weights)
@@ -133,13 +137,13 @@ def _settle(
             for topic in range(0, width, LANES):
                 weights, sums, squares = load(affinities, here + topic), splat(0), splat(0)
                 for entry in range(first, stop):
-                    shares = load(rows, words[entry] * width + topic) * splat(ratios[entry])
-                    tokens = shares * splat(amounts[entry])
+                    shares = load(rows, words[entry] * width + topic) * ratios[entry]
+                    tokens = shares * amounts[entry]
                     sums += tokens
                     if rule == Rule.COLLAPSED.value:
                         squares += tokens * shares
                 store(doc_topics, here + topic, sums * weights)
-                store(own_parts, topic, squares * weights / larger(sums, splat(1e-30)))
+                store(own_parts, topic, squares * weights / maximum(sums, 1e-30))
         for entry in range(first, stop):
             ratios[entry] *= amounts[entry]
 
@@ -153,7 +157,7 @@ def _inverse_dot(rows: Singles, row: int, affinities: Singles, here: int, width:
 
 
 @kernel
-def _collect(
+def _count_words(
     counts: Counts,
     rows: Singles,
     affinities: Singles,
@@ -162,17 +166,41 @@ def _collect(
     first_word: int,
     stop_word: int,
 ) -> None:
-    """Fill in some words' rows of `word_topics`."""
+    """Fill in some words' rows of `word_topics`, with the sum over d of n_dw phi_dwk."""
     words, _, offsets = counts
     width = rows.shape[1]
     for cell in range(first_word * width, stop_word * width, LANES):
-        store(word_topics, cell, splat(0))
+        store(word_topics, cell, 0)
     for doc in range(len(affinities)):
         for entry in range(np.uintp(offsets[doc]), np.uintp(offsets[doc + 1])):
             if first_word <= words[entry] < stop_word:
-                row, ratio = words[entry] * width, splat(ratios[entry])
+                row, ratio = words[entry] * width, ratios[entry]
                 for topic in range(0, width, LANES):
                     added = ratio * load(affinities, doc * width + topic)
                     store(word_topics, row + topic, load(word_topics, row + topic) + added)
     for cell in range(first_word * width, stop_word * width, LANES):
         store(word_topics, cell, load(word_topics, cell) * load(rows, cell))
+
+
+@helper
+def exp_digamma(numbers: Vector) -> Vector:
+    """exp(digamma(x)) to five digits from x = 0.1 up, with no call to exp or log.
+
+    digamma(x) = digamma(x + 4) - 1/x - ... - 1/(x + 3), and exp(digamma(y + 1/2)) is nearly y.
+    """
+    x = maximum(numbers, _LEAST_ARGUMENT)
+    y = x + 3.5
+    inverse = 1 / y
+    shifted = y + inverse * (1 / 24 - 37 / 5760 * inverse * inverse)
+    return shifted / _exp(1 / x + 1 / (x + 1) + 1 / (x + 2) + 1 / (x + 3))
+
+
+@helper
+def _exp(numbers: Vector) -> Vector:
+    """For numbers from 0 to about 32: Taylor's series at a sixteenth, squared four times."""
+    power, small = splat(1), numbers * (1 / 16)
+    for term in range(9, 0, -1):
+        power = 1 + power * small * (1 / term)
+    for _ in range(4):
+        power = power * power
+    return power

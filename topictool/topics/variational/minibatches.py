@@ -1,24 +1,28 @@
-"""A corpus as shuffled minibatches, the same on every pass, with a bounded number in memory."""
+"""A corpus as shuffled minibatches, the same on every pass: in bounded memory, or on a cluster."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import starmap
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Longs, offsets_of
+from topictool.cluster.connection import Cluster, Future, LostError
+from topictool.core.arrays import Floats, Longs, Singles, offsets_of
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
-from topictool.topics.variational.expectation import Expected, expect
+from topictool.corpus.spool import Spool
+from topictool.topics.variational.expectation import Expected, Rule, expect, own_words
 
 _WINDOW_TOKENS = 1 << 22  # shuffled together; a corpus no larger is counted once and kept
 _LEAST_TOKENS = 1000
-_LEAST_DOCUMENTS = 30  # topics that follow one book at a time forget all the others
+_LEAST_DOCUMENTS = 30  # with fewer, each update fits a few long documents and forgets the rest
 _MOST_TOKENS = 250_000
 _TOKENS_PER_WORD = 5  # so that the M-step, which visits every word, does not dominate
 _PER_PASS = 6
+_MOST_LOSSES = 5  # of workers, in one step
 
 
 class Minibatch(NamedTuple):
@@ -33,7 +37,7 @@ class Minibatches:
         self._n_tokens = corpus.n_tokens
         self._size = minibatch_tokens(corpus)
         self.kept = list(self._read()) if self._n_tokens <= _WINDOW_TOKENS else None
-        # Only roughly so, unless they are kept.
+        # An estimate, unless they are kept.
         self.per_pass = len(self.kept) if self.kept else self._count_in(self._n_tokens)
 
     def __iter__(self) -> Iterator[Minibatch]:
@@ -49,7 +53,7 @@ class Minibatches:
         """Each minibatch's counts, and the lengths of its documents."""
         rng = np.random.default_rng(self._seed)
         for window in self._windows(rng):
-            yield from self._workers.map(self._count, self._dealt(window, rng))
+            yield from self._workers.map(self._count, self._divided(window, rng))
             del window  # before the next is read
 
     def _windows(self, rng: np.random.Generator) -> Iterator[Bags]:
@@ -64,13 +68,13 @@ class Minibatches:
                 unread -= n_tokens
         yield _drained(held)
 
-    def _dealt(self, window: Bags, rng: np.random.Generator) -> Iterator[tuple[Bags, Longs]]:
-        """Deal the documents, longest first, so that the minibatches weigh about the same."""
+    def _divided(self, window: Bags, rng: np.random.Generator) -> Iterator[tuple[Bags, Longs]]:
+        """Share out the documents, longest first, so that the minibatches weigh about the same."""
         lengths = window.lengths
         docs = rng.permutation(np.flatnonzero(lengths))
         docs = docs[np.argsort(-lengths[docs], kind="stable")]
-        hands = min(len(docs), self._count_in(len(window.words)))
-        return ((window, docs[hand::hands]) for hand in range(hands))
+        count = min(len(docs), self._count_in(len(window.words)))
+        return ((window, docs[first::count]) for first in range(count))
 
     def _count(self, job: tuple[Bags, Longs]) -> tuple[Counts, Longs]:
         window, docs = job
@@ -94,7 +98,111 @@ def minibatch_tokens(corpus: Corpus) -> float:
 
 
 def _drained(parts: list[Bags]) -> Bags:
-    """Join the parts and let go of them."""
+    """Join the parts, and empty their list to free its memory."""
     joined = Bags.joined(parts)
     parts.clear()
     return joined
+
+
+class RemoteMinibatches(Minibatches):
+    """The same minibatches, kept on a cluster, each cut into a piece for every thread there.
+
+    At each step a piece is sent the rows of the words that it uses, and sends back its counts of
+    those words. Only the order of the sums differs from that on one machine.
+    """
+
+    def __init__(self, corpus: Corpus, seed: int, workers: Workers, cluster: Cluster) -> None:
+        self._cluster, self._spool = cluster, Spool()
+        self._arrays = self._spool.items(_unpacked)
+        self._pieces: list[list[Future]] = []  # by minibatch; empty if they were lost on the way
+        self._cuts: list[list[int]] = []  # by minibatch: the documents at which pieces begin
+        self._records: list[int] = []  # by minibatch: its lengths, and then each piece's words
+        super().__init__(corpus, seed, workers)
+
+    def _read(self) -> Iterator[Minibatch]:
+        if not self._pieces:
+            self._scatter()
+        for index, record in enumerate(self._records):
+            lengths = self._arrays[record]
+            yield Minibatch(partial(self._expect, index), lengths, self._share_of(lengths))
+
+    def _scatter(self) -> None:
+        for counts, lengths in self._counted():
+            marks = np.linspace(0, len(counts.words), self._cluster.threads + 1)
+            cuts = np.unique(np.searchsorted(counts.offsets, marks)).tolist()
+            words, pieces = zip(*_cut(counts, cuts), strict=True)
+            self._cuts.append(cuts)
+            self._records.append(len(self._spool.items(_unpacked)))
+            self._pieces.append(self._sent(list(pieces)))
+            for array in (lengths, *words):
+                self._spool.append(np.asarray(array, np.int64).tobytes())
+        self._arrays = self._spool.items(_unpacked)
+
+    def _send_again(self) -> None:
+        """Replace what has been lost, from the corpus here."""
+        for index, (counts, _) in enumerate(self._counted()):
+            if {piece.status for piece in self._pieces[index]} != {"finished"}:
+                pieces = [piece for _, piece in _cut(counts, self._cuts[index])]
+                self._pieces[index] = self._sent(pieces)
+
+    def _sent(self, pieces: list[Counts]) -> list[Future]:
+        try:
+            return self._cluster.keep(pieces)
+        except LostError:
+            return []
+
+    def _expect(
+        self,
+        index: int,
+        rows: Singles,
+        doc_prior: Floats,
+        rule: Rule,
+        rounds: int,
+        workers: Workers,
+        *,
+        start: Singles | None = None,
+        out: Singles,
+    ) -> Expected:
+        spans, first = list(pairwise(self._cuts[index])), self._records[index] + 1
+        words = list(self._arrays[first : first + len(spans)])
+        starts = [None if start is None else start[slice(*span)] for span in spans]
+        jobs = [
+            partial(_expect_piece, rows[used], doc_prior, rule, rounds, its_start)
+            for used, its_start in zip(words, starts, strict=True)
+        ]
+        word_topics, doc_topics, affinities, logs = zip(*self._results(index, jobs), strict=True)
+        out.fill(0)
+        for used, counts in zip(words, word_topics, strict=True):
+            out[used] += counts
+        return Expected(out, np.concatenate(doc_topics), np.concatenate(affinities), sum(logs))
+
+    def _results(self, index: int, jobs: list[partial[Expected]]) -> list[Expected]:
+        for _ in range(_MOST_LOSSES):
+            with suppress(LostError):
+                if pieces := self._pieces[index]:
+                    running = list(map(self._cluster.submit, jobs, pieces, strict=True))
+                    return list(map(self._cluster.result, running))
+            self._send_again()
+        raise LostError
+
+
+def _cut(counts: Counts, cuts: list[int]) -> Iterator[tuple[Longs, Counts]]:
+    """For each piece, the words that it uses, and its counts of those."""
+    for first, stop in pairwise(cuts):
+        offsets = counts.offsets[first : stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        yield own_words(Counts(counts.words[entries], counts.counts[entries], offsets - offsets[0]))
+
+
+def _unpacked(record: memoryview) -> Longs:
+    return np.frombuffer(record, np.int64).copy()
+
+
+def _expect_piece(
+    rows: Singles, doc_prior: Floats, rule: Rule, rounds: int, start: Singles | None, piece: Counts
+) -> Expected:
+    """Runs on a worker. Arrays may arrive read-only, and a job may be run twice: so it copies."""
+    counts = Counts(piece.words.copy(), piece.counts.copy(), piece.offsets.copy())
+    start = None if start is None else start.copy()
+    with Workers(1) as alone:
+        return expect(counts, rows.copy(), doc_prior, rule, rounds, alone, start=start)
