@@ -1,3 +1,4 @@
+import doctest
 import inspect
 import math
 from itertools import islice, repeat
@@ -65,6 +66,7 @@ def test_a_sequence_in_memory_that_is_empty_or_odd_is_named(second):
         (lambda: hmm.score(WEATHER, pd.DataFrame({"coat": ["coat"]})), "a column of sequences"),
         (lambda: hmm.score(WEATHER, ["coat"], threads=0, stream=True), "`threads`"),
         (lambda: hmm.score("-", "-"), "both be stdin"),
+        (lambda: hmm.score(["coat"], WEATHER), "A model is"),
         (lambda: hmm.train(MONTHS), "`n_states"),
         (lambda: hmm.train(MONTHS, n_states=2.5), "`n_states`"),
         (lambda: hmm.train(MONTHS, n_states=2, iterations=0), "`iterations`"),
@@ -105,3 +107,10 @@ def test_an_unrolled_network_needs_no_file():
     network = hmm.unroll(hmm.read_model(WEATHER), steps=2)
     names = [variable.name for variable in network.variables]
     assert names == ["state_1", "symbol_1", "state_2", "symbol_2"]
+
+
+def test_the_manual_shows_what_the_calls_give():
+    page = (Path(__file__).parents[2] / "docs/hmm.md").read_text().replace("```", "")
+    examples = doctest.DocTestParser().get_doctest(page, {}, "hmm.md", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted and not failed

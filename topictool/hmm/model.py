@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from topictool.core.arrays import Floats
-from topictool.core.errors import InputError, counted, listed, located
+from topictool.core.errors import InputError, UsageError, counted, listed, located
 from topictool.core.files import keep_copy
 from topictool.core.outputs import Kind, Output, starting_like
 from topictool.core.streams import display_name, read_whole
@@ -58,8 +58,10 @@ type ModelSource = HiddenMarkovModel | Path | str
 
 def as_model(model: ModelSource) -> HiddenMarkovModel:
     """Read a path. An object gets the same checks, since kernels trust their tables."""
-    if not isinstance(model, HiddenMarkovModel):
+    if isinstance(model, str | PathLike):
         return read_model(model)
+    if not isinstance(model, HiddenMarkovModel):
+        raise UsageError(f"A model is a HiddenMarkovModel or a path, not a {type(model).__name__}.")
     with located("The model"):
         return _model({key: _as_lists(getattr(model, key)) for key in _FIELDS})
 

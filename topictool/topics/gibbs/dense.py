@@ -29,7 +29,6 @@ from topictool.native.vectors import (
 
 type Topics = NDArray[np.uint16]
 
-
 _SMALL_TABLE = 1 << 22  # counts
 
 
@@ -69,15 +68,16 @@ class Stage(NamedTuple):
 class Batch(NamedTuple):
     """Working space for up to sixteen draws, each known by its place."""
 
-    uniforms: Singles  # the random numbers
+    uniforms: Singles
     partial_sums: Singles  # a row of `stride` for each draw
-    total_weights: Singles  # the total weights
-    lanes: Ints
+    total_weights: Singles
+    lanes: Ints  # those chosen
     remainders: Singles  # for each draw and lane: the threshold less the lanes before
     stride: int
 
 
 def keeps_documents(n_counts: int, n_tokens: int) -> bool:
+    """Whether the documents' counts are small enough to keep, and not rebuilt at each visit."""
     return n_counts <= max(_SMALL_TABLE, n_tokens)
 
 
@@ -108,10 +108,10 @@ class DenseCounts:
         self.values[cell] = int(self.values[cell]) + count
 
     def saved_arrays(self) -> dict[str, Array]:
-        return {}
+        return {}  # a recount restores everything
 
     def compact(self) -> None:
-        pass
+        pass  # rows have no gaps
 
     def add_to(self, sums: Singles, weight: float, row_words: Ints, first: int, stop: int) -> None:
         _add_rows(self.values, self._stride, sums, weight, row_words, first, stop)
@@ -130,7 +130,8 @@ def _sample(
 
     By Griffiths and Steyvers's equation 5, with the token itself left out of the counts,
         P(topic k) is in proportion to (n_wk + beta) (n_dk + alpha_k) / (n_k + V beta).
-    Each step runs over a whole batch before the next starts, so that no token waits for another.
+    A batch is taken out of the counts, weighed, drawn and put back. Each of those steps runs over
+    all of it before the next starts, so that no token waits for another's stores.
     """
     stride, width, rows, slots = len(vectors) * LANES, layout.width, layout.rows, layout.slots
     kept = len(kept_doc_counts) > 0
@@ -175,7 +176,7 @@ def _sample(
                     for topic in range(0, stride, 2 * LANES):
                         prefetch(word_counts, coming + topic)
                 if stage.scored:
-                    score += log_masses(batch, count)
+                    score += log_total_weights(batch, count)
 
                 for place in span(0, count):
                     topics[np.uintp(first) + place] = choose_topic(batch, place, stride, priors)
@@ -233,7 +234,7 @@ def aligned(size: int, kind: Any) -> Any:
 
 @helper
 def span(start: int, stop: int) -> Any:
-    """A range of unsigned numbers, which spare each use as an index a check of its sign."""
+    """A range of unsigned numbers, with which Numba indexes without checking for negatives."""
     return range(np.uintp(start), np.uintp(stop))
 
 
@@ -298,7 +299,7 @@ def choose_topic(batch: Batch, place: Any, size: int, priors: Priors) -> int:
 
 
 @helper
-def log_masses(batch: Batch, count: int) -> Any:
+def log_total_weights(batch: Batch, count: int) -> Any:
     product = 1.0
     for place in span(0, count):
         product *= batch.total_weights[place]

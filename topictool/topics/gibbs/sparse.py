@@ -41,7 +41,7 @@ from topictool.topics.gibbs.dense import (
     count_tile,
     fill_scales,
     keep_sums,
-    log_masses,
+    log_total_weights,
     new_batch,
     span,
 )
@@ -159,7 +159,7 @@ def _sample(layout: Layout, topics: Topics, lists: _Lists, stage: Stage) -> None
                     choose_lane(batch, place, sums, np.float32(smoothing))
                 _choose_entries(batch, joined, count)
                 if stage.scored:
-                    score += log_masses(batch, count)
+                    score += log_total_weights(batch, count)
 
                 for place in span(0, count):
                     token, topic = np.uintp(first) + place, lists.no_topic
