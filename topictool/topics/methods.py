@@ -34,6 +34,6 @@ METHODS = {
         (*_PRIORS, "updates", "cluster"),
         "variational.training:fit",
     ),
-    "plsa": Method("pLSA by expectation maximisation", "lda", _PRIORS, "plsa:fit"),
+    "plsa": Method("pLSA by expectation maximisation", "lda", _PRIORS, "variational.training:fit_plsa"),
     "lsa": Method("LSA by truncated SVD: coordinates, not probabilities", "lsa", ("weighting",)),
 }
