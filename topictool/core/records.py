@@ -1,10 +1,11 @@
-"""Rows of named cells from CSV, TSV, JSON Lines and JSON, as people really save them."""
+"""Rows of named cells from CSV, TSV, JSON Lines and JSON as people save them, or from a frame."""
 
+import math
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, dropwhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from topictool.core.delimited import find_header, name_key, split_rows
 from topictool.core.errors import InputError, counted
@@ -14,6 +15,7 @@ COLUMN_LIMIT = 100_000
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})  # in any column, in lower case
 
 _MOST_BLANKS_COPIED = 2000
+_FRAME_ROWS = 10_000  # turned into text at a time
 _PREAMBLE = re.compile(r"\s*(?:$|```|//|# [^,;\t]*$)")  # a blank, a code fence or a comment
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 
@@ -54,6 +56,41 @@ def read_records(
     line, names = next(rows, (start, []))
     columns = _column_names(names, keys, f"{name}, line {line}")
     return Records(columns, _records(rows, columns, name))
+
+
+def is_frame(given: object) -> bool:
+    """Whether it is a data frame, told without importing any library of them."""
+    return hasattr(type(given), "columns") and hasattr(given, "head")
+
+
+def frame_records(frame: Any) -> Records:
+    """The rows of a pandas or Polars data frame, with each cell as a CSV file would have it."""
+    import narwhals
+
+    try:
+        table = narwhals.from_native(frame, eager_only=True)
+    except (TypeError, narwhals.exceptions.NarwhalsError) as error:
+        cure = "give a collected pandas or Polars frame whose columns have distinct names"
+        raise InputError(f"The data frame cannot be read; {cure}.") from error
+    names = list(map(str, table.columns))
+
+    def records() -> Iterator[Record]:
+        for start in range(0, len(table), _FRAME_ROWS):
+            columns = [
+                map(_frame_cell, column.to_list(), column.is_null().to_list(), strict=True)
+                for column in table[start : start + _FRAME_ROWS].iter_columns()
+            ]
+            for number, cells in enumerate(zip(*columns, strict=True), start + 1):
+                yield Record(number, dict(zip(names, cells, strict=True)))
+
+    return Records(names, records())
+
+
+def _frame_cell(value: object, is_null: bool) -> str:
+    """A gap turns a pandas column of whole numbers into floats, so 3.0 is written as 3."""
+    if is_null or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _column_names(names: list[str], expected: set[str], place: str) -> list[str]:
