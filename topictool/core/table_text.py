@@ -25,6 +25,7 @@ class Grid(NamedTuple):
     keys: Sequence[int | str]
     labels: Sequence[tuple[str, ...]]
     numbers: Any  # an array with a row for each key
+    absent: Sequence[str | None] = ()  # if given, the one row of a key whose numbers are NaN
 
 
 type Row = Sequence[Any]  # of text, numbers, lists of either, dicts and None
@@ -57,6 +58,13 @@ class Layout(NamedTuple):
 def columns_of(batch: Batch) -> Columns:
     if not isinstance(batch, Grid):
         return batch
+    if batch.absent and any(map(math.isnan, batch.numbers[:, 0].tolist())):
+        rows: list[Row] = []
+        for key, numbers in zip(batch.keys, batch.numbers.tolist(), strict=True):
+            pairs = zip(batch.labels, numbers, strict=True)
+            is_absent = math.isnan(numbers[0])
+            rows += [(key, *batch.absent)] if is_absent else [(key, *own, n) for own, n in pairs]
+        return list(zip(*rows, strict=True))
     keys = [key for key in batch.keys for _ in batch.labels]
     labels = (column * len(batch.keys) for column in zip(*batch.labels, strict=True))
     return [keys, *labels, batch.numbers.ravel().tolist()]
@@ -167,7 +175,13 @@ def _grid_text(grid: Grid, line: str, form: str) -> str:
     lines = (line % ("\0", *label, number) for label in zip(*fields[1:], strict=True))
     pieces = "".join(lines).split("\0")
     rows = zip(fields[0], grid.numbers.tolist(), strict=True)
-    return "".join(key.join(pieces) % tuple(numbers) for key, numbers in rows)
+    absent = [_field(cell, form) for cell in grid.absent]
+    return "".join(
+        line % (key % (), *absent)
+        if absent and math.isnan(numbers[0])
+        else key.join(pieces) % tuple(numbers)
+        for key, numbers in rows
+    )
 
 
 def _spread_fields(cells: Any, count: int, form: str) -> list[str]:
