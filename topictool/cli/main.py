@@ -48,7 +48,9 @@ class Commands(Group):
     def invoke(self, ctx: click.Context) -> Any:
         def worded(message: str) -> str:
             running = ctx.meta.get("command", self)
-            return with_flags(message, [running, train, *self.commands.values()])
+            return with_flags(
+                message, [running, train, *self.commands.values(), *bn.commands.values()]
+            )
 
         log, notices = logging.getLogger("topictool"), Notices(worded)
         log.setLevel(logging.INFO)
