@@ -20,11 +20,11 @@ import numpy as np
 import pyagrum
 
 from benchmarks.harness import data_folder, print_table, timed
-from topictool.bn import engines
-from topictool.bn.approximate.posterior_cases import case_sampler
+from topictool.bn.approximate.sampling import case_sampler
 from topictool.bn.formats import read_network
 from topictool.bn.graph import children
-from topictool.bn.question import Effort, Evidence, Question
+from topictool.bn.inference import marginals
+from topictool.bn.model import EXACT, SAMPLERS, Evidence, Query, SamplerOptions
 from topictool.core.errors import InputError
 
 NETWORKS = ["alarm", "win95pts", "hepar2", "andes", "pigs", "munin"]
@@ -36,7 +36,7 @@ LADDER_SECONDS = 20  # for all the runs of one of pyAgrum's samplers on one netw
 RUNS = [
     ("belief-propagation", None),
     ("mean-field", None),
-    *((sampler, samples) for sampler in engines.SAMPLERS for samples in (10_000, 100_000)),
+    *((sampler, samples) for sampler in SAMPLERS for samples in (10_000, 100_000)),
 ]
 PEERS = ["WeightedSampling", "ImportanceSampling", "GibbsSampling", "LoopyWeightedSampling"]
 
@@ -52,15 +52,15 @@ class Task:
         leaves = [variable for variable, below in enumerate(children(network)) if not below]
         observed = rng.permutation(leaves)[: max(1, len(leaves) // 3)].tolist()
         evidence = Evidence({variable: int(case[variable]) for variable in observed})
-        self.question = Question(network, evidence, tuple(range(len(network.variables))))
-        self.truth = np.concatenate(engines.answer(self.question, engines.EXACT, Effort()).tables)
+        self.question = Query(network, evidence, tuple(range(len(network.variables))))
+        self.truth = np.concatenate(marginals(self.question, EXACT, SamplerOptions()).tables)
         with tempfile.TemporaryDirectory() as folder:
             plain = Path(folder) / "network.bif"
             plain.write_bytes(gzip.decompress(path.read_bytes()))
             self.peer_network = pyagrum.loadBN(str(plain))
 
     def ours(self, method, samples, seed):
-        return engines.answer(self.question, method, Effort(seed, 1, samples)).tables
+        return marginals(self.question, method, SamplerOptions(seed, 1, samples)).tables
 
     def peers(self, sampler, samples, seed):
         variables, findings = self.question.network.variables, self.question.evidence.findings
@@ -119,7 +119,7 @@ def error_row(task):
 
 
 def race_row(task):
-    ours = [task.seconds_to_target(partial(task.ours, method)) for method in engines.SAMPLERS]
+    ours = [task.seconds_to_target(partial(task.ours, method)) for method in SAMPLERS]
     best, winner = MOST_SECONDS, None
     for sampler in PEERS:
         if (seconds := task.peer_seconds_to_target(sampler, best)) < best:
@@ -134,8 +134,8 @@ def main(names):
     tasks = list(map(Task, names))
     columns = [f"{method}, {samples:,}" if samples else method for method, samples in RUNS]
     print_table("Largest error, and time", ["Network", *columns], map(error_row, tasks))
-    ratios = [f"{sampler} ratio" for sampler in engines.SAMPLERS]
-    header = ["Network", *engines.SAMPLERS, "pyAgrum", "Its fastest sampler", *ratios]
+    ratios = [f"{sampler} ratio" for sampler in SAMPLERS]
+    header = ["Network", *SAMPLERS, "pyAgrum", "Its fastest sampler", *ratios]
     print_table(f"Seconds to an error of {TARGET_ERROR}", header, map(race_row, tasks))
 
 

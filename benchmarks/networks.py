@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -29,12 +30,10 @@ from benchmarks.harness import (
     print_table,
     timed,
 )
-from topictool.bn import engines
-from topictool.bn.case_files import read_cases
-from topictool.bn.cases import CaseAnswerer
 from topictool.bn.formats import read_network
 from topictool.bn.graph import children, topological_order
-from topictool.bn.question import Effort, Evidence, Question
+from topictool.bn.inference import CaseAnswerer, marginals
+from topictool.bn.model import EXACT, Evidence, Query, SamplerOptions
 
 UNREADABLE_BY_PEER = {"child"}  # for its state names, such as Asy/Patch
 
@@ -72,18 +71,16 @@ def named(network, findings):
 
 def everything(path, findings):
     network = read_network(path)
-    return Question(network, Evidence(findings), tuple(range(len(network.variables))))
+    return Query(network, Evidence(findings), tuple(range(len(network.variables))))
 
 
 def our_marginals(path, findings):
-    return engines.answer(everything(path, findings), engines.EXACT, Effort()).tables
+    return marginals(everything(path, findings), EXACT, SamplerOptions()).tables
 
 
 def our_last_case(path, cases_path):
-    question = everything(path, {})
-    answerer = CaseAnswerer(question, engines.EXACT, Effort())
-    for cases in read_cases(cases_path, question.network):
-        *_, answers = answerer.answer(cases)
+    answerer = CaseAnswerer(everything(path, {}), EXACT, SamplerOptions())
+    [answers] = deque(answerer.answer(cases_path), maxlen=1)
     return [answers.probabilities[-1]]
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from topictool.bn.decisions.costs import read_costs
+from topictool.bn.decisions.repairs import read_costs
 from topictool.bn.formats import read_network
+from topictool.bn.formats.sketch import read_graph
 from topictool.bn.names import find_finding, split_assignment
-from topictool.bn.sketch import read_graph
 from topictool.core.errors import InputError
 from topictool.core.records import read_records
 from topictool.core.text import decode
@@ -122,6 +122,23 @@ def test_a_faulty_last_row_and_many_findings_among_many_states():
         variable b {{ type discrete {{ x }}; }} probability (b | a) {{ {labelled} (s) 1; }}"""
     with pytest.raises(InputError, match="this row names 's', but the states of a are s0, s1"):
         read_network(saved(text))
+
+
+def test_many_netica_nodes_of_a_class_with_many_fields():
+    fields = "".join(f"f{n} = 1;" for n in range(100_000))
+    nodes = "".join(f"node n{n} (wide) {{ }};" for n in range(20_000))
+    network = read_network(
+        saved(f"bnet b {{ define node wide {{ states = (a); {fields} }}; {nodes} }};")
+    )
+    assert (len(network.variables), len(network.passed_over)) == (20_000, 100_001)
+
+
+def test_a_netica_function_with_many_values_among_many_levels():
+    levels = ",".join(map(str, range(100_001)))
+    values = ",".join(f"{n}.5" for n in range(100_000))
+    node = f"node a {{ discrete = FALSE; levels = ({levels}); functable = ({values}); }};"
+    with pytest.raises(InputError, match="100,000 resulting states for 1 combination"):
+        read_network(saved(f"bnet b {{ {node} }};"))
 
 
 def test_seed_words_with_a_run_of_spaces_or_many_topics():

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from topictool.api import Answer, load, query, train
-    from topictool.bn.formats import read_network
+    from topictool.api import load, train
+    from topictool.bn import Answer, query, read_network
     from topictool.core.errors import InputError
     from topictool.estimator import TopicEstimator
     from topictool.sources.document import Reading
@@ -26,15 +26,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Answer": "api",
+    "Answer": "bn",
     "InputError": "core.errors",
     "Reading": "sources.document",
     "TermChoices": "text.options",
     "TopicEstimator": "estimator",
     "TopicModel": "topics.model",
     "load": "api",
-    "query": "api",
-    "read_network": "bn.formats",
+    "query": "bn",
+    "read_network": "bn",
     "train": "api",
 }
 

@@ -116,28 +116,6 @@ def test_what_cannot_be_meant_is_refused(workdir, documents, options, cause):
         topictool.train(documents, **options)
 
 
-def test_query_gives_the_lectures_answers(corpora):
-    student = topictool.read_network(corpora / "networks/student.bif")
-    assert topictool.query(student)["Letter"]["l1"] == pytest.approx(0.502336)
-    for given in ({"evidence": {"grade": "G3"}}, {"likelihoods": {"Grade": np.array([0, 0, 0.5])}}):
-        answer = topictool.query(student, "Intelligence", **given)
-        assert answer == {"Intelligence": pytest.approx({"i0": 0.9210526, "i1": 0.0789474})}
-        assert (answer.method, answer.errors) == ("junction-tree", None)
-    forced = topictool.query(student, ["Intelligence", "Letter"], do={"Grade": "g3"})
-    assert (forced["Intelligence"]["i1"], forced["Letter"]["l1"]) == pytest.approx((0.3, 0.01))
-
-
-def test_a_sampled_answer_says_so_and_impossible_evidence_is_an_error(corpora):
-    asia = topictool.read_network(corpora / "networks/asia.bif")
-    answer = topictool.query(asia, "lung", {"xray": "yes"}, method="likelihood-weighting")
-    assert answer.method == "likelihood-weighting"
-    assert answer["lung"]["yes"] == pytest.approx(0.4887, abs=4 * answer.errors["lung"]["yes"])
-    with pytest.raises(InputError, match="`samples` must be a whole number"):
-        topictool.query(asia, method="gibbs", samples=-5)
-    with pytest.raises(InputError, match="impossible"):
-        topictool.query(asia, "smoke", {"either": "yes", "lung": "no", "tub": "no"})
-
-
 def test_names_load_only_what_they_need(workdir):
     bank_model().save("model.topics")
     script = """import sys, topictool

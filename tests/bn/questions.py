@@ -3,9 +3,8 @@
 import numpy as np
 
 from tests.oracles import joint_table, random_findings, random_network
-from topictool.bn.approximate.posterior_cases import case_sampler
-from topictool.bn.model import Factor, Network, Variable
-from topictool.bn.question import Evidence, Question
+from topictool.bn.approximate.sampling import case_sampler
+from topictool.bn.model import Evidence, Factor, Network, Query, Variable
 
 FAIR, COPY = np.full(2, 0.5), np.eye(2)
 XOR = np.eye(2)[[[0, 1], [1, 0]]]
@@ -21,7 +20,7 @@ def network_of(*factors, directed=True):
 
 def about_all(network, findings=None, likelihoods=None):
     evidence = Evidence(findings or {}, likelihoods or {})
-    return Question(network, evidence, tuple(range(len(network.variables))))
+    return Query(network, evidence, tuple(range(len(network.variables))))
 
 
 def sample_cases(network, count, rng):

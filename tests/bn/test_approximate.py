@@ -19,20 +19,15 @@ from tests.bn.questions import (
     z_scores,
 )
 from tests.oracles import joint_table, posterior
-from topictool.bn.approximate import (
-    approximate,
-    belief_propagation,
-    gibbs,
-    likelihood_weighting,
-    mean_field,
-    tally,
-)
-from topictool.bn.question import Effort, Evidence, Question
+from topictool.bn import approximate
+from topictool.bn.approximate import gibbs, likelihood_weighting, sampling
+from topictool.bn.approximate.variational import belief_propagation, mean_field
+from topictool.bn.model import Evidence, Query, SamplerOptions
 from topictool.core.errors import InputError
 
-SAMPLERS = [gibbs, likelihood_weighting]
-ENGINES = [*SAMPLERS, belief_propagation, mean_field, approximate]
-QUICK = Effort(samples=4096, threads=1)
+SAMPLERS = [gibbs.answer, likelihood_weighting.answer]
+ENGINES = [*SAMPLERS, belief_propagation, mean_field, approximate.answer]
+QUICK = SamplerOptions(samples=4096, threads=1)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -41,46 +36,46 @@ def test_evidence_is_refused_just_when_it_is_impossible(engine):
     for seed in range(40):
         question, joint = random_question(seed, zeros=0.5)
         if joint.any():
-            tables = engine.answer(question, QUICK).tables
+            tables = engine(question, QUICK).tables
             np.testing.assert_allclose([table.sum() for table in tables], 1)
         else:
             refusals += 1
             with pytest.raises(InputError, match="impossible"):
-                engine.answer(question, QUICK)
+                engine(question, QUICK)
     assert 5 < refusals < 35
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_evidence_that_only_a_loop_rules_out_is_refused(engine):
     with pytest.raises(InputError, match="impossible"):
-        engine.answer(about_all(coin_copies(XOR), {3: 1}), QUICK)
+        engine(about_all(coin_copies(XOR), {3: 1}), QUICK)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_two_thousand_findings_do_not_underflow(engine):
     sensors = [((0, child), [[0.9, 0.1], [0.1, 0.9]]) for child in range(1, 2002)]
     findings = {child: int(child > 1000) for child in range(1, 2002)}
-    question = Question(network_of(((0,), FAIR), *sensors), Evidence(findings), (0,))
-    np.testing.assert_allclose(engine.answer(question, QUICK).tables[0], [0.1, 0.9], atol=0.02)
+    question = Query(network_of(((0,), FAIR), *sensors), Evidence(findings), (0,))
+    np.testing.assert_allclose(engine(question, QUICK).tables[0], [0.1, 0.9], atol=0.02)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_question_with_everything_observed_is_answered(engine):
-    tables = engine.answer(about_all(coin_copies(XOR), {0: 1, 1: 1, 2: 1, 3: 0}), QUICK).tables
+    tables = engine(about_all(coin_copies(XOR), {0: 1, 1: 1, 2: 1, 3: 0}), QUICK).tables
     np.testing.assert_array_equal(tables, [[0, 1], [0, 1], [0, 1], [1, 0]])
 
 
-@pytest.mark.parametrize("engine", [*SAMPLERS, approximate])
+@pytest.mark.parametrize("engine", [*SAMPLERS, approximate.answer])
 def test_two_copies_of_a_coin_never_sum_to_one(engine):
     network = coin_copies(np.eye(3)[[[0, 1], [1, 2]]])
-    marginals = engine.answer(Question(network, Evidence(), (3,)), Effort())
+    marginals = engine(Query(network, Evidence(), (3,)), SamplerOptions())
     assert marginals.tables[0][1] == 0
     assert np.abs(z_scores(marginals, [np.array([0.5, 0, 0.5])])).max() < 4
 
 
 @pytest.mark.parametrize("engine", SAMPLERS)
 def test_a_state_never_drawn_has_an_error_unless_it_is_impossible(engine):
-    marginals = engine.answer(about_all(network_of(((0,), [1 - 1e-9, 1e-9, 0]))), QUICK)
+    marginals = engine(about_all(network_of(((0,), [1 - 1e-9, 1e-9, 0]))), QUICK)
     np.testing.assert_array_equal(marginals.tables[0], [1, 0, 0])
     assert marginals.errors[0][1] > 1e-4
     assert marginals.errors[0][2] == 0
@@ -89,8 +84,8 @@ def test_a_state_never_drawn_has_an_error_unless_it_is_impossible(engine):
 @pytest.mark.parametrize("engine", SAMPLERS)
 def test_a_joint_has_its_axes_in_the_order_asked(engine):
     for question, joint in possible_questions(10):
-        asked = Question(question.network, question.evidence, (5, 1, 3), joint=True)
-        marginals, truth = engine.answer(asked, QUICK), posterior(joint, 5, 1, 3)
+        asked = Query(question.network, question.evidence, (5, 1, 3), joint=True)
+        marginals, truth = engine(asked, QUICK), posterior(joint, 5, 1, 3)
         assert marginals.tables[0].shape == truth.shape
         assert np.abs(z_scores(marginals, [truth])).max(initial=0) < 4.5
 
@@ -99,21 +94,21 @@ def test_a_joint_has_its_axes_in_the_order_asked(engine):
 def test_a_vast_joint_is_refused(engine):
     coins = network_of(*(((coin,), FAIR) for coin in range(70)))
     with pytest.raises(InputError, match="fewer variables"):
-        engine.answer(Question(coins, Evidence(), tuple(range(70)), joint=True), QUICK)
+        engine(Query(coins, Evidence(), tuple(range(70)), joint=True), QUICK)
 
 
 @pytest.mark.parametrize("engine", SAMPLERS)
 def test_counts_that_would_not_fit_in_memory_are_refused(engine, monkeypatch):
-    monkeypatch.setattr(tally, "usable_memory", lambda: 1e6)
-    assert engine.answer(about_all(network_of(((0,), FAIR))), QUICK).tables
+    monkeypatch.setattr(sampling, "usable_memory", lambda: 1e6)
+    assert engine(about_all(network_of(((0,), FAIR))), QUICK).tables
     with pytest.raises(InputError, match="memory to count 1,000 states; name fewer variables"):
-        engine.answer(about_all(network_of(((0,), np.full(1000, 0.001)))), QUICK)
+        engine(about_all(network_of(((0,), np.full(1000, 0.001)))), QUICK)
 
 
 @pytest.mark.parametrize("engine", [belief_propagation, mean_field])
 def test_methods_that_keep_only_marginals_refuse_a_joint(engine):
     with pytest.raises(InputError, match="not a joint"):
-        engine.answer(Question(coin_copies(XOR), Evidence(), (0, 1), joint=True), QUICK)
+        engine(Query(coin_copies(XOR), Evidence(), (0, 1), joint=True), QUICK)
 
 
 def test_an_undirected_network_goes_to_gibbs():
@@ -134,12 +129,12 @@ def test_small_networks_do_not_load_numba(corpora):
     script = """
 import sys
 from pathlib import Path
-from topictool.bn import engines
-from topictool.bn.question import Effort, Evidence, Question
+from topictool.bn.inference import marginals
+from topictool.bn.model import METHODS, SamplerOptions, Evidence, Query
 from topictool.bn.formats import read_network
-question = Question(read_network(Path(sys.argv[1])), Evidence({7: 0}), (1, 2))
-for method in engines.METHODS:
-    engines.answer(question, method, Effort())
+question = Query(read_network(Path(sys.argv[1])), Evidence({7: 0}), (1, 2))
+for method in METHODS:
+    marginals(question, method, SamplerOptions())
 assert not {"numba", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, corpora / "networks/asia.bif"], check=True)

@@ -5,8 +5,8 @@ import pytest
 
 from tests.bn.questions import COPY, about_all, grid, network_of, possible_questions
 from tests.oracles import joint_table, posterior, random_findings
-from topictool.bn.approximate import belief_propagation
-from topictool.bn.question import Effort
+from topictool.bn.approximate import variational
+from topictool.bn.model import SamplerOptions
 
 
 def random_polytree(seed, size=9):
@@ -26,7 +26,7 @@ def random_polytree(seed, size=9):
 
 
 def assert_close(question, joint, tolerance):
-    marginals = belief_propagation.answer(question, Effort())
+    marginals = variational.belief_propagation(question, SamplerOptions())
     for target, table in zip(question.targets, marginals.tables, strict=True):
         np.testing.assert_allclose(table, posterior(joint, target), atol=tolerance, rtol=0)
     assert marginals.method == "belief-propagation"
@@ -35,7 +35,7 @@ def assert_close(question, joint, tolerance):
 @pytest.fixture(params=[1e-12, 1e-5], ids=["in two passes", "in damped rounds"])
 def tolerance(request, monkeypatch):
     if request.param > 1e-12:
-        monkeypatch.setattr(belief_propagation, "_has_loop", lambda factors: bool(factors))
+        monkeypatch.setattr(variational, "_has_loop", lambda factors: bool(factors))
     return request.param
 
 
@@ -52,10 +52,10 @@ def test_polytrees_are_exact(tolerance):
 
 
 def test_news_crosses_a_chain_longer_than_the_limit_on_loopy_rounds():
-    length = belief_propagation.MOST_ROUNDS + 100
+    length = variational.MOST_ROUNDS + 100
     network = network_of(((0,), [0.3, 0.7]), *(((v, v + 1), COPY) for v in range(length)))
-    marginals = belief_propagation.answer(
-        about_all(network, {}, {length: np.array([7, 3])}), Effort()
+    marginals = variational.belief_propagation(
+        about_all(network, {}, {length: np.array([7, 3])}), SamplerOptions()
     )
     np.testing.assert_allclose(marginals.tables, 0.5)
 
@@ -69,5 +69,5 @@ def test_weak_loops_converge_near_the_truth(reported):
 def test_a_frustrated_network_is_reported_as_not_converged():
     unlike = [(pair, [[1, 50], [50, 1]]) for pair in combinations(range(8), 2)]
     network = network_of(((0,), [1, 2]), *unlike, directed=False)
-    marginals = belief_propagation.answer(about_all(network), Effort())
+    marginals = variational.belief_propagation(about_all(network), SamplerOptions())
     assert marginals.method == "belief-propagation (not converged)"

@@ -6,7 +6,7 @@ from tests.oracles import joint_table, posterior, random_network
 from topictool.bn.decisions import diagnosis
 from topictool.bn.decisions.diagnosis import Condition, rank_conditions, rank_observations
 from topictool.bn.exact.plan import Plan
-from topictool.bn.question import Evidence
+from topictool.bn.model import Evidence
 
 
 def situation(seed):

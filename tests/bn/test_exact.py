@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, posterior, random_findings, random_network
-from topictool.bn.exact import junction_tree, regrouping
-from topictool.bn.exact.batches import answer_findings, plan_cases
-from topictool.bn.exact.clashes import smallest_clash
+from topictool.bn.exact import contraction, junction_tree
+from topictool.bn.exact.junction_tree import answer_findings, plan_cases, smallest_clash
 from topictool.bn.exact.plan import Plan
-from topictool.bn.question import UNOBSERVED, Evidence, Question
-from topictool.bn.reduction import ImpossibleError
+from topictool.bn.model import UNOBSERVED, Evidence, ImpossibleError, Query
 
 
 def problems(n_problems, directed):
@@ -32,7 +30,7 @@ def possible_problems(n_problems, directed):
 def pairing(request, monkeypatch):
     """Networks small enough to enumerate are otherwise too cheap to be regrouped."""
     if request.param == "regrouped":
-        monkeypatch.setattr(regrouping, "_WORTH_TRYING", 0)
+        monkeypatch.setattr(contraction, "_WORTH_TRYING", 0)
 
 
 both_kinds = pytest.mark.parametrize("directed", [True, False])
@@ -42,7 +40,7 @@ both_kinds = pytest.mark.parametrize("directed", [True, False])
 def test_marginals_and_the_probability_of_evidence_match_enumeration(directed):
     for number, (network, evidence, joint) in enumerate(possible_problems(300, directed)):
         targets = tuple(range(joint.ndim))[:: 1 + number % 3]
-        found = junction_tree.answer(Question(network, evidence, targets))
+        found = junction_tree.answer(Query(network, evidence, targets))
         assert junction_tree.log_mass(network, evidence) == pytest.approx(math.log(joint.sum()))
         for target, table in zip(targets, found.tables, strict=True):
             np.testing.assert_allclose(table, posterior(joint, target), rtol=1e-10)
@@ -53,7 +51,7 @@ def test_a_joint_matches_enumeration_in_the_order_asked(directed):
     rng = np.random.default_rng(0)
     for network, evidence, joint in possible_problems(200, directed):
         targets = tuple(rng.permutation(joint.ndim)[: rng.integers(1, 5)].tolist())
-        (table,) = junction_tree.answer(Question(network, evidence, targets, joint=True)).tables
+        (table,) = junction_tree.answer(Query(network, evidence, targets, joint=True)).tables
         np.testing.assert_allclose(table, posterior(joint, *targets), rtol=1e-10)
 
 
@@ -71,7 +69,7 @@ def test_impossible_evidence_is_refused_and_its_clash_has_nothing_to_spare(direc
     assert len(impossible) > 20
     for network, evidence, _ in impossible:
         with pytest.raises(ImpossibleError):
-            junction_tree.answer(Question(network, evidence, (0,)))
+            junction_tree.answer(Query(network, evidence, (0,)))
         with pytest.raises(ImpossibleError):
             junction_tree.explain(network, evidence)
         clash = smallest_clash(network, evidence)

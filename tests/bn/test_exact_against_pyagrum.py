@@ -6,7 +6,7 @@ from benchmarks.networks import leaf_findings, named, our_marginals, plain_copy
 from topictool.bn.exact import junction_tree
 from topictool.bn.exact.plan import Plan
 from topictool.bn.formats import read_network
-from topictool.bn.question import Evidence
+from topictool.bn.model import Evidence
 
 # The benchmark compares the larger ones too.
 NETWORKS = """alarm andes asia cancer child earthquake hailfinder hepar2 insurance munin2 pathfinder

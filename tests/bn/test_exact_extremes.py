@@ -7,13 +7,19 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, posterior, random_findings, random_network
-from topictool.bn import engines
+from topictool.bn import inference
 from topictool.bn.exact import junction_tree
-from topictool.bn.exact.batches import answer_findings, plan_cases
+from topictool.bn.exact.junction_tree import answer_findings, plan_cases
 from topictool.bn.exact.plan import Plan, TooLargeError, plan_in_parts
-from topictool.bn.model import Factor, Network, Variable
-from topictool.bn.question import Effort, Evidence, Question
-from topictool.bn.reduction import ImpossibleError
+from topictool.bn.model import (
+    Evidence,
+    Factor,
+    ImpossibleError,
+    Network,
+    Query,
+    SamplerOptions,
+    Variable,
+)
 
 COIN = np.array([0.3, 0.7])
 SENSOR = np.array([[0.9, 0.1], [0.1, 0.9]])
@@ -39,7 +45,7 @@ def grid(side):
 def test_two_thousand_findings_do_not_underflow():
     network = binary_network([((), COIN)] + [((0,), SENSOR)] * 2000)
     evidence = Evidence({v: int(v > 1001) for v in range(1, 2001)})
-    found = junction_tree.answer(Question(network, evidence, (0,)))
+    found = junction_tree.answer(Query(network, evidence, (0,)))
     assert found.tables[0][0] == pytest.approx(0.3 * 81 / (0.3 * 81 + 0.7))
     log_mass = junction_tree.log_mass(network, evidence)
     assert log_mass == pytest.approx(999 * math.log(0.09) + math.log(0.25))
@@ -55,7 +61,7 @@ def tug_of_war():
 
 def test_findings_that_pull_hard_in_opposite_directions_cancel(tug_of_war):
     network, findings = tug_of_war
-    found = junction_tree.answer(Question(network, Evidence(findings), (0, 1, 2)))
+    found = junction_tree.answer(Query(network, Evidence(findings), (0, 1, 2)))
     np.testing.assert_allclose(found.tables, [COIN] * 3, rtol=1e-9)
     log_mass = junction_tree.log_mass(network, Evidence(findings))
     assert log_mass == pytest.approx(1000 * math.log(0.09))
@@ -80,7 +86,7 @@ def test_factors_hundreds_of_orders_apart_match_enumeration_in_logs():
         factors = tuple(Factor(scope, table**power) for scope, table in mild.factors)
         network = Network("steep", mild.variables, factors, directed=False)
         joint = joint_table(mild)
-        found = junction_tree.answer(Question(network, Evidence(), tuple(range(8))))
+        found = junction_tree.answer(Query(network, Evidence(), tuple(range(8))))
         steep = (joint / joint.max()) ** power
         assert junction_tree.log_mass(network, Evidence()) == pytest.approx(
             math.log(steep.sum()) + power * math.log(joint.max())
@@ -92,11 +98,11 @@ def test_factors_hundreds_of_orders_apart_match_enumeration_in_logs():
 def test_a_clash_is_found_among_two_thousand_findings(tug_of_war):
     network, findings = tug_of_war
     with pytest.raises(ImpossibleError, match="impossible: v0=a and v2=b cannot hold together"):
-        junction_tree.answer(Question(network, Evidence({0: 0, **findings, 2: 1}), (1,)))
+        junction_tree.answer(Query(network, Evidence({0: 0, **findings, 2: 1}), (1,)))
 
 
 def test_a_40_by_40_grid_is_refused_with_its_size_before_any_table_is_made():
-    question = Question(grid(40), Evidence(), tuple(range(1600)))
+    question = Query(grid(40), Evidence(), tuple(range(1600)))
     tracemalloc.start()
     with pytest.raises(TooLargeError, match=r"needs about \S+ [TP]B"):
         junction_tree.answer(question)
@@ -106,9 +112,9 @@ def test_a_40_by_40_grid_is_refused_with_its_size_before_any_table_is_made():
 
 
 def test_auto_is_exact_near_the_corner_of_a_grid_and_approximate_far_from_it():
-    network, effort = grid(40), Effort(threads=1, samples=2000)
-    near = engines.answer(Question(network, Evidence(), (41,)), "auto", effort)
-    far = engines.answer(Question(network, Evidence(), (1599,)), "auto", effort)
+    network, effort = grid(40), SamplerOptions(threads=1, samples=2000)
+    near = inference.marginals(Query(network, Evidence(), (41,)), "auto", effort)
+    far = inference.marginals(Query(network, Evidence(), (1599,)), "auto", effort)
     assert (near.method, far.method) == ("junction-tree", "likelihood-weighting")
 
 
@@ -116,7 +122,7 @@ def test_a_plan_foretells_the_memory_that_it_takes():
     network = grid(14)
     foretold = Plan(network).memory
     tracemalloc.start()
-    junction_tree.answer(Question(network, Evidence(), tuple(range(196))))
+    junction_tree.answer(Query(network, Evidence(), tuple(range(196))))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert foretold / 3 < peak < foretold + 3e6  # the plan's own objects are not counted
@@ -130,9 +136,9 @@ def test_unobserved_symptoms_do_not_put_all_marginals_out_of_reach():
     evidence, scopes = Evidence({120: 1, 121: 0}), [(v,) for v in range(420)]
     assert not Plan(network, evidence, patience=0).fits
     assert all(plan.fits for plan in plan_in_parts(network, evidence, scopes))
-    found = junction_tree.answer(Question(network, evidence, tuple(range(420))))
+    found = junction_tree.answer(Query(network, evidence, tuple(range(420))))
     for variable in range(0, 420, 7):
-        (alone,) = junction_tree.answer(Question(network, evidence, (variable,))).tables
+        (alone,) = junction_tree.answer(Query(network, evidence, (variable,))).tables
         np.testing.assert_allclose(found.tables[variable], alone)
 
 

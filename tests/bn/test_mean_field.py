@@ -5,9 +5,9 @@ import pytest
 
 from tests.bn.questions import about_all, grid, network_of, possible_questions
 from tests.oracles import joint_table, posterior
-from topictool.bn.approximate import mean_field
+from topictool.bn.approximate import variational
 from topictool.bn.approximate.problem import prepare
-from topictool.bn.question import Effort
+from topictool.bn.model import SamplerOptions
 
 BOUND = r"lower bound of (\S+)"
 
@@ -17,10 +17,10 @@ BOUND = r"lower bound of (\S+)"
 def test_the_bound_never_falls_and_never_passes_the_evidence(directed, zeros, reported):
     for question, joint in possible_questions(30, directed=directed, zeros=zeros):
         problem = prepare(question)
-        field = mean_field.MeanField(problem)
+        field = variational.MeanField(problem)
         start = field.certain_of(np.argwhere(joint[np.ix_(*problem.states.values())])[0])
         bounds = [field.bound(beliefs) for beliefs in [start, *islice(field.ascend(start), 15)]]
-        mean_field.answer(question, Effort())
+        variational.mean_field(question, SamplerOptions())
         final = reported(BOUND)
         assert np.diff(bounds).min() > -1e-10
         assert min(bounds[0], final) > -100
@@ -30,7 +30,10 @@ def test_the_bound_never_falls_and_never_passes_the_evidence(directed, zeros, re
 
 def test_the_bound_falls_short_by_the_divergence_from_the_posterior(reported):
     network = grid(3, seed=1, strength=1)
-    marginals, joint = mean_field.answer(about_all(network), Effort()), joint_table(network)
+    marginals, joint = (
+        variational.mean_field(about_all(network), SamplerOptions()),
+        joint_table(network),
+    )
     fitted = joint_table(network_of(*(((v,), table) for v, table in enumerate(marginals.tables))))
     assert reported(BOUND) == pytest.approx((fitted * np.log(joint / fitted)).sum(), rel=1e-5)
     assert marginals.method == "mean-field"
@@ -40,7 +43,7 @@ def test_it_is_exact_when_the_findings_leave_the_causes_independent(reported):
     noisy = [[0.8, 0.2], [0.3, 0.7]]
     roots = ((0,), [0.4, 0.6]), ((1,), [0.9, 0.1])
     network = network_of(*roots, ((0, 2), noisy), ((1, 3), noisy), ((1, 4), np.eye(2)))
-    marginals = mean_field.answer(about_all(network, {2: 1, 3: 0}), Effort())
+    marginals = variational.mean_field(about_all(network, {2: 1, 3: 0}), SamplerOptions())
     joint = joint_table(network, {2: 1, 3: 0})
     np.testing.assert_allclose(marginals.tables, [posterior(joint, v) for v in range(5)])
     assert reported(BOUND) == pytest.approx(np.log(joint.sum()), rel=1e-5)
@@ -48,5 +51,5 @@ def test_it_is_exact_when_the_findings_leave_the_causes_independent(reported):
 
 def test_states_of_probability_zero_get_no_belief():
     for question, joint in possible_questions(30, zeros=0.5, directed=False):
-        for target, table in enumerate(mean_field.answer(question, Effort()).tables):
+        for target, table in enumerate(variational.mean_field(question, SamplerOptions()).tables):
             assert table[posterior(joint, target) == 0].sum() < 1e-100

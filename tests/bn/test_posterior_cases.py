@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table
-from topictool.bn.approximate.posterior_cases import case_sampler
+from topictool.bn.approximate.sampling import case_sampler
 from topictool.bn.formats import read_network
-from topictool.bn.question import Evidence
+from topictool.bn.model import Evidence
 
 ASIA = "corpora/networks/asia.bif"
 

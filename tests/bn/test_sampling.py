@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.oracles import joint_table, random_network
+from topictool.bn.approximate.sampling import Conditional
 from topictool.bn.graph import topological_order
-from topictool.bn.sampling import Conditional
 
 
 @pytest.mark.parametrize("seed", range(10))

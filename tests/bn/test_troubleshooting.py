@@ -4,15 +4,12 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
-from topictool.bn.decisions.costs import Costs, read_costs
-from topictool.bn.decisions.situation import Situation
-from topictool.bn.decisions.troubleshooting import troubleshoot
+from topictool.bn.decisions.repairs import Costs, Situation, read_costs
+from topictool.bn.decisions.troubleshooting import advise
 from topictool.bn.exact.junction_tree import answer
 from topictool.bn.formats import read_network
-from topictool.bn.interventions import intervene
-from topictool.bn.model import Factor, Network, Variable
+from topictool.bn.model import Evidence, Factor, Network, Query, Variable, intervene
 from topictool.bn.names import find_finding, find_variable
-from topictool.bn.question import Evidence, Question
 
 N_PARTS = 5
 
@@ -51,7 +48,7 @@ def cost_of_order(order, chances, costs):
 
 
 def assert_best_of_all_orders(network, chances, costs):
-    advice = troubleshoot(Situation(network, (N_PARTS, 1), costs))
+    advice = advise(Situation(network, (N_PARTS, 1), costs))
     best = min(permutations(range(N_PARTS)), key=lambda o: cost_of_order(o, chances, costs))
     assert advice.expected_cost == pytest.approx(cost_of_order(best, chances, costs))
     assert tuple(step.variable for step in advice.steps) == best
@@ -124,9 +121,7 @@ def test_following_the_steps_on_simulated_cars_costs_what_was_promised(
 ):
     done = [find_variable(car.network, name) for name in repaired]
     problem, before, after = dict([car.problem]), findings(car, *before), findings(car, *after)
-    advice = troubleshoot(
-        replace(car, evidence=Evidence(before), repaired=done, later_findings=after)
-    )
+    advice = advise(replace(car, evidence=Evidence(before), repaired=done, later_findings=after))
     luck = np.random.default_rng(0).random((len(car.network.variables), 150_000))
     luck = luck[:, matching(fleet(car, luck, []), before | problem)]
     luck = luck[:, matching(fleet(car, luck, done), after | problem)]
@@ -150,9 +145,9 @@ def test_following_the_steps_on_simulated_cars_costs_what_was_promised(
 
 
 def test_an_observation_costs_its_price_plus_the_average_of_the_plans_after_it(car):
-    advice, lights = troubleshoot(car), find_variable(car.network, "Lights")
-    (chances,) = answer(Question(car.network, Evidence(dict([car.problem])), (lights,))).tables
-    after = [troubleshoot(replace(car, evidence=Evidence({lights: s}))) for s in range(3)]
+    advice, lights = advise(car), find_variable(car.network, "Lights")
+    (chances,) = answer(Query(car.network, Evidence(dict([car.problem])), (lights,))).tables
+    after = [advise(replace(car, evidence=Evidence({lights: s}))) for s in range(3)]
     expected = 1 + chances @ [each.expected_cost for each in after]
     assert advice.observations[lights] == pytest.approx(expected)
     assert all(each.best_observation != lights for each in after)
@@ -160,7 +155,7 @@ def test_an_observation_costs_its_price_plus_the_average_of_the_plans_after_it(c
 
 def test_a_cheap_service_takes_over_before_the_dear_parts(car):
     costs = {**car.costs, car.problem[0]: Costs(0, 1, 200)}
-    *tries, last = troubleshoot(replace(car, costs=costs)).steps
+    *tries, last = advise(replace(car, costs=costs)).steps
     assert last.action == "service"
     assert tries
     assert all(costs[step.variable].repair < 200 and step.expected_cost < 200 for step in tries)
@@ -171,5 +166,5 @@ def test_every_fault_alone_usually_stops_the_car(car):
     assert len(parts) == 7
     for faulty in parts:
         network = intervene(car.network, {part: int(part == faulty) for part in parts})
-        (starts,) = answer(Question(network, Evidence(), car.problem[:1])).tables
+        (starts,) = answer(Query(network, Evidence(), car.problem[:1])).tables
         assert starts[1] > 0.5

@@ -1,99 +1,184 @@
-"""Answering one question for each of a stream of cases."""
+"""Tables of cases, with a column for each variable: from a file, a data frame or dicts."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from topictool.bn import engines
-from topictool.bn.case_files import Cases
-from topictool.bn.exact import junction_tree
-from topictool.bn.exact.batches import answer_findings, plan_cases
-from topictool.bn.exact.ordering import table_size
-from topictool.bn.exact.plan import Plan, TooLargeError
-from topictool.bn.findings import merge_findings
-from topictool.bn.question import UNOBSERVED, Effort, Question
-from topictool.bn.reduction import ImpossibleError
-from topictool.core.arrays import Bools, Floats
-from topictool.core.errors import located
+from topictool.bn.model import UNOBSERVED, Network
+from topictool.bn.names import find_state, find_variable, is_variable
+from topictool.core import records
+from topictool.core.arrays import Longs
+from topictool.core.batches import in_batches, is_pipe
+from topictool.core.errors import InputError, located
+from topictool.core.records import Record, Records, frame_records, is_frame, read_records
+from topictool.core.streams import display_name, open_input
+from topictool.core.text import read_lines
 
-_MOST_NUMBERS = 1 << 19  # in one batch of answers
+ID_COLUMNS = ("case", "id", "case_id", "column 1")  # the last is a nameless first column
+MISSING = records.MISSING | {"*"}  # as Netica writes it; a state of such a name is that state
 
-
-class Answers(NamedTuple):
-    """Each case has a row: the entries of the question's tables, one table after another."""
-
-    ids: list[int | str]
-    method: str
-    possible: Bools
-    probabilities: Floats
-    errors: Floats | None = None
+_MOST_CELLS, _MOST_CASES = 1 << 19, 4096  # in a batch
 
 
-class CaseAnswerer:
-    """Plans once for all cases. Where that cannot be, it takes them one by one."""
+class Rows:
+    """A table as the user gave it: a path, a pandas or Polars frame, or a dict for each row."""
 
-    def __init__(self, question: Question, method: str, effort: Effort) -> None:
-        self._question, self._method, self._effort = question, method, effort
-        self._plan: Plan | None = None
-        self.may_approximate = method not in (engines.AUTO, engines.EXACT)
-        with suppress(TooLargeError):  # impossible shared evidence is an error, not a marked row
-            junction_tree.log_mass(question.network, question.evidence)
+    def __init__(self, source: Any) -> None:
+        self._source, self._is_file = source, isinstance(source, str | PathLike)
+        self.name = display_name(fspath(source)) if self._is_file else "The table"
+        self.is_live = self._is_file and is_pipe(Path(source))
 
-    def answer(self, cases: Cases) -> Iterator[Answers]:
-        plan = self._plan_for(cases.observed)
-        if plan is None or not plan.fits:
-            for case_id, states in zip(cases.ids, cases.states.tolist(), strict=True):
-                findings = dict(zip(cases.observed, states, strict=True))
-                with located(f"Case {case_id}"):
-                    alone = self._answer_alone(case_id, findings)
-                yield alone
+    def place(self, line: int) -> str:
+        return f"{self.name}, {'line' if self._is_file else 'row'} {line}"
+
+    @contextmanager
+    def open(self, expected: Iterable[str], keep_empty: bool = False) -> Iterator[Records]:
+        """`expected` names, as in `read_records`, show which line of a file is the header."""
+        if not self._is_file:
+            yield frame_records(self._source) if is_frame(self._source) else self._of_dicts()
             return
-        counts = dict(enumerate(plan.network.state_counts))
-        size = int(_MOST_NUMBERS // (1 + sum(table_size(s, counts) for s in plan.wanted))) + 1
-        for start in range(0, len(cases.ids), size):
-            ids = cases.ids[start : start + size]
-            log_evidence, tables = answer_findings(plan, cases.states[start : start + size])
-            rows = np.hstack([table.reshape(len(ids), -1) for table in tables])
-            yield Answers(ids, engines.EXACT, log_evidence > -np.inf, rows)
+        with open_input(fspath(self._source)) as stream:
+            lines = read_lines(stream, name=self.name)
+            yield read_records(lines, self.name, expected, keep_empty=keep_empty)
 
-    def _plan_for(self, observed: tuple[int, ...]) -> Plan | None:
-        if self._method not in (engines.AUTO, engines.EXACT):
-            return None
-        if self._plan is None or self._plan.per_case != observed:
-            question, is_first = self._question, self._plan is None
-            self._plan = plan_cases(question.network, observed, question.scopes, question.evidence)
-            # The first batch settles the columns, and no unmarked row may be approximate.
-            if is_first and self._method == engines.AUTO and not self._plan.fits:
-                self.may_approximate = True
-        return self._plan
-
-    def _answer_alone(self, case_id: int | str, states: dict[int, int]) -> Answers:
-        question = self._question
-        method = self._method if self.may_approximate else engines.EXACT
-        own = [finding for finding in states.items() if finding[1] != UNOBSERVED]
-        try:
-            findings = merge_findings(question.network, [*question.evidence.findings.items(), *own])
-            question = replace(question, evidence=replace(question.evidence, findings=findings))
-            with _without_notices():
-                found = engines.answer(question, method, self._effort)
-        except ImpossibleError:
-            return Answers([case_id], engines.EXACT, np.array([False]), np.empty((1, 0)))
-        errors = np.concatenate(found.errors, axis=None)[None] if found.errors else None
-        probabilities = np.concatenate(found.tables, axis=None)[None]
-        return Answers([case_id], found.method, np.array([True]), probabilities, errors)
+    def _of_dicts(self) -> Records:
+        rows = list(self._source) if isinstance(self._source, Iterable) else [self._source]
+        if not all(hasattr(row, "items") for row in rows):
+            raise InputError("Give a table as a path, a data frame, or a list of dicts.")
+        cells = list(map(_as_cells, rows))
+        columns = dict.fromkeys(column for row in cells for column in row)
+        return Records(list(columns), (Record(*numbered) for numbered in enumerate(cells, 1)))
 
 
-@contextmanager
-def _without_notices() -> Iterator[None]:
-    """An engine sums up each answer in a line, which over many cases would bury all else."""
-    log = logging.getLogger(__package__)
-    level = log.level
-    log.setLevel(logging.WARNING)
+class Cases(NamedTuple):
+    ids: list[int | str]
+    observed: tuple[int, ...]  # the variables of every column met so far
+    states: Longs  # (cases, observed), with UNOBSERVED for an empty cell
+
+
+class CaseReader:
+    """Turns columns into variables and cells into states. JSON may bring a column at any time.
+
+    For training, a file's empty rows are left out, and columns that are not variables are noted
+    in `unused` and not refused. `state_of(variable, cell)` may then also take in new states.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        network: Network,
+        *,
+        for_training: bool = False,
+        state_of: Callable[[int, str], int] | None = None,
+    ) -> None:
+        self._rows, self._network, self._for_training = rows, network, for_training
+        self._state_of = cache(state_of or partial(state_in_cell, network))
+        self._seen: set[str] = set()
+        self._id: str | None = None
+        self._n_cases = 0
+        self.columns: dict[int, list[str]] = {}  # by variable, which may be spelt in several ways
+        self.unused: list[str] = []
+
+    def __iter__(self) -> Iterator[Cases]:
+        """Batches, each as soon as it is full or a pipe has paused."""
+        least = _MOST_CELLS // _MOST_CASES
+        batches = in_batches(
+            self._records(),
+            lambda record: max(least, len(record.cells)),
+            _MOST_CELLS,
+            live=self._rows.is_live and not self._for_training,
+        )
+        return map(self._cases, filter(None, batches))
+
+    def _records(self) -> Iterator[Record]:
+        names = [text for each in self._network.variables for text in (each.name, each.label)]
+        with self._rows.open([*filter(None, names), *ID_COLUMNS], not self._for_training) as table:
+            self._add(table.columns, self._rows.name)
+            yield from table.records
+
+    def _add(self, columns: Iterable[str], place: str) -> None:
+        for column in (column for column in columns if column not in self._seen):
+            self._seen.add(column)
+            if is_id_column(self._network, column) and (self._id is None or self._for_training):
+                self._id = column
+            elif self._for_training and not is_variable(self._network, column):
+                self.unused.append(column)
+            else:
+                with located(f"{place}, column '{column}'"):
+                    self.columns.setdefault(find_variable(self._network, column), []).append(column)
+
+    def _cases(self, batch: list[Record]) -> Cases:
+        for line, cells in batch:
+            if not self._seen.issuperset(cells):
+                self._add(cells, self._rows.place(line))
+        states = np.full((len(self.columns), len(batch)), UNOBSERVED)
+        for merged, (variable, columns) in zip(states, self.columns.items(), strict=True):
+            for column in columns:
+                found = self._states(variable, column, batch)
+                clashes = (found != merged) & (found != UNOBSERVED) & (merged != UNOBSERVED)
+                if clashes.any():
+                    raise InputError(
+                        f"{self._rows.place(batch[clashes.argmax()].line)}: the columns "
+                        f"{' and '.join(columns)} are one variable but disagree; keep one."
+                    )
+                np.maximum(merged, found, out=merged)
+        return Cases(self._ids(batch), tuple(self.columns), states.T)
+
+    def _ids(self, batch: list[Record]) -> list[int | str]:
+        numbered = enumerate(batch, self._n_cases + 1)
+        self._n_cases += len(batch)
+        if self._id is None:
+            return [number for number, _ in numbered]
+        return [cells.get(self._id) or str(n) for n, (_, cells) in numbered]
+
+    def _states(self, variable: int, column: str, batch: list[Record]) -> Longs:
+        texts = [record.cells.get(column, "") for record in batch]
+        meanings = {}
+        for text in dict.fromkeys(texts):
+            try:
+                meanings[text] = self._state_of(variable, text)
+            except InputError as error:
+                place = self._rows.place(batch[texts.index(text)].line)
+                raise InputError(f"{place}: {error}") from error
+        return np.fromiter(map(meanings.__getitem__, texts), np.int64, len(texts))
+
+
+def _as_cells(row: Any) -> dict[str, str]:
+    """A mapping or a Series as text. None, NaN and pandas' nulls are empty, but "None" is not."""
+
+    def text(value: object) -> str:
+        is_null = not isinstance(value, str) and str(value).lower() in (
+            "none",
+            "nan",
+            "<na>",
+            "nat",
+        )
+        return "" if is_null else str(value)
+
+    return {str(name): text(value) for name, value in row.items()}
+
+
+def findings_in(network: Network, cells: Mapping[str, str]) -> list[tuple[int, int]]:
+    """The variable and state of each cell of one case that is not missing."""
+    named = ((find_variable(network, c), cells[c]) for c in cells if not is_id_column(network, c))
+    found = ((variable, state_in_cell(network, variable, text)) for variable, text in named)
+    return [finding for finding in found if finding[1] != UNOBSERVED]
+
+
+def state_in_cell(network: Network, variable: int, text: str) -> int:
+    """The state that a table's cell names, or UNOBSERVED."""
     try:
-        yield
-    finally:
-        log.setLevel(level)
+        return find_state(network, variable, text)
+    except InputError:
+        if text.strip().lower() in MISSING:
+            return UNOBSERVED
+        raise
+
+
+def is_id_column(network: Network, heading: str) -> bool:
+    return heading.lower() in ID_COLUMNS and not is_variable(network, heading)

@@ -1,14 +1,22 @@
-"""Networks and junction trees as Graphviz DOT, and pictures made from it."""
+"""`draw`: networks and junction trees as Graphviz DOT, and pictures made from it."""
 
 import html
+import logging
 import subprocess
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
 
-from topictool.bn.model import Network, Variable
+from topictool.bn.evidence import EvidenceOptions, Findings, load_with_evidence
+from topictool.bn.exact.junction_tree import answer
+from topictool.bn.exact.plan import Plan, TooLargeError
+from topictool.bn.formats import NetworkLike, format_for, input_paths
+from topictool.bn.model import Evidence, Network, Query, Variable
 from topictool.core.arrays import Floats
-from topictool.core.errors import InputError, counted
-from topictool.core.outputs import Kind, starting_like
+from topictool.core.errors import InputError, counted, one_of
+from topictool.core.outputs import Kind, Output, starting_like
 
 _BAR_POINTS = 60
 _MOST_STATES_SHOWN = 12
@@ -22,8 +30,8 @@ _STYLE = (
     f'edge [color="{_LINE}", fontcolor="{_INK}", fontname="Helvetica", fontsize=9, arrowsize=0.7];',
 )
 
-# By format. The signs of our own keep a typed graph, a drawing or a paper from being replaced.
-PICTURES = {
+# By format. Only our own output is recognised, so no typed graph or paper is ever replaced.
+_PICTURES = {
     "dot": Kind(
         "a graph from `bn draw`", (".dot", ".gv"), starting_like(rb"[^\n]*\n  graph \[nodesep=0.3,")
     ),
@@ -36,20 +44,66 @@ PICTURES = {
         is_text=False,
     ),
 }
+_FORMATS = {suffix: name for name, kind in _PICTURES.items() for suffix in kind.suffixes}
+
+
+class Svg(str):
+    """SVG text, which a notebook shows as a picture."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+def draw(
+    network: NetworkLike,
+    evidence: Findings = None,
+    *,
+    output: PathLike[str] | str | None = None,
+    picture_format: str | None = None,
+    no_bars: bool = False,
+    junction_tree: bool = False,
+    **given: Unpack[EvidenceOptions],
+) -> str | bytes:
+    """A picture with a bar for each posterior, which is also written to any `output`.
+
+    "dot" and "svg" are text, and "png" and "pdf" bytes; all but "dot" need Graphviz. The format is
+    by default that of the output's extension, or else "dot".
+    """
+    one_of("picture_format", picture_format, _PICTURES)
+    chosen, file = picture_format or "dot", None
+    if output:
+        path, inputs = Path(output), input_paths(network, given.get("evidence_file"))
+        chosen = picture_format or format_for(path, path.suffix.lower(), _FORMATS)
+        file = Output(path, _PICTURES[chosen], inputs)
+    model, known = load_with_evidence(network, evidence, **given)
+    if junction_tree:
+        dot = _junction_tree_dot(Plan(model, known))
+    else:
+        dot = network_dot(model, None if no_bars else _marginals(model, known), {*known.variables})
+    picture = dot.encode() if chosen == "dot" else render(dot, chosen)
+    if file:
+        file.write(picture)
+    return dot if chosen == "dot" else Svg(picture, "utf-8") if chosen == "svg" else picture
+
+
+def _marginals(network: Network, evidence: Evidence) -> tuple[Floats, ...] | None:
+    try:
+        return answer(Query(network, evidence, tuple(range(len(network.variables))))).tables
+    except TooLargeError:
+        notice = "Drawn without bars, as exact inference would not fit in memory."
+        logging.getLogger(__name__).info(notice)
+        return None
 
 
 def network_dot(
-    network: Network,
-    marginals: Sequence[Floats] | None = None,
-    observed: Collection[int] = (),
-    intervened: Collection[int] = (),
+    network: Network, marginals: Sequence[Floats] | None = None, observed: Collection[int] = ()
 ) -> str:
     """Draw the graph, with bars if given every variable's marginal, and with evidence shaded."""
     ids = [_quoted(variable.name) for variable in network.variables]
     lines = []
     for index, variable in enumerate(network.variables):
         label = _title(variable) if marginals is None else _bar_chart(variable, marginals[index])
-        fill = _SET if index in intervened else _OBSERVED if index in observed else None
+        fill = _SET if index in network.intervened else _OBSERVED if index in observed else None
         shading = f', fillcolor="{fill}"' if fill else ""
         lines.append(f"{ids[index]} [label=<{label}>{shading}];")
     if not network.directed:
@@ -59,16 +113,11 @@ def network_dot(
     return _document("digraph", network.name, lines)
 
 
-def junction_tree_dot(
-    network: Network,
-    cliques: Sequence[Sequence[int]],
-    links: Iterable[tuple[int, int]],
-    state_counts: Mapping[int, int],
-) -> str:
+def _junction_tree_dot(plan: Plan) -> str:
     """Draw each clique with the size of its table, and each link with its separator."""
-    lines = []
+    network, (cliques, links), lines = plan.network, plan.junction_tree, []
     for index, clique in enumerate(cliques):
-        size = counted(prod(state_counts[variable] for variable in clique), "entry", "entries")
+        size = counted(prod(plan.sizes[variable] for variable in clique), "entry", "entries")
         caption = f'<font point-size="9" color="{_BAR}">{size}</font>'
         lines.append(f"clique{index} [label=<{_name_lines(network, clique)}<br/>{caption}>];")
     for lower, upper in links:

@@ -53,6 +53,14 @@ def neighbourhoods(scopes: Iterable[Collection[int]]) -> dict[int, set[int]]:
     return found
 
 
+def moral_graph(scopes: Iterable[Collection[int]]) -> dict[int, set[int]]:
+    """The same, with no variable among its own neighbours."""
+    graph = neighbourhoods(scopes)
+    for variable, neighbours in graph.items():
+        neighbours.remove(variable)
+    return graph
+
+
 def nearest_below(network: Network, given: Iterable[int]) -> dict[int, int]:
     """For the given variables and each of their ancestors, the closest given one at or below it."""
     nearest: dict[int, int] = {}

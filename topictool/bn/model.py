@@ -1,11 +1,26 @@
-"""A discrete network: variables, and factors whose product is their joint distribution."""
+"""A discrete network, what can be asked of it, and what the engines answer."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from topictool.core.arrays import Floats
+import numpy as np
+
+from topictool.core.arrays import Floats, Ints
+from topictool.core.errors import InputError, counted
+
+UNOBSERVED = -1  # in an array of cases, in place of a state
+AUTO, EXACT = "auto", "junction-tree"
+SAMPLERS = ("gibbs", "likelihood-weighting")
+METHODS = (AUTO, EXACT, "belief-propagation", *SAMPLERS, "mean-field")
+
+
+class ImpossibleError(InputError):
+    """The evidence has probability zero."""
+
+    def __init__(self, message: str = "The evidence is impossible; check the findings.") -> None:
+        super().__init__(message)
 
 
 class Variable(NamedTuple):
@@ -35,6 +50,10 @@ class Network:
     directed: bool = True
     saved_findings: Mapping[int, int] = field(default_factory=dict)  # variable -> state
     passed_over: tuple[str, ...] = ()  # what else the file holds, such as "position"
+    intervened: tuple[int, ...] = ()  # the variables that were set from outside
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name!r}: {counted(len(self.variables), 'variable')}>"
 
     @cached_property
     def state_counts(self) -> tuple[int, ...]:
@@ -48,3 +67,79 @@ class Network:
 
     def finding_name(self, variable: int, state: int) -> str:
         return f"{self.variables[variable].name}={self.variables[variable].states[state]}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    findings: Mapping[int, int] = field(default_factory=dict)  # variable -> observed state
+    likelihoods: Mapping[int, Floats] = field(default_factory=dict)  # variable -> weight per state
+
+    @property
+    def variables(self) -> list[int]:
+        return list(dict.fromkeys([*self.findings, *self.likelihoods]))
+
+    def about(self, variables: Iterable[int]) -> Evidence:
+        """The part that concerns these variables."""
+        kept = set(variables)
+        return Evidence(
+            {v: state for v, state in self.findings.items() if v in kept},
+            {v: weights for v, weights in self.likelihoods.items() if v in kept},
+        )
+
+
+@dataclass(frozen=True)
+class Query:
+    """The marginals of `targets`, or their joint. Interventions are already in the network."""
+
+    network: Network
+    evidence: Evidence
+    targets: tuple[int, ...]
+    joint: bool = False
+
+    @property
+    def scopes(self) -> list[tuple[int, ...]]:
+        """The variables of each table of the answer."""
+        return [self.targets] if self.joint else [(target,) for target in self.targets]
+
+
+@dataclass(frozen=True)
+class SamplerOptions:
+    """Belief propagation and mean field use these too, to search for a possible state."""
+
+    seed: int = 0
+    threads: int | None = None
+    samples: int | None = None  # by default a sampler runs until its errors are small
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """A table for each target, or for a joint query one table with an axis for each."""
+
+    method: str
+    tables: tuple[Floats, ...]
+    errors: tuple[Floats, ...] | None = None  # standard errors, from samplers
+
+
+def intervene(network: Network, settings: Mapping[int, int]) -> Network:
+    """Pearl's do(): cut each variable from its parents and fix its state."""
+    if not settings:
+        return network
+    if not network.directed:
+        raise InputError(
+            "An undirected network has no causes to cut; use `evidence` in place of `do`."
+        )
+    factors = list(network.factors)
+    for variable, state in settings.items():
+        table = np.zeros(len(network.variables[variable].states))
+        table[state] = 1
+        factors[variable] = Factor((variable,), table)
+    return replace(network, factors=tuple(factors), intervened=tuple(settings))
+
+
+def cell_numbers(states: Ints, scope: Iterable[int], shape: Sequence[int]) -> Ints:
+    """Where each case of `states` (variables, cases) falls in a flattened table over `scope`."""
+    cells = np.zeros(states.shape[1], np.int32)
+    for variable, state_count in zip(scope, shape, strict=True):
+        cells *= state_count
+        cells += states[variable]
+    return cells

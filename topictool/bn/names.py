@@ -115,14 +115,15 @@ def _state_indexes(network: Network) -> dict[int, _Index]:
 
 
 def _as_printed(name: str) -> str:
-    """What a name has in common with the way that our own rows show it."""
+    """The same for a name and for the escaped form in which our own rows print it."""
     return printable(unguarded(name))
 
 
 def _loosely(name: str) -> str:
-    """Forget letter case, spaces against underscores, and 1.0 against 1. But <5 is not >5."""
+    """Ignore letter case, and take _ for a space and 1.0 for 1. Signs count: <5 is not >5."""
     text = " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
-    return text.removesuffix(".0") if text.removesuffix(".0").isdecimal() else text
+    whole = text.removesuffix(".0")
+    return whole if whole.removeprefix("-").isdecimal() else text
 
 
 def _grouped(keys: Iterable[str]) -> dict[str, list[int]]:

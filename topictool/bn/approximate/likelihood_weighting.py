@@ -7,18 +7,25 @@ integration), and weights make up only for what would have made a table too larg
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from topictool.bn.approximate.integration import draw_all, integrate, log_products
-from topictool.bn.approximate.orders import children_first
-from topictool.bn.approximate.problem import NoEstimateError, Problem, prepare
-from topictool.bn.approximate.tables import scaled
-from topictool.bn.approximate.tally import STREAMS, TARGET_ERROR, Tally, batch_cases
-from topictool.bn.question import Effort, Marginals, Question
-from topictool.bn.sampling import Conditional
+from topictool.bn.approximate.problem import NoEstimateError, Problem, prepare, scaled
+from topictool.bn.approximate.sampling import (
+    STREAMS,
+    TARGET_ERROR,
+    Conditional,
+    Histogram,
+    batch_cases,
+    draw_all,
+    integrate,
+    log_products,
+)
+from topictool.bn.exact.ordering import EliminationGraph
+from topictool.bn.model import Marginals, Query, SamplerOptions
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers
@@ -58,61 +65,80 @@ class Weighted(NamedTuple):
         )
 
 
-def answer(question: Question, effort: Effort) -> Marginals:
-    if not question.network.directed:
+def answer(query: Query, options: SamplerOptions) -> Marginals:
+    if not query.network.directed:
         raise InputError(
             "Likelihood weighting needs a directed network, and this one has no arrows; "
-            "use --method gibbs."
+            "use `method='gibbs'`."
         )
-    return sample(prepare(question), effort)
+    return sample(prepare(query), options)
 
 
-def sample(problem: Problem, effort: Effort, least_efficiency: float = 0.0) -> Marginals:
+def sample(problem: Problem, options: SamplerOptions, least_efficiency: float = 0.0) -> Marginals:
     """Give up as soon as the effective share of the samples falls below `least_efficiency`."""
-    tally = Tally(problem)
-    for total in _running_totals(problem, effort, tally):
+    histogram = Histogram(problem)
+    for total in _running_totals(problem, options, histogram):
         effective = total.effective_samples
         if effective < least_efficiency * total.samples:
             raise _too_few(total)
         enough = effective >= ENOUGH_EFFECTIVE_SAMPLES and total.is_reliable
-        if effort.samples is None and enough and tally.largest_error(total.counts) <= TARGET_ERROR:
+        if (
+            options.samples is None
+            and enough
+            and histogram.largest_error(total.counts) <= TARGET_ERROR
+        ):
             break
     if not total.is_reliable:
         raise _too_few(total)
     logging.getLogger(__name__).info(
         f"Likelihood weighting: {total.samples:,} samples, effective sample size {effective:,.0f}."
     )
-    return tally.marginals("likelihood-weighting", total.counts, effective)
+    return histogram.marginals("likelihood-weighting", total.counts, effective)
 
 
-def _running_totals(problem: Problem, effort: Effort, tally: Tally) -> Iterator[Weighted]:
+def _running_totals(
+    problem: Problem, options: SamplerOptions, histogram: Histogram
+) -> Iterator[Weighted]:
     most_cells = min(MOST_CELLS, MOST_CELLS_IN_ALL // (len(problem.core) + 1))
-    proposal = integrate(problem, children_first(problem), most_cells)
+    proposal = integrate(problem, _children_first(problem), most_cells)
     conditionals = [*proposal.conditionals, *map(Conditional, problem.downstream)]
-    samples = effort.samples or MOST_DRAWS // (len(conditionals) + len(proposal.log_weights) + 1)
+    samples = options.samples or MOST_DRAWS // (len(conditionals) + len(proposal.log_weights) + 1)
     samples = math.ceil(samples / STREAMS) * STREAMS
     batch = batch_cases(problem)
 
     def run_batch(first: int) -> Weighted:
         states = problem.blank_states(min(batch, samples - first))
-        draw_all(conditionals, states, np.random.default_rng([effort.seed, first]))
+        draw_all(conditionals, states, np.random.default_rng([options.seed, first]))
         weights, log_scale = scaled(log_products(proposal.log_weights, states))
-        counts = tally.count(states, weights)
+        counts = histogram.count(states, weights)
         return Weighted(counts, float((weights**2).sum()), float(log_scale), len(weights))
 
-    total = Weighted(tally.empty(), 0.0, -math.inf, 0)
-    with Workers(effort.threads) as workers:
+    total = Weighted(histogram.empty(), 0.0, -math.inf, 0)
+    with Workers(options.threads) as workers:
         for part in workers.map(run_batch, range(0, samples, batch)):
             yield (total := total.plus(part))
+
+
+def _children_first(problem: Problem) -> list[int]:
+    """An order of the core with small tables, in which no variable comes before a child."""
+    parents = problem.query.network.parents
+    graph = EliminationGraph(problem.moral_graph(problem.core), problem.state_counts)
+    children_left = Counter(parent for variable in problem.core for parent in parents(variable))
+    order = []
+    for variable in graph.cheapest_first(lambda v: None if children_left[v] else graph.cells(v)):
+        order.append(variable)
+        children_left.subtract(parents(variable))
+        graph.eliminate(variable)
+    return order
 
 
 def _too_few(total: Weighted) -> NoEstimateError:
     if not total.effective_samples:
         return NoEstimateError(
             f"None of {total.samples:,} samples agreed with the evidence, which is impossible or "
-            "very unlikely; check the findings, or use --method gibbs."
+            "very unlikely; check the findings, or use `method='gibbs'`."
         )
     return NoEstimateError(
         f"The evidence is too unlikely for likelihood weighting: {total.samples:,} samples have an "
-        f"effective sample size of {total.effective_samples:,.0f}; use --method gibbs."
+        f"effective sample size of {total.effective_samples:,.0f}; use `method='gibbs'`."
     )

@@ -5,20 +5,38 @@ to the cost of trying it, which is the best order if just one part is faulty. An
 first if looking one step ahead shows that it pays for itself.
 """
 
+import logging
 import math
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from topictool.bn.decisions.situation import ROUNDING, Situation
-from topictool.bn.exact.batches import answer_findings, plan_cases
-from topictool.bn.question import UNOBSERVED, Evidence
+from topictool.bn.decisions.repairs import ROUNDING, Situation, read_costs
+from topictool.bn.evidence import (
+    EvidenceOptions,
+    Findings,
+    Names,
+    RowsLike,
+    findings_of,
+    load_with_evidence,
+    merge_findings,
+    naming_the_file,
+    variables_named,
+)
+from topictool.bn.exact.junction_tree import answer_findings, plan_cases
+from topictool.bn.formats import NetworkLike
+from topictool.bn.model import UNOBSERVED, Evidence, Network
 from topictool.core.arrays import Floats
+from topictool.core.errors import UsageError
+from topictool.core.table import Table
+from topictool.core.table_text import Batch
+
+log = logging.getLogger(__name__)
 
 
 class Step(NamedTuple):
-    action: str  # check (and repair if faulty), repair (unchecked) or service
+    action: str  # observe, check (and repair if faulty), repair (unchecked) or service
     variable: int
     fault: float | None  # the probability that the part is faulty, if this step is reached
     solved: float  # the probability that the problem is gone after this step
@@ -55,7 +73,65 @@ class _Trial(NamedTuple):
     cure: float  # the probability that it ends the problem, if it is reached
 
 
-def troubleshoot(situation: Situation) -> Advice:
+def troubleshoot(
+    network: NetworkLike,
+    problem: Findings,
+    costs: RowsLike,
+    evidence: Findings = None,
+    *,
+    repaired: Names = (),
+    after: Findings = None,
+    stream: bool = False,
+    **given: Unpack[EvidenceOptions],
+) -> Table:
+    """Order the checks and repairs so as to end a `problem`, such as "Starts=no", cheaply.
+
+    `costs` has the columns variable, normal, check and repair. `repaired` names the repairs that
+    did not end the problem, and `after` gives the findings made since.
+    """
+    model, known = load_with_evidence(network, evidence, costs, **given)
+    with naming_the_file(network):
+        unwanted = findings_of(model, problem)
+        later = merge_findings(model, findings_of(model, after))
+    parts = variables_named(model, network, repaired)
+    if len(unwanted) != 1:
+        raise UsageError("`problem` must be one variable and its unwanted state.")
+    if later and not parts:
+        raise UsageError("`after` needs `repaired`; until then, give findings with `evidence`.")
+    prices = read_costs(costs, model, unwanted[0][0])
+    advice = advise(Situation(model, unwanted[0], prices, known, parts, later))
+    steps = advice.steps
+    if (first := advice.best_observation) is not None:
+        steps = [Step("observe", first, None, 0.0, advice.observations[first]), *steps]
+
+    def batches() -> Iterator[Batch]:
+        if steps:
+            actions, variables, *figures = zip(*steps, strict=True)
+            yield range(1, len(steps) + 1), actions, model.names(variables), *figures
+        _summarise(model, advice, "after" if parts else "evidence")
+
+    table = Table(["step", *Step._fields], batches=batches(), bars=["solved"])
+    return table if stream else table.collect()
+
+
+def _summarise(network: Network, advice: Advice, parameter: str) -> None:
+    if not advice.steps:
+        log.info("No repair in the costs can end the problem; its cause is something else.")
+        return
+    if (first := advice.best_observation) is None:
+        log.info(f"Expected cost: {advice.expected_cost:,.2f}.")
+    else:
+        name = network.variables[first].name
+        log.info(
+            f"Expected cost: {advice.observations[first]:,.2f} if you observe {name} and run "
+            f"again with `{parameter}` {name}=STATE; {advice.expected_cost:,.2f} by the other "
+            "steps alone."
+        )
+    if (unsolved := 1 - advice.steps[-1].solved) > 0:
+        log.info(f"With probability {unsolved:.3g} the problem outlasts all these steps.")
+
+
+def advise(situation: Situation) -> Advice:
     situation.check()
     planner = _Planner(situation)
     weight, steps = planner.steps_given({})

@@ -1,15 +1,19 @@
 """Reading and writing network files. A format's module is imported only when it is needed."""
 
+import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 
 from topictool.bn.formats.source import Source, read_source
+from topictool.bn.formats.writing import with_printable_names
 from topictool.bn.model import Network
-from topictool.core.errors import InputError, listed
+from topictool.core.errors import InputError, counted, listed, one_of
 from topictool.core.outputs import Kind, Output, format_suffix, head_of
+from topictool.core.streams import STDIN
 from topictool.core.text import decode
 
 _LEADING_COMMENTS = r"(?:\s++|(?://|%|#).*+|/\*(?s:.*?)\*/)*+"
@@ -31,10 +35,44 @@ _EXTENSIONS = {
     ".uai": "uai",
 }
 
+type NetworkLike = Network | PathLike[str] | str
 
-def read_network(source: Path | str) -> Network:
+log = logging.getLogger(__name__)
+
+
+def read_network(source: PathLike[str] | str) -> Network:
     """Read a file, or stdin for "-", compressed or not, in the format that its content shows."""
     return parse_network(read_source(source))
+
+
+def convert(
+    network: NetworkLike, output: PathLike[str] | str | None = None, *, to: str | None = None
+) -> str:
+    """The network as "bif", "xmlbif", "net" or "uai" text, which is also written to any `output`.
+
+    The format is by default that of the output's extension, or else BIF.
+    """
+    one_of("to", to, dict.fromkeys(_EXTENSIONS.values()))
+    write = network_writer(Path(output), to, input_paths(network)) if output else None
+    model = as_network(network)
+    text = write(model) if write else network_text(model, to or "bif")
+    if write:
+        log.info(f"Wrote {counted(len(model.variables), 'variable')} to {output}.")
+    if model.passed_over:
+        log.info(f"Not carried over: the file's {listed(model.passed_over)}.")
+    return text
+
+
+def as_network(network: NetworkLike) -> Network:
+    return network if isinstance(network, Network) else read_network(network)
+
+
+def input_paths(*inputs: object) -> list[Path]:
+    """Those of a call's inputs that are files, of which only one may be stdin."""
+    paths = [Path(each) for each in inputs if isinstance(each, str | PathLike)]
+    if paths.count(Path(STDIN)) > 1:
+        raise InputError("Only one input can come from stdin; name a file for the others.")
+    return paths
 
 
 def parse_network(source: Source) -> Network:
@@ -44,36 +82,38 @@ def parse_network(source: Source) -> Network:
 
 def network_writer(
     path: Path, format_name: str | None = None, inputs: Sequence[Path] = ()
-) -> Callable[[Network], None]:
+) -> Callable[[Network], str]:
     """Refuses a bad destination at once. The format is by default the extension's."""
-    chosen = format_name or format_for(path)
+    chosen = format_name or format_for(path, format_suffix(path), _EXTENSIONS)
     suffixes = tuple(suffix for suffix, named in _EXTENSIONS.items() if named == chosen)
     kind = Kind(f"a network in {chosen.upper()} format", suffixes, partial(_is_in, chosen))
     output = Output(path, kind, inputs)
-    return lambda network: output.write(network_text(network, chosen).encode())
+
+    def write(network: Network) -> str:
+        output.write((text := network_text(network, chosen)).encode())
+        return text
+
+    return write
 
 
 def network_text(network: Network, format_name: str) -> str:
     """As "bif", "xmlbif", "net" or "uai". Logs whatever the format cannot hold."""
-    from topictool.bn.formats.writing import with_printable_names
-
     lines = import_module(f"{__name__}.{format_name}").write(with_printable_names(network))
     return "\n".join(lines) + "\n"
 
 
-def format_for(path: Path) -> str:
-    """The format that a file of this name should be written in."""
-    extension = format_suffix(path)
-    if extension not in _EXTENSIONS:
+def format_for(path: Path, suffix: str, formats: Mapping[str, str]) -> str:
+    """The format that a file with this suffix should be written in."""
+    if suffix not in formats:
         raise InputError(
             f"Cannot tell which format to write {path} in; end its name with one of "
-            f"{listed(_EXTENSIONS)}."
+            f"{listed(formats)}."
         )
-    return _EXTENSIONS[extension]
+    return formats[suffix]
 
 
 def _is_in(format_name: str, path: Path) -> bool:
-    """Prose may start with "network" too, and any XML with "<", so it takes a second sign."""
+    """Prose may start with "network" too, and any XML with "<", so a second mark must be there."""
     head = decode(head_of(path))
     sign = {"xmlbif": "<bif", "uai": ""}.get(format_name, "{")
     return _opening_of(head) == format_name and sign in head.lower()

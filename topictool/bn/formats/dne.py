@@ -1,6 +1,7 @@
 """Netica's DNET-1 format (.dne, .dnet)."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -24,6 +25,8 @@ from topictool.core.arrays import Floats
 _NODE = re.compile(r"(define\s+)?node\s+([^\s(]+)\s*(?:\(([^()]*)\))?", re.IGNORECASE)
 _STATE_NUMBER = re.compile(r"#(\d{1,9})")
 _USED = {"kind", "discrete", "chance", "states", "parents", "probs", "title", "evidence"}
+_INHERITED = _USED | {"levels", "numstates", "statetitles", "delays", "likelihood", "value"}
+_INHERITED |= {"functable", "equation"}  # all that is read, so that no node copies more
 
 
 class _Node(NamedTuple):
@@ -65,7 +68,7 @@ def read(source: Source) -> Network:
     [net] = whole.blocks
     builder = Builder(source, net.head[len("bnet") :].strip())
     builder.passed_over |= {"layout", *net.fields()}
-    declared = list(_nodes(net))
+    declared = list(_nodes(net, builder))
     nodes = list(filter(_is_variable, declared))
     constants = {node.name for node in declared} - {node.name for node in nodes}
     for node in nodes:
@@ -79,7 +82,7 @@ def read(source: Source) -> Network:
     return builder.build("Netica")
 
 
-def _nodes(net: Block) -> Iterator[_Node]:
+def _nodes(net: Block, builder: Builder) -> Iterator[_Node]:
     """Each node, with the fields that it inherits from the classes named after its own name."""
     classes: dict[str, dict[str, Field]] = {}
     for block in net.blocks:
@@ -90,8 +93,10 @@ def _nodes(net: Block) -> Iterator[_Node]:
                 if base not in classes:
                     raise place.error(f"its class {braces.shown(base)} is not defined above it.")
                 fields = classes[base] | fields
-            classes[name] = fields
-            if not is_class:
+            classes[name] = {key: fields[key] for key in _INHERITED if key in fields}
+            if is_class:
+                builder.passed_over |= fields.keys() - _INHERITED
+            else:
                 yield _Node(name, fields, place)
         elif {"parents", "states"} & block.fields().keys() or re.search(r"\bnode\s", block.head):
             raise braces.unexpected(block.head, block.place, "node NAME")
@@ -112,29 +117,29 @@ def _read_finding(node: _Node, states: list[str], builder: Builder) -> None:
     if "likelihood" in node.fields:
         builder.add_finding(node.name, f"likelihood {node.fields['likelihood'].text}")
     elif finding := text_in(node.fields, "evidence") or text_in(node.fields, "value"):
-        builder.add_finding(node.name, _state_meant(finding, node, states))
+        builder.add_finding(node.name, *_states_meant([finding], node, states))
 
 
-def _state_meant(word: str, node: _Node, states: Sequence[str]) -> str:
+def _states_meant(words: list[str], node: _Node, states: Sequence[str]) -> list[str]:
     """A state may be given by its name, as #index, or by a value among the node's levels."""
-    index = -1
-    if numbered := _STATE_NUMBER.fullmatch(word):
-        index = int(numbered[1])
-    elif word not in states and is_number(word):
-        levels = numbers(listed_in(node.fields, "levels"), node.place).tolist()
-        bounds = pairwise(levels) if node.continuous else zip(levels, levels, strict=True)
-        index = _interval_of(float(word), list(map(sorted, bounds)))
-    return states[index] if 0 <= index < len(states) else word
+    values = set(filter(is_number, set(words).difference(states)))
+    indexes = dict(_intervals_of(values, node)) if values else {}
+    indexes |= {word: int(word[1:]) for word in set(words) if _STATE_NUMBER.fullmatch(word)}
+    meant = {word: states[index] for word, index in indexes.items() if index < len(states)}
+    return [meant.get(word, word) for word in words]
 
 
-def _interval_of(value: float, intervals: list[list[float]]) -> int:
+def _intervals_of(values: set[str], node: _Node) -> Iterator[tuple[str, int]]:
     """A bound belongs to an interval that is only that point, or else to the one above it."""
-    ranks = {
-        index: (low < high, value == high)
-        for index, (low, high) in enumerate(intervals)
-        if low <= value <= high
-    }
-    return min(ranks, key=ranks.__getitem__, default=-1)
+    levels = numbers(listed_in(node.fields, "levels"), node.place).tolist()
+    bounds = pairwise(levels) if node.continuous else zip(levels, levels, strict=True)
+    intervals = sorted((*sorted(ends), index) for index, ends in enumerate(bounds))
+    points = {low: index for low, high, index in reversed(intervals) if low == high}
+    for word in values:
+        value = float(word)
+        last = bisect_right(intervals, value, key=lambda interval: interval[0]) - 1
+        if value in points or (last >= 0 and value <= intervals[last][1]):
+            yield word, points.get(value, intervals[last][2])
 
 
 def _read_table(node: _Node, constants: set[str], builder: Builder) -> None:
@@ -156,9 +161,8 @@ def _read_table(node: _Node, constants: set[str], builder: Builder) -> None:
             probabilities = list(_spelled_out(probabilities, family.shape[-1]))
         builder.add_table(family, _with_last_column(numbers(probabilities, place), family))
     elif results:
-        states = family.variables[-1].states
-        meant = {word: _state_meant(word, node, states) for word in set(results)}
-        builder.add_table(family, family.certain_rows([meant[word] for word in results]))
+        states = _states_meant(results, node, family.variables[-1].states)
+        builder.add_table(family, family.certain_rows(states))
     elif text_in(node.fields, "equation"):
         raise node.place.error(
             "it has an equation but no table; in Netica, use Equation to Table and save again."

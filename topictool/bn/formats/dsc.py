@@ -3,9 +3,9 @@
 import re
 
 from topictool.bn.formats import braces
+from topictool.bn.formats.bif import read_tables
 from topictool.bn.formats.braces import Block
 from topictool.bn.formats.builder import Builder, check_state_count, numbered_states, refusal
-from topictool.bn.formats.probability_blocks import read_tables
 from topictool.bn.formats.source import Source
 from topictool.bn.model import Network
 

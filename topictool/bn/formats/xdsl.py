@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from topictool.bn.formats import elements
 from topictool.bn.formats.builder import Builder, refusal
-from topictool.bn.formats.elements import Element
-from topictool.bn.formats.source import Source, excerpt, numbers, whole_number
+from topictool.bn.formats.source import Element, Source, excerpt, numbers, parse_xml, whole_number
 from topictool.bn.formats.tables import COARSE_ROUNDING, Family
 from topictool.bn.model import Network
 from topictool.core.arrays import Floats, Longs
@@ -23,7 +21,7 @@ _KINDS = {
 
 
 def read(source: Source) -> Network:
-    root = elements.parse(source)
+    root = parse_xml(source)
     builder = Builder(source, root.attributes.get("id", ""))
     labels, agrum = dict(_display_names(root)), _agrum_version(root)
     if root.all("extensions"):

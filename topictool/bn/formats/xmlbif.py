@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from topictool.bn.formats import elements, writing
+from topictool.bn.formats import writing
 from topictool.bn.formats.builder import Builder, refusal
-from topictool.bn.formats.elements import Element
-from topictool.bn.formats.rows import LabelledRows, placed
-from topictool.bn.formats.source import Source, excerpt, numbers
+from topictool.bn.formats.source import Element, Source, excerpt, numbers, parse_xml
+from topictool.bn.formats.tables import LabelledRows, placed
 from topictool.bn.model import Network
 from topictool.core.errors import InputError
 
@@ -18,7 +17,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def read(source: Source) -> Network:
-    root = elements.parse(source)
+    root = parse_xml(source)
     network = _network_in(root)
     builder = Builder(source, network.text_of("name"))
     for variable in network.all("variable"):

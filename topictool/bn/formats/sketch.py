@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
+from os import PathLike
 
 from topictool.bn.formats import parse_network
 from topictool.bn.formats.builder import Builder, check_size
@@ -54,7 +54,7 @@ class Sketch:
         self.parents.setdefault(name, []).extend(parents)
 
 
-def read_graph(path: Path | str) -> Network | Sketch:
+def read_graph(path: PathLike[str] | str) -> Network | Sketch:
     source = read_source(path)
     return _read_sketch(source) if _is_sketch(source) else parse_network(source)
 

@@ -1,1 +1,0 @@
-"""Learning a network's tables from cases."""
