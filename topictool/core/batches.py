@@ -10,6 +10,7 @@ from pathlib import Path
 from topictool.core.streams import STDIN
 
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.02, 0.5
+_RUN = 64
 
 
 def is_pipe(path: Path) -> bool:
@@ -40,20 +41,25 @@ def in_batches[Item](
 
 def _with_pauses[Item](items: Iterable[Item]) -> Iterator[Item | None]:
     """The items of a pipe, with a None wherever it has kept us waiting."""
-    arrived: queue.Queue[Item | Exception] = queue.Queue(256)
+    arrived: queue.SimpleQueue[Item | Exception] = queue.SimpleQueue()
+    room = threading.Semaphore(4)  # for runs of items: a bounded Queue would lock for each one
 
     # Python aborts if it has to close stdin at exit while this thread reads it: so hold on to it.
     def read(_held: object) -> None:
         try:
-            for item in items:
+            for number, item in enumerate(items):
+                if number % _RUN == 0:
+                    room.acquire()
                 arrived.put(item)
             arrived.put(StopIteration())
         except Exception as error:
             arrived.put(error)
 
     threading.Thread(target=read, args=[sys.stdin], daemon=True).start()
-    item, waited = arrived.get(), 0.0
+    item, waited, n_taken = arrived.get(), 0.0, 0
     while not isinstance(item, Exception):
+        if (n_taken := n_taken + 1) % _RUN == 0:
+            room.release()
         yield item
         start = time.monotonic()
         try:
