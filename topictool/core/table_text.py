@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -28,9 +29,16 @@ class Grid(NamedTuple):
     absent: Sequence[str | None] = ()  # if given, the one row of a key whose numbers are NaN
 
 
+class Coded(NamedTuple):
+    """A batch whose cells are all among a few names, each of which is escaped only once."""
+
+    names: tuple[str, ...]
+    codes: Any  # an array (rows, columns) of positions in `names`
+
+
 type Row = Sequence[Any]  # of text, numbers, lists of either, dicts and None
 type Columns = Sequence[Any]  # lists or arrays of one length
-type Batch = Columns | Grid
+type Batch = Columns | Grid | Coded
 
 
 class Layout(NamedTuple):
@@ -56,6 +64,8 @@ class Layout(NamedTuple):
 
 
 def columns_of(batch: Batch) -> Columns:
+    if isinstance(batch, Coded):
+        return list(_named(batch.names, None)[batch.codes].T.tolist())
     if not isinstance(batch, Grid):
         return batch
     if batch.absent and any(map(math.isnan, batch.numbers[:, 0].tolist())):
@@ -147,9 +157,12 @@ def _for_programs(batches: Iterable[Batch], layout: Layout, form: str) -> Iterat
     else:
         header = separator.join(_field(name, form) for name in layout.names) + "\n"
         line = separator.join(["%s"] * len(layout.header)) + "\n"
+    line_of = (lambda row: line[:-1] % tuple(row)) if form == "jsonl" else separator.join
     for batch in batches:
         if isinstance(batch, Grid):
             text = _grid_text(batch, line, form)
+        elif isinstance(batch, Coded):
+            text = "\n".join([*map(line_of, _named(batch.names, form)[batch.codes].tolist()), ""])
         else:
             columns = [
                 _spread_fields(cells, len(layout.spread[name]), form)
@@ -182,6 +195,13 @@ def _grid_text(grid: Grid, line: str, form: str) -> str:
         else key.join(pieces) % tuple(numbers)
         for key, numbers in rows
     )
+
+
+@lru_cache(maxsize=1)
+def _named(names: tuple[str, ...], form: str | None) -> Any:
+    import numpy as np
+
+    return np.array(_fields(names, form) if form else names, dtype=object)
 
 
 def _spread_fields(cells: Any, count: int, form: str) -> list[str]:

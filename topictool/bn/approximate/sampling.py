@@ -18,6 +18,7 @@ from topictool.core.arrays import Floats, Ints
 from topictool.core.errors import InputError, in_bytes, whole
 from topictool.core.progress import progress
 from topictool.core.table import Table
+from topictool.core.table_text import Coded
 
 # Tables for one block are made once; those for several are made again by every chain at every step.
 WHOLE_BLOCK_CELLS = 2**25
@@ -46,15 +47,15 @@ def sample(
     model, known = load_with_evidence(network, evidence, **given)
     draw = case_sampler(model, known)
     size = max(_FEWEST_IN_BATCH, 1 + _CELLS_PER_BATCH // len(model.variables))
-    names = np.array([state for each in model.variables for state in each.states], dtype=object)
+    names = tuple(state for variable in model.variables for state in variable.states)
     firsts = np.cumsum(model.state_counts) - model.state_counts
 
-    def batches() -> Iterator[list[list[str]]]:
+    def batches() -> Iterator[Coded]:
         with progress("Sampling", "cases", count) as advance:
             for start in range(0, count, size):
                 # Whole batches are drawn, so that a longer run starts with a shorter one's cases.
                 states = draw(size, rng)[: count - start]
-                yield names[states + firsts].T.tolist()
+                yield Coded(names, states + firsts)
                 advance(len(states))
 
     table = Table([variable.name for variable in model.variables], batches=batches())
