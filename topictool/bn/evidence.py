@@ -81,7 +81,7 @@ def naming_the_file(source: NetworkLike) -> AbstractContextManager[None]:
 def variables_named(network: Network, source: NetworkLike, names: Names | None) -> list[int]:
     """Each variable once, in the order named. A name may be several, with commas between."""
     if hasattr(names, "items"):
-        raise InputError("`variables` takes only names; give findings as `evidence`.")
+        raise InputError("Name variables without their states; give findings as `evidence`.")
     variables = []
     for name in as_names(names):
         if "=" in name and not is_variable(network, name):
