@@ -44,7 +44,7 @@ def test_a_model_is_edited_and_retrained_and_leaves_no_lock(run, files_in_use_st
     train = "train corpora/bank/documents.txt --lines --iterations 2"
     for command in (train, "label 0 Mine", "update -", train, train):
         run(command, "money bank loan")
-    storage.load_model(Path("model.topics")).save("model.topics")
+    TopicModel(storage.load_model(Path("model.topics"))).save("model.topics")
     assert not list(Path().glob(".*"))
 
 

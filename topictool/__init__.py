@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from topictool.api.model import edit as edit
     from topictool.api.model import generate as generate
     from topictool.api.model import load as load
-    from topictool.api.network import Answer as Answer
-    from topictool.api.network import query as query
     from topictool.api.training import train as train
-    from topictool.bn.formats import read_network as read_network
+    from topictool.bn import Answer as Answer
+    from topictool.bn import query as query
+    from topictool.bn import read_network as read_network
     from topictool.core.errors import InputError as InputError
     from topictool.core.table import Table as Table
     from topictool.corpus.corpus import Corpus as Corpus
@@ -30,8 +30,7 @@ _NAMES = {
     "api.estimator": ["TopicEstimator"],
     "api.model": ["TopicModel", "edit", "generate", "load"],
     "api.training": ["train"],
-    "api.network": ["Answer", "query"],
-    "bn.formats": ["read_network"],
+    "bn": ["Answer", "query", "read_network"],
     "core.errors": ["InputError"],
     "core.table": ["Table"],
     "corpus.corpus": ["Corpus"],

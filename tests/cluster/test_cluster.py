@@ -85,7 +85,7 @@ def test_work_outlives_a_worker_but_not_the_last_one(corpora, many_shards, monke
         assert_same_to_rounding(train_model(corpus, settings, on_step=kill_a_worker), expected)
         assert len(cluster.client.nthreads()) == 1
         for batch, its_twin in zip([*inferred, *spread], alone, strict=True):
-            assert batch.ids == its_twin.ids
+            assert batch.shard.ids == its_twin.shard.ids
             np.testing.assert_allclose(batch.mixtures, its_twin.mixtures, rtol=1e-9)
 
         monkeypatch.setattr(connection, "_WORKER_SECONDS", 0.5)

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -25,11 +26,19 @@ class Grid(NamedTuple):
     keys: Sequence[int | str]
     labels: Sequence[tuple[str, ...]]
     numbers: Any  # an array with a row for each key
+    absent: Sequence[str | None] = ()  # if given, the one row of a key whose numbers are NaN
+
+
+class Coded(NamedTuple):
+    """A batch whose cells are all among a few names, each of which is escaped only once."""
+
+    names: tuple[str, ...]
+    codes: Any  # an array (rows, columns) of positions in `names`
 
 
 type Row = Sequence[Any]  # of text, numbers, lists of either, dicts and None
 type Columns = Sequence[Any]  # lists or arrays of one length
-type Batch = Columns | Grid
+type Batch = Columns | Grid | Coded
 
 
 class Layout(NamedTuple):
@@ -55,8 +64,17 @@ class Layout(NamedTuple):
 
 
 def columns_of(batch: Batch) -> Columns:
+    if isinstance(batch, Coded):
+        return list(_named(batch.names, None)[batch.codes].T.tolist())
     if not isinstance(batch, Grid):
         return batch
+    if batch.absent and any(map(math.isnan, batch.numbers[:, 0].tolist())):
+        rows: list[Row] = []
+        for key, numbers in zip(batch.keys, batch.numbers.tolist(), strict=True):
+            pairs = zip(batch.labels, numbers, strict=True)
+            is_absent = math.isnan(numbers[0])
+            rows += [(key, *batch.absent)] if is_absent else [(key, *own, n) for own, n in pairs]
+        return list(zip(*rows, strict=True))
     keys = [key for key in batch.keys for _ in batch.labels]
     labels = (column * len(batch.keys) for column in zip(*batch.labels, strict=True))
     return [keys, *labels, batch.numbers.ravel().tolist()]
@@ -139,9 +157,12 @@ def _for_programs(batches: Iterable[Batch], layout: Layout, form: str) -> Iterat
     else:
         header = separator.join(_field(name, form) for name in layout.names) + "\n"
         line = separator.join(["%s"] * len(layout.header)) + "\n"
+    line_of = (lambda row: line[:-1] % tuple(row)) if form == "jsonl" else separator.join
     for batch in batches:
         if isinstance(batch, Grid):
             text = _grid_text(batch, line, form)
+        elif isinstance(batch, Coded):
+            text = "\n".join([*map(line_of, _named(batch.names, form)[batch.codes].tolist()), ""])
         else:
             columns = [
                 _spread_fields(cells, len(layout.spread[name]), form)
@@ -168,7 +189,20 @@ def _grid_text(grid: Grid, line: str, form: str) -> str:
     lines = (line % ("\0", *label, number) for label in zip(*fields[1:], strict=True))
     pieces = "".join(lines).split("\0")
     rows = zip(fields[0], grid.numbers.tolist(), strict=True)
-    return "".join(key.join(pieces) % tuple(numbers) for key, numbers in rows)
+    absent = [_field(cell, form) for cell in grid.absent]
+    return "".join(
+        line % (key % (), *absent)
+        if absent and math.isnan(numbers[0])
+        else key.join(pieces) % tuple(numbers)
+        for key, numbers in rows
+    )
+
+
+@lru_cache(maxsize=1)
+def _named(names: tuple[str, ...], form: str | None) -> Any:
+    import numpy as np
+
+    return np.array(_fields(names, form) if form else names, dtype=object)
 
 
 def _spread_fields(cells: Any, count: int, form: str) -> list[str]:

@@ -161,7 +161,9 @@ class Documents:
             if part.kind == _STORED:
                 _check_same_terms(analyzer, part.content.analyzer, part.name)
         with ExitStack() as stack:
-            cluster = stack.enter_context(connected(self.cluster)) if self.cluster else None
+            cluster = (
+                stack.enter_context(connected(self.cluster)) if self.cluster is not None else None
+            )
             for part in self._parts:
                 if part.kind == _TEXT and cluster:
                     spread = partial(cluster.map, _analysed_on_worker, shared=analyzer)

@@ -43,7 +43,7 @@ class Placed(NamedTuple):
 def place_documents(model: Model, documents: Documents, title: str = "") -> Iterator[Placed]:
     """The batches are the same on this machine as on a cluster."""
     shards = documents.shards(model.analyzer, title)
-    if not documents.cluster:
+    if documents.cluster is None:
         yield from place_shards(model, shards, documents.threads)
         return
     with connected(documents.cluster) as cluster:
