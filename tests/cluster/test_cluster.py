@@ -9,7 +9,6 @@ import pytest
 from tests.loopback import loopback_cluster
 from tests.planted import planted_corpus
 from topictool import ingest
-from topictool.cluster import connection
 from topictool.core.errors import InputError
 from topictool.corpus.documents import Documents
 from topictool.sources.document import Reading
@@ -88,7 +87,7 @@ def test_work_outlives_a_worker_but_not_the_last_one(corpora, many_shards, monke
             assert batch.shard.ids == its_twin.shard.ids
             np.testing.assert_allclose(batch.mixtures, its_twin.mixtures, rtol=1e-9)
 
-        monkeypatch.setattr(connection, "_WORKER_SECONDS", 0.5)
+        monkeypatch.setattr("topictool.cluster._WORKER_SECONDS", 0.5)
         with pytest.raises(InputError, match="no workers; start some with: dask worker"):
             train_model(corpus, settings, on_step=kill_a_worker)
 
@@ -102,7 +101,7 @@ def test_a_scheduler_that_dies_ends_the_run_with_one_line():
 
 
 def test_an_unreachable_scheduler_gives_one_line(run, monkeypatch):
-    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("topictool.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

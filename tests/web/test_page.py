@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from topictool.web.chart import place_topics
+from topictool.web.topic_map import place_topics
 
 
 def data_of(page):

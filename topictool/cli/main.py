@@ -44,10 +44,8 @@ class Commands(Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         def worded(message: str) -> str:
-            running = ctx.meta.get("command", self)
-            return with_flags(
-                message, [running, train, *self.commands.values(), *bn.commands.values()]
-            )
+            others = [train, *self.commands.values(), *bn.commands.values()]
+            return with_flags(message, [ctx.meta["running"].command, *others])
 
         log, notices = logging.getLogger("topictool"), Notices(worded)
         log.setLevel(logging.INFO)
@@ -56,9 +54,10 @@ class Commands(Group):
             with progress_bars.set(progress_bar):
                 result = super().invoke(ctx)
             sys.stdout.flush()
+        except UsageError as error:
+            raise click.UsageError(printable(worded(str(error))), ctx.meta["running"]) from error
         except InputError as error:
-            kind = click.UsageError if isinstance(error, UsageError) else click.ClickException
-            raise kind(printable(worded(str(error)))) from error
+            raise click.ClickException(printable(worded(str(error)))) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory; try a smaller job.") from error
         except OSError as error:

@@ -23,8 +23,10 @@ class Group(click.Group):
     """Notes the command that runs, so that messages can name its flags."""
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        name, ctx.meta["command"], rest = super().resolve_command(ctx, args)
-        return name, ctx.meta["command"], rest
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            ctx.meta["running"] = click.Context(command, ctx, name)
+        return name, command, rest
 
 
 def show(table: Table, output_format: str, *, to_the_end: bool = False) -> None:

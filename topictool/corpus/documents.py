@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple, Protocol
 
-from topictool.cluster.connection import connected
+from topictool.cluster import connected
 from topictool.core.batches import in_batches, is_pipe
 from topictool.core.errors import InputError, listed, whole
 from topictool.core.machine import available_cores

@@ -21,8 +21,9 @@ from topictool.topics.model import Model, top_words
 from topictool.topics.trends.grouping import Grouping
 from topictool.topics.trends.shares import Trends, TrendTally
 from topictool.web import asset, render
-from topictool.web.chart import SIDE, place_topics, report_plots
+from topictool.web.chart import report_plots
 from topictool.web.excerpts import Excerpts
+from topictool.web.topic_map import SIDE, place_topics
 
 TOPIC_LIMIT = 2000
 TREND_LIMIT = 500_000  # groups times topics

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from topictool.cluster.connection import connected
+from topictool.cluster import connected
 from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted
 from topictool.core.machine import Workers

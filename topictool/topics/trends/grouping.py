@@ -3,18 +3,23 @@
 import logging
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import date
 from typing import NamedTuple
 
 from topictool.core.errors import InputError, listed
 from topictool.core.records import MISSING
+from topictool.topics.trends.dates import (
+    PERIODS,
+    WrittenDate,
+    looks_like_date,
+    period_name,
+    period_number,
+    read_date,
+)
 
 log = logging.getLogger(__name__)
 
 GROUP_LIMIT = 100_000
-PERIODS = ("day", "month", "quarter", "year", "decade")  # from fine to coarse
 
 _NO_DATE = MISSING | {"-", "nat", "null", "none", "unknown", "n.d."}
 _MOST_PERIODS = 40  # when the period is left to us
@@ -22,39 +27,6 @@ _LONGEST_QUOTE = 40
 _SHORT_DATES = ("%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d/%b/%y")
 _YEAR = re.compile(r"(1[0-9]|2[01])[0-9]{2}")
 _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
-
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-)
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for length in (3, 4, None)
-}
-_TIME = re.compile(
-    r"t?\d?\d:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\b\.?)?"
-    r"(\s*(z|utc|(?!oct|sept)[a-z]{2,3}t)\b)?(\s*[-+]\d\d(:?\d\d)?\b)?(\s*\(\w+\))?",
-    re.IGNORECASE,
-)
-_FILLER = re.compile(
-    r"\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|the|of|at)\b"
-    r"|(?<=\d)(st|nd|rd|th)\b|(?<=^\d{4})\.0$|[年月日]"
-)
-_SLASHES = str.maketrans("-.", "//")  # so that one format serves for every separator
-_COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
-_PARTS = re.compile(r"q[1-4]|\d{3}0'?s|\d+|[^\W\d_]+")
-_NUMERIC_DATE = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d(\d\d)?\b|\d{4}-\d\d-\d\d\b")
-# What each part can mean. Y is four digits, n one or two, b a month's name and q a quarter.
-_MEANINGS = {
-    **dict.fromkeys(["Ynn", "Ybn"], ("ymd", "ymd")),
-    **dict.fromkeys(["Yn", "Yb", "Yq"], ("ym", "ym")),
-    **dict.fromkeys(["nY", "bY", "qY"], ("my", "my")),
-    **dict.fromkeys(["Y", "s"], ("y", "y")),
-    "nbY": ("dmy", "dmy"),
-    "bnY": ("mdy", "mdy"),
-    "nnY": ("dmy", "mdy"),
-}
-_NO_FINER_THAN = {"s": "decade", "Y": "year", "Yq": "quarter", "qY": "quarter"}
 
 
 class Grouping(NamedTuple):
@@ -73,22 +45,14 @@ class Groups(NamedTuple):
     of_slot: list[int]
 
 
-class _WrittenDate(NamedTuple):
-    """A date read with the day before the month, and after it. An impossible reading is None."""
-
-    day_first: date | None
-    month_first: date | None
-    precision: str
-
-
 class Slots:
     """Numbers distinct cells as they come. Groups come last, as any date may settle 1/2/2024."""
 
     def __init__(self, grouping: Grouping) -> None:
         self._column, self._per, self._format, _ = grouping
         self._dated = self._per in PERIODS if self._per else bool(self._format) or None
-        self._slots: dict[str | _WrittenDate | None, int] = {}
-        self._examples: dict[_WrittenDate, str] = {}  # where each was first met
+        self._slots: dict[str | WrittenDate | None, int] = {}
+        self._examples: dict[WrittenDate, str] = {}  # where each was first met
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -106,15 +70,15 @@ class Slots:
         """`sizes` counts the documents of each slot."""
         return self._periods() if self._examples else self._values(sizes)
 
-    def _key(self, cell: str, document: str) -> str | _WrittenDate | None:
+    def _key(self, cell: str, document: str) -> str | WrittenDate | None:
         missing = cell.casefold() in _NO_DATE
         if self._dated is None and not missing:
-            self._dated = _looks_like_date(cell)
+            self._dated = looks_like_date(cell)
         if not self._dated:
             return cell or None
         if missing:
             return None
-        written = _read_date(cell, self._format)
+        written = read_date(cell, self._format)
         if written is None:
             raise self._unreadable(cell, document)
         if written not in self._examples:
@@ -129,7 +93,7 @@ class Slots:
         place = self._place(cell, document)
         if self._format:
             return InputError(f"Cannot read {place} as {self._format}; mend it or `date_format`.")
-        first, *others = [form for form in _SHORT_DATES if _read_date(cell, form)] or ["FORMAT"]
+        first, *others = [form for form in _SHORT_DATES if read_date(cell, form)] or ["FORMAT"]
         forms = " or ".join([f"`date_format='{first}'`", *others])
         return InputError(
             f"Cannot read {place} as a date with a four-digit year; mend it, give {forms},"
@@ -164,7 +128,7 @@ class Slots:
         period = self._period(readings)
         numbers = {}
         for written, place in self._examples.items():
-            numbers[written], *others = {_period_number(days[written], period) for days in readings}
+            numbers[written], *others = {period_number(days[written], period) for days in readings}
             if others:
                 raise InputError(
                     f"Cannot tell the day from the month in {place}, and no other date settles it;"
@@ -173,15 +137,15 @@ class Slots:
         times = sorted(set(numbers.values()))
         positions = {number: index for index, number in enumerate(times)}
         of_slot = [
-            positions[numbers[key]] if isinstance(key, _WrittenDate) else len(times)
+            positions[numbers[key]] if isinstance(key, WrittenDate) else len(times)
             for key in self._slots
         ]
-        names: list[str | None] = [_period_name(number, period) for number in times]
+        names: list[str | None] = [period_name(number, period) for number in times]
         if None in self._slots:
             names.append(None)
         return Groups(period, names, times, of_slot)
 
-    def _possible_readings(self) -> list[dict[_WrittenDate, date]]:
+    def _possible_readings(self) -> list[dict[WrittenDate, date]]:
         """The dates read day first, and month first, unless one of them rules that order out."""
         readings, against = [], []
         for order in ("day_first", "month_first"):
@@ -196,7 +160,7 @@ class Slots:
             )
         return readings
 
-    def _period(self, readings: list[dict[_WrittenDate, date]]) -> str:
+    def _period(self, readings: list[dict[WrittenDate, date]]) -> str:
         """The one asked for, else the finest that the dates allow and that makes few groups."""
         vaguest = max(self._examples, key=lambda written: PERIODS.index(written.precision))
         allowed = PERIODS[PERIODS.index(vaguest.precision) :]
@@ -209,7 +173,7 @@ class Slots:
             return self._per
         days = [day for reading in readings for day in reading.values()]
         for period in allowed:
-            first, last = (_period_number(end(days), period) for end in (min, max))
+            first, last = (period_number(end(days), period) for end in (min, max))
             if last - first < _MOST_PERIODS:
                 break
         log.info(
@@ -222,71 +186,3 @@ def _natural(value: str) -> tuple[list[str], str]:
     """An order in which ward 9 comes before Ward 10."""
     pieces = re.split(r"(\d+)", value.casefold())
     return [piece.zfill(20) if piece.isdecimal() else piece for piece in pieces], value
-
-
-def _read_date(text: str, date_format: str | None = None) -> _WrittenDate | None:
-    """None unless the text is a date with its century. A time of day is ignored."""
-    timeless = _TIME.sub(" ", text).strip()
-    if not date_format:
-        return _read_day(timeless.casefold())
-    given, form = (
-        part.translate(_SLASHES) for part in (text if ":" in date_format else timeless, date_format)
-    )
-    try:
-        day = datetime.strptime(given, form).date()
-    except ValueError, re.error:
-        return None
-    return _WrittenDate(day, day, "day")
-
-
-def _looks_like_date(text: str) -> bool:
-    """False for plain numbers, which may be years, but also doses or codes."""
-    is_number = text.replace(".", "", 1).isdecimal()
-    return not is_number and bool(_read_date(text) or _NUMERIC_DATE.match(text))
-
-
-@lru_cache(maxsize=1 << 16)
-def _read_day(text: str) -> _WrittenDate | None:
-    parts = _PARTS.findall(_COMPACT.sub(r"\1 \2 \3", _FILLER.sub(" ", text)))
-    shape = "".join(kind for kind, _ in map(_part, parts))
-    if shape not in _MEANINGS:
-        return None
-    numbers = [number for _, number in map(_part, parts)]
-    day_first, month_first = (_date(dict(zip(m, numbers, strict=True))) for m in _MEANINGS[shape])
-    precision = _NO_FINER_THAN.get(shape, "day" if len(shape) == 3 else "month")
-    return _WrittenDate(day_first, month_first, precision) if day_first or month_first else None
-
-
-def _part(text: str) -> tuple[str, int]:
-    if text.isdecimal() and len(text) in (1, 2, 4):
-        return "Y" if len(text) == 4 else "n", int(text)
-    if text in _MONTHS:
-        return "b", _MONTHS[text]
-    if text in ("q1", "q2", "q3", "q4"):
-        return "q", 3 * int(text[1])
-    return ("s", int(text[:4])) if text[0].isdecimal() and text.endswith("s") else ("?", 0)
-
-
-def _date(fields: dict[str, int]) -> date | None:
-    with suppress(ValueError):
-        return date(fields["y"], fields.get("m", 1), fields.get("d", 1))
-    return None
-
-
-def _period_number(day: date, period: str) -> int:
-    """Consecutive periods have consecutive numbers."""
-    if period == "day":
-        return day.toordinal()
-    months = {"month": 1, "quarter": 3, "year": 12, "decade": 120}[period]
-    return (12 * day.year + day.month - 1) // months
-
-
-def _period_name(number: int, period: str) -> str:
-    match period:
-        case "day":
-            return date.fromordinal(number).isoformat()
-        case "month":
-            return f"{number // 12}-{number % 12 + 1:02}"
-        case "quarter":
-            return f"{number // 4}-Q{number % 4 + 1}"
-    return str(number) if period == "year" else f"{number}0s"

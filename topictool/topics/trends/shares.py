@@ -12,7 +12,8 @@ from topictool.core.machine import check_memory
 from topictool.core.table import Table
 from topictool.core.table_text import Row
 from topictool.topics.inference.mixtures import Placed
-from topictool.topics.trends.grouping import PERIODS, Grouping, Groups, Slots
+from topictool.topics.trends.dates import PERIODS
+from topictool.topics.trends.grouping import Grouping, Groups, Slots
 
 log = logging.getLogger(__name__)
 

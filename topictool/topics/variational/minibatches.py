@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.cluster.connection import Cluster, Future, LostError
+from topictool.cluster import Cluster, Future, LostError
 from topictool.core.arrays import Floats, Longs, Singles, offsets_of
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts

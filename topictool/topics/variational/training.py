@@ -4,7 +4,7 @@ import math
 from contextlib import nullcontext
 from dataclasses import replace
 
-from topictool.cluster.connection import connected
+from topictool.cluster import connected
 from topictool.core.machine import Workers, check_memory
 from topictool.corpus.corpus import Corpus
 from topictool.native.vectors import LANES, padded

@@ -1,4 +1,4 @@
-"""The one way to Dask. Importing this module does not load it."""
+"""Spreading work over a Dask cluster. Importing this module does not load Dask."""
 
 import logging
 import warnings

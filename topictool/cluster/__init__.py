@@ -1,1 +1,0 @@
-"""Spreading work over a Dask Distributed cluster. docs/large-corpora.md says what runs where."""
