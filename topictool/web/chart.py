@@ -1,4 +1,4 @@
-"""The geometry of every chart: trends, the training curve, coherence and the map of topics.
+"""The geometry of every chart: trends, the training curve and coherence.
 
 plots.svg.jinja turns it into SVG, for the chart of trends and for the report alike.
 """
