@@ -44,7 +44,10 @@ def test_terms_and_counts_train_the_commands_model(run):
     run(f"export mm {BANK} --lines -o bank.mm")
     run("train bank.mm -k 2 --iterations 5")
     words = Path("bank.mm.vocab").read_text().split()
-    assert_same(topictool.train(mmread("bank.mm"), 2, vocabulary=words, **BRIEFLY), "model.topics")
+    assert_same(
+        topictool.train(mmread("bank.mm", spmatrix=False), 2, vocabulary=words, **BRIEFLY),
+        "model.topics",
+    )
 
 
 def test_blas_adds_no_threads_to_training_and_is_then_let_go(monkeypatch):

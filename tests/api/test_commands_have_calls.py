@@ -38,7 +38,9 @@ def arguments_of(call):
             yield "model" if name == "self" else name
 
 
-@pytest.mark.parametrize(("words", "command"), commands(), ids=[" ".join(w) for w, _ in commands()])
+@pytest.mark.parametrize(
+    ("words", "command"), list(commands()), ids=[" ".join(w) for w, _ in commands()]
+)
 def test_a_command_has_a_documented_call_that_takes_its_options(words, command):
     calls = calls_of(words)
     assert calls and all(call.__doc__ for call in calls)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -43,7 +43,7 @@ def test_it_counts_as_the_stock_class_does_with_the_same_analyzer(seed, monkeypa
 
 def test_it_works_in_pipelines_and_searches(notes):
     is_allergy = ["itch" in note.lower() for note in notes]
-    pipeline = make_pipeline(Vectorizer(), TfidfTransformer(), LogisticRegression(C=100))
+    pipeline = make_pipeline(Vectorizer(), TfidfTransformer(), RidgeClassifier())
     search = GridSearchCV(pipeline, {"vectorizer__max_words": [1, 500]}, cv=2).fit(
         notes, is_allergy
     )

@@ -17,6 +17,9 @@ from tests.shell import lines_from
 RELEASE = Path(__file__).parent / "e821b0e"
 ROOT = Path(__file__).parents[2]
 
+# From CHANGELOG.md, for the examples whose figures a changed default moves.
+UPGRADE_STEPS = {"train corpora/cars/documents.txt": "--min-documents 1"}
+
 # Examples that today's manual still has word for word are run by its own test.
 TODAYS = [examples_of(page) for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]
 PAGES = [page for page in sorted(RELEASE.glob("manual/*")) if examples_of(page) not in TODAYS]
@@ -24,7 +27,12 @@ PAGES = [page for page in sorted(RELEASE.glob("manual/*")) if examples_of(page) 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_print_what_they_did(page, tmp_path):
-    check_examples(page, tmp_path)
+    text = page.read_text()
+    for command, step in UPGRADE_STEPS.items():
+        text = text.replace(command, f"{command} {step}")
+    (upgraded := tmp_path / page.name).write_text(text)
+    (folder := tmp_path / "work").mkdir()
+    check_examples(upgraded, folder)
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")

@@ -104,10 +104,8 @@ def main() -> None:
             setattr(sys, stream, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # rows are UTF-8 whatever the locale
-    # Searching for cycles as often as Python does by default slows imports and text analysis.
-    gc.set_threshold(100_000)
     try:
         # Click would expand --include *.txt as well, so INPUT expands its own patterns.
         topictool(prog_name="topictool", windows_expand_args=False)
     finally:
-        gc.freeze()  # and so does the last search, on exit
+        gc.freeze()  # spares the last search for cycles, on exit

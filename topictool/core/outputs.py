@@ -16,13 +16,10 @@ from topictool.core.files import atomic_write, check_writable
 from topictool.core.streams import STDIN, open_input
 
 # A file with one of these endings is expected to be in that format.
-_FORMAT_SUFFIXES = re.compile(
-    r"""\.(txt|md|csv|tsv|json|jsonl|ndjson|ya?ml|xml|html?|rtf|pdf|docx?|odt|pptx?|xls[xmb]?|ods
-    |parquet|feather|arrow|h5|hdf5|db|sqlite|sav|dta|rds|rdata|mat|np[yz]|pkl|pickle|joblib
-    |svg|png|jpe?g|gif|eps|dot|gv|zip|tar|tgz|7z|gz|xz|bz2|zst
-    |topics|corpus|ldac|lda-c|uci|mm|mtx|bif|xmlbif|bifxml|net|uai|xdsl|dsc|dne|neta)""",
-    re.VERBOSE,
-)
+_FORMAT_SUFFIXES = """txt md csv tsv json jsonl ndjson yml yaml xml htm html rtf pdf doc docx odt
+    ppt pptx xls xlsx xlsm xlsb ods parquet feather arrow h5 hdf5 db sqlite sav dta rds rdata mat
+    npy npz pkl pickle joblib svg png jpg jpeg gif eps dot gv zip tar tgz 7z gz xz bz2 zst
+    topics corpus ldac lda-c uci mm mtx bif xmlbif bifxml net uai xdsl dsc dne neta"""
 _COMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 _HEAD = 1 << 16  # bytes, within which a file shows what it is
 
@@ -108,7 +105,7 @@ class Output:
         path, kind = self.path, self.kind
         suffix = format_suffix(path) if self._compressor else path.suffix.lower()
         is_suitable = suffix in kind.suffixes or (suffix == ".txt" and kind.is_text)
-        if _FORMAT_SUFFIXES.fullmatch(suffix) and not is_suitable:
+        if suffix[1:] in _FORMAT_SUFFIXES.split() and not is_suitable:
             raise InputError(
                 f"{path} would hold {kind.name}, which is not what {suffix} stands for;"
                 f" end its name in {' or '.join(kind.suffixes)}."

@@ -166,7 +166,7 @@ class Model(ABC):
     def place(self, bags: Bags, workers: Workers) -> Floats:
         """A row for each document and a column for each topic. No row depends on another."""
         global _tokens_placed
-        _tokens_placed += len(bags.words) if len(bags) > 1 else len(np.unique(bags.words))
+        _tokens_placed += len(bags.words) if len(bags) > 1 else len(set(bags.words.tolist()))
         prepare = compiled if _tokens_placed > _TOKENS_WORTH_COMPILING else lambda kernel: kernel
         if self.check_rows:
             self.check_rows(bags.words)
