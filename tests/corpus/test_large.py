@@ -82,7 +82,7 @@ def test_a_shards_bags_are_fetched_by_index_without_the_shard(workdir, monkeypat
     shrink(monkeypatch)
     corpus = ingest([NOTES], lines=True, threads=1)
     expected = [corpus.vocabulary.encode(shard) for shard in corpus.final_shards()]
-    monkeypatch.delattr(Analyzer, "join_phrases")
+    monkeypatch.delattr(Analyzer, "finish")
     for index in reversed(range(len(expected))):
         bags = corpus.shard_bags[index]
         assert bags.words.tolist() == expected[index].words.tolist()

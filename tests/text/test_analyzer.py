@@ -183,7 +183,7 @@ def random_texts(count):
 def test_a_text_gets_the_same_terms_alone_in_a_batch_and_explained(monkeypatch):
     monkeypatch.setattr(lexicon, "_MOST_CHUNKS", 100)
     analyzer, texts = Analyzer(phrases=(("sore", "throat"), ("hep", "a"))), random_texts(1500)
-    batch = analyzer.join_phrases(analyzer.analyse(texts)).term_lists()
+    batch = analyzer.finish(analyzer.analyse(texts)).term_lists()
     for text, terms in zip(texts, batch, strict=True):
         spans = analyzer.explain(text)
         assert analyzer(text) == terms == [span.term for span in spans if span.term]

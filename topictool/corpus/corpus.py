@@ -70,7 +70,7 @@ class Corpus:
 
     def final_shards(self) -> Iterator[Shard]:
         """The shards with phrases joined, as a trained model would be given them."""
-        return map(self.analyzer.join_phrases, self.shards)
+        return map(self.analyzer.finish, self.shards)
 
     def bags(self) -> Iterator[Bags]:
         """The documents as positions in the vocabulary, a shard at a time."""
@@ -92,5 +92,5 @@ class Corpus:
 
 
 def _packed_bags(analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard) -> bytes:
-    bags = vocabulary.encode(analyzer.join_phrases(shard))
+    bags = vocabulary.encode(analyzer.finish(shard))
     return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()

@@ -138,7 +138,7 @@ class Documents:
         with ExitStack() as stack:
             advance = stack.enter_context(progress(title, "documents")) if title else None
             for shard in self._unjoined_shards(analyzer):
-                yield analyzer.join_phrases(shard)
+                yield analyzer.finish(shard)
                 if advance:
                     advance(len(shard.ids))
 

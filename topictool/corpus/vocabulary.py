@@ -32,7 +32,7 @@ class Vocabulary:
     @staticmethod
     def of_shard(shard: Shard, analyzer: Analyzer | None = None) -> Vocabulary:
         """Every term that the shard lists, with the phrases of `analyzer` joined."""
-        shard = analyzer.join_phrases(shard) if analyzer else shard
+        shard = analyzer.finish(shard) if analyzer else shard
         # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
         numbers = dict(zip(dict.fromkeys(shard.terms), count(), strict=False))
         bags = Bags(shard.numbered(numbers), shard.offsets)

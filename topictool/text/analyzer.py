@@ -19,7 +19,7 @@ from topictool.text.shard import Shard
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
 # docs/architecture.md says how the files of earlier versions go on working.
-VERSION = 1
+VERSION = 2
 
 NEGATION_CUE = "negation cue"
 
@@ -57,7 +57,7 @@ class Analyzer:
             vars(self).update(languages=(), stop_words=(), stem=False, negation=False, phrases=())
 
     def __call__(self, text: str) -> list[str]:
-        return next(self.join_phrases(self.analyse([text])).term_lists())
+        return next(self.finish(self.analyse([text])).term_lists())
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies leave the caches behind."""
@@ -90,7 +90,8 @@ class Analyzer:
             return Shard.of_terms(map(self._own_terms, texts))
         return self._select(*self._lexicon.encode(texts))[0]
 
-    def join_phrases(self, shard: Shard) -> Shard:
+    def finish(self, shard: Shard) -> Shard:
+        """Apply what was learned from the training corpus."""
         return self._phrases.apply(shard)
 
     def explain(self, text: str) -> list[Span]:
@@ -106,7 +107,7 @@ class Analyzer:
         ]
         seconds = self._phrases.find(shard) + 1
         lasts = np.delete(kept, seconds - 1).tolist()
-        terms = next(self.join_phrases(shard).term_lists())
+        terms = next(self.finish(shard).term_lists())
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
             spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
             spans[first] = Span(located[first].start, located[last].end, term, None)

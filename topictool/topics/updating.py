@@ -95,7 +95,7 @@ def _batch_vocabulary(
         suitable = part.where(is_new & (part.document_counts >= least))
         new = Vocabulary.joined([new, suitable]).most_frequent(_MOST_NEW_WORDS)
     if has_passages and least > 1:
-        new = new.where(in_several_sources(new.words, map(model.analyzer.join_phrases, shards)))
+        new = new.where(in_several_sources(new.words, map(model.analyzer.finish, shards)))
     if n_rare := n_unknown - len(new):
         amount = counted(n_rare, "unknown term")
         log.info("Left out %s in fewer than %d documents; see `min_documents`.", amount, least)

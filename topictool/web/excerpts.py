@@ -38,7 +38,7 @@ class Excerpts:
 
     def add(self, documents: Sequence[Document]) -> None:
         model, cut = self._model, list(passages(documents, "paragraphs"))
-        shard = model.analyzer.join_phrases(model.analyzer.analyse([part.text for part in cut]))
+        shard = model.analyzer.finish(model.analyzer.analyse([part.text for part in cut]))
         for batch in place_shards(model, [shard.of(cut)], self._threads):
             distinct = np.diff(batch.bags.counts().offsets)
             scores = batch.mixtures.T * (distinct / (distinct + _HALF_CREDIT))
