@@ -56,7 +56,7 @@ def test_intervals_cover_the_mixtures_that_documents_were_drawn_from(length, alp
     chances, covered = model.word_probabilities(), []
     for truth in rng.dirichlet(model.doc_prior, 100):
         text = " ".join(rng.choice(words, length, p=chances @ truth))
-        *_, low, high = explain(model, Document("", text))
+        *_, low, high = explain(model, Document("", text), model.analyzer.explain(text))
         covered.append((low <= truth) & (truth <= high))
     # Three standard errors of 500 shares, allowing for those of one document to miss in pairs.
     assert np.mean(covered) == pytest.approx(0.95, abs=0.04)

@@ -60,7 +60,7 @@ def ingest(
     else:
         counts = count_files.CountsOutput(path, form, ingestion.files)
         written, corpus = list(counts.paths), ingestion.corpus(*counts.paths)
-        counts.write(corpus.vocabulary.words, corpus.bags())
+        counts.write(corpus.vocabulary.words, corpus.all_bags())
     log.info("Wrote %s.", " and ".join(map(str, written)))
     return corpus
 
@@ -123,9 +123,9 @@ def _lines_of_terms(table: Table) -> Table:
 def _explained_words(
     documents: Documents, analyzer: Analyzer, known: Container[str] | None
 ) -> Iterator[Columns]:
-    for name, text, *_ in documents.texts():
+    for (name, text, *_), spans in analyzer.explain_all(documents.texts()):
         rows = []
-        for start, end, term, reason in analyzer.explain(text):
+        for start, end, term, reason in spans:
             if term is not None and known is not None and term not in known:
                 reason = "not in the model's vocabulary"
             rows.append((name, start, end, text[start:end], term, reason))

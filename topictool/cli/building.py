@@ -32,7 +32,14 @@ from topictool.cli.terminal import show
 from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE, UPDATES, WEIGHTINGS
 
 _PRIOR = number(float, *PRIOR_RANGE)
-_WORD_OPTIONS = ("languages", "stop_words", "extra_stop_words", "stem", "negation")
+_WORD_OPTIONS = (
+    "languages",
+    "stop_words",
+    "extra_stop_words",
+    "stem",
+    "negation",
+    "keep_boilerplate",
+)
 
 
 def _count_or_auto(text: str) -> float | str:

@@ -193,6 +193,11 @@ word_options = together(
         default=True,
         help='Read "denies fever" as no_fever (English).  [default: on]',
     ),
+    click.option(
+        "--keep-boilerplate",
+        is_flag=True,
+        help="Keep recurring text, duplicates, and messages' headers, quotes and signatures.",
+    ),
 )
 term_options = together(
     word_options,

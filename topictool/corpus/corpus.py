@@ -30,6 +30,7 @@ class Corpus:
     n_processes: int = 1  # that may be started to work out the bags
     too_common: Sequence[str] = ()  # pruned as telling no topics apart, however much text is added
     choices: dict[str, Any] = field(default_factory=dict)  # about phrases and pruning
+    originals: Sequence[Shard] = ()  # if `shards` are without boilerplate and duplicates
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.summary}>"
@@ -64,21 +65,34 @@ class Corpus:
         ]
         return Table(["id", "tokens", *names], batches=batches)
 
+    @property
+    def as_read(self) -> Sequence[Shard]:
+        return self.originals or self.shards
+
     def as_stored(self) -> StoredCorpus:
         """What reading it again takes, to give the same corpus."""
-        return StoredCorpus(replace(self.analyzer, phrases=()), self.choices, self.shards)
+        return StoredCorpus(
+            replace(self.analyzer, phrases=(), boilerplate=b""), self.choices, self.as_read
+        )
 
     def final_shards(self) -> Iterator[Shard]:
         """The shards with phrases joined, as a trained model would be given them."""
         return map(self.analyzer.finish, self.shards)
 
     def bags(self) -> Iterator[Bags]:
-        """The documents as positions in the vocabulary, a shard at a time."""
+        """The documents to train on, as positions in the vocabulary. A duplicate is empty."""
         return iter(self.shard_bags)
+
+    def all_bags(self) -> Iterator[Bags]:
+        """The same with every duplicate in full, as `infer` would read them."""
+        return iter(self._encoded(self.originals)) if self.originals else self.bags()
 
     @cached_property
     def shard_bags(self) -> Sequence[Bags]:
         """Each shard's bags by its index. They are worked out once; a fetch is then one copy."""
+        return self._encoded(self.shards)
+
+    def _encoded(self, shards: Sequence[Shard]) -> Sequence[Bags]:
         kind = np.min_scalar_type(len(self.vocabulary))
 
         def unpacked(record: memoryview) -> Bags:
@@ -88,7 +102,7 @@ class Corpus:
             return Bags(words.astype(np.int32), offsets.copy())
 
         packed = partial(_packed_bags, self.analyzer, self.vocabulary, kind)
-        return Spool(map_shards(packed, self.shards, self.n_processes)).items(unpacked)
+        return Spool(map_shards(packed, shards, self.n_processes)).items(unpacked)
 
 
 def _packed_bags(analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard) -> bytes:

@@ -29,10 +29,11 @@ from topictool.corpus.stored import (
     read_stored,
 )
 from topictool.sources import read_documents
-from topictool.sources.document import AnyPath, Document, Reading
+from topictool.sources.document import AnyPath, Document, Reading, by_source
 from topictool.sources.kinds import TABLES, kind_of
 from topictool.sources.memory import CountMatrix, Texts, sort_out
-from topictool.text.analyzer import Analyzer
+from topictool.text.analyzer import Analyzer, texts_of
+from topictool.text.lexicon import Cut
 from topictool.text.options import TermChoices
 from topictool.text.shard import Shard, Size
 
@@ -241,29 +242,30 @@ class Documents:
 
     def _batched(self, documents: Iterator[Document]) -> Iterator[Batch]:
         live = self._live and any(map(is_pipe, self.paths))
-        return in_batches(documents, _size_of, BATCH_CHARACTERS, live=live)
+        batches = in_batches(by_source(documents), _size_of, BATCH_CHARACTERS, live=live)
+        return (list(chain.from_iterable(batch)) for batch in batches)
 
     def _stored_shards(self, part: _Part) -> Sequence[Shard]:
         return Lazy(part.content.shards, partial(_with_columns, self.reading.keep, part.name))
 
 
-def _size_of(document: Document) -> int:
-    return len(document.text) + _DOCUMENT_CHARACTERS
+def _size_of(passages: list[Document]) -> int:
+    return len(passages[0].whole or passages[0].text) + len(passages) * _DOCUMENT_CHARACTERS
 
 
 def _analysed(analyse_all: Any, batches: Iterable[Batch]) -> Iterator[Shard]:
     """`analyse_all` maps lists of texts to their shards, in order, and may read ahead."""
     waiting: deque[Batch] = deque()
 
-    def texts() -> Iterator[list[str]]:
+    def texts() -> Iterator[list[str | Cut]]:
         for batch in batches:
             waiting.append(batch)
-            yield [document.text for document in batch]
+            yield texts_of(batch)
 
     return (shard.of(waiting.popleft()) for shard in analyse_all(texts()))
 
 
-def _analysed_on_worker(texts: list[str], analyzer: Analyzer) -> Shard:
+def _analysed_on_worker(texts: list[str | Cut], analyzer: Analyzer) -> Shard:
     with _ANALYSING:
         return analyzer.analyse(texts)
 

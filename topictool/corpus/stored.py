@@ -2,7 +2,8 @@
 
 After the magic bytes come records: the settings, one for each shard, and an empty last one. A
 record is two lengths and a checksum (little-endian, 64 bits each), then JSON, then arrays, both
-padded to 8 bytes. A shard's arrays are its offsets, its tokens and its flags of adjacency.
+padded to 8 bytes. A shard's arrays are its offsets, its tokens and a byte of flags for each token:
+whether it is adjacent to the one before, and from version 2 its layout.
 """
 
 import json
@@ -24,7 +25,7 @@ from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
 
 MAGIC = b"\x00topictool corpus\x00\x00\x00\x00\x00\x00\x00"
-VERSION = 1
+VERSION = 2
 
 _RECORD = struct.Struct("<QQQ")
 _SHARDS_WORTH_PROCESSES = 50
@@ -106,7 +107,11 @@ def read_stored(path: Path) -> StoredCorpus:
 def packed_shard(shard: Shard) -> bytes:
     head: dict[str, Any] = {"ids": shard.ids, "terms": shard.terms, "columns": shard.columns}
     head |= {"ordered": shard.ordered} | ({"passages": True} if shard.passages else {})
-    flags = np.zeros(len(shard.tokens), bool) if shard.adjacent is None else shard.adjacent
+    flags = np.zeros(len(shard.tokens), np.uint8)
+    if shard.adjacent is not None:
+        flags |= shard.adjacent
+    if shard.layout is not None:
+        head["layout"], flags = True, flags | shard.layout
     arrays = (np.asarray(shard.offsets, "<i8"), np.asarray(shard.tokens, "<i4"), flags)
     return _record(head, b"".join(part.tobytes() for part in arrays))
 
@@ -120,7 +125,8 @@ def unpacked_shard(record: bytes | memoryview) -> Shard:
     if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any() or offsets[-1] > len(arrays):
         raise ValueError("the offsets are out of order")
     tokens = np.frombuffer(arrays, "<i4", offsets[-1], offsets.nbytes)
-    adjacent = np.frombuffer(arrays, np.bool_, len(tokens), offsets.nbytes + tokens.nbytes)
+    flags = np.frombuffer(arrays, np.uint8, len(tokens), offsets.nbytes + tokens.nbytes)
+    adjacent, layout = flags & 1 > 0, flags & np.uint8(0xFE) if "layout" in head else None
     if len(tokens) and not 0 <= tokens.min() <= tokens.max() < len(terms):
         raise ValueError("a token is not a term")
     if adjacent[offsets[offsets < len(tokens)]].any():
@@ -128,8 +134,8 @@ def unpacked_shard(record: bytes | memoryview) -> Shard:
     if any(len(cells) != len(ids) for cells in columns.values()):
         raise ValueError("a column has the wrong length")
     ordered, passages = bool(head["ordered"]), "passages" in head
-    tokens, offsets, adjacent = tokens.copy(), offsets.copy(), adjacent.copy()
-    return Shard(ids, terms, tokens, offsets, columns, ordered, adjacent, passages)
+    tokens, offsets = tokens.copy(), offsets.copy()
+    return Shard(ids, terms, tokens, offsets, columns, ordered, adjacent, passages, layout=layout)
 
 
 def _strings(values: Iterable[str]) -> list[str]:

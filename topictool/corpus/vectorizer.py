@@ -18,12 +18,14 @@ from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.count_reading import matrix_shards
 from topictool.corpus.documents import Documents, Given
+from topictool.corpus.duplicates import Cleaned, clean, log_set_aside, with_sayings
 from topictool.corpus.pruning import prune, without_foreign_function_words, without_lone_terms
 from topictool.corpus.stored import map_shards
 from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.sources.memory import CountMatrix
 from topictool.text import own_vectorizer
 from topictool.text.analyzer import Analyzer
+from topictool.text.boilerplate import learn_boilerplate
 from topictool.text.confidentiality import leaves_out_lone_terms
 from topictool.text.negation import PREFIX
 from topictool.text.options import REVISABLE, TermChoices, WordList
@@ -49,6 +51,7 @@ class Vectorizer(CountVectorizer):
         extra_stop_words: WordList = (),
         stem: bool = False,
         negation: bool = True,
+        keep_boilerplate: bool = False,
         phrases: bool | None = None,
         min_documents: int | None = None,
         max_share: float | None = None,
@@ -60,6 +63,7 @@ class Vectorizer(CountVectorizer):
         self.extra_stop_words = extra_stop_words
         self.stem = stem
         self.negation = negation
+        self.keep_boilerplate = keep_boilerplate
         self.phrases = phrases
         self.min_documents = min_documents
         self.max_share = max_share
@@ -75,7 +79,9 @@ class Vectorizer(CountVectorizer):
         return self
 
     def fit_transform(self, raw_documents: Given, y: object = None) -> Any:
-        return self._matrix(self.fit_corpus(Documents(raw_documents, threads=self.threads)).bags())
+        return self._matrix(
+            self.fit_corpus(Documents(raw_documents, threads=self.threads)).all_bags()
+        )
 
     def transform(self, raw_documents: Given) -> Any:
         shards = Documents(raw_documents, threads=self.threads).shards(self.build_analyzer())
@@ -98,19 +104,25 @@ class Vectorizer(CountVectorizer):
         only_shared = (
             leaves_out_lone_terms(size.sources, choices.min_documents) and not size.only_counts
         )
+        n_processes, cleaned = 1 if analyzer.ready_made else documents.n_processes, None
+        originals = shards if analyzer.drops_boilerplate else ()
+        if analyzer.drops_boilerplate:
+            found = learn_boilerplate(shards, size.tokens, size.sources)
+            analyzer = replace(analyzer, boilerplate=found)
+            cleaned = clean(shards, analyzer, n_processes)
+            shards = cleaned.shards
         phrases: tuple[Phrase, ...] = ()
         if choices.phrases is not False and not analyzer.ready_made:
             phrases = learn_phrases(shards, size.tokens, only_shared=only_shared)
         analyzer = replace(analyzer, phrases=phrases)  # the copy also leaves its cache behind
-        n_processes = 1 if analyzer.ready_made else documents.n_processes
-        corpus = _pruned(shards, analyzer, size, choices, n_processes, only_shared)
+        corpus = _pruned(shards, analyzer, size, choices, n_processes, only_shared, cleaned)
         if only_shared and size.has_passages:
             corpus = without_lone_terms(corpus)
         analyzer = analyzer.with_terms(corpus.vocabulary.words)
         revisable = {name: getattr(choices, name) for name in REVISABLE}
-        corpus = replace(corpus, analyzer=analyzer, choices=revisable)
+        corpus = replace(corpus, analyzer=analyzer, choices=revisable, originals=originals)
         corpus = without_foreign_function_words(corpus)
-        _log_result(corpus)
+        _log_result(corpus, cleaned)
         self.analyzer_, self._vocabulary = corpus.analyzer, corpus.vocabulary
         self.vocabulary_, self.fixed_vocabulary_ = corpus.vocabulary.positions, False
         return corpus
@@ -160,16 +172,19 @@ def _pruned(
     choices: TermChoices,
     n_processes: int,
     only_shared: bool,
+    cleaned: Cleaned | None,
 ) -> Corpus:
     if size.only_counts and not (choices.min_documents or choices.max_share or choices.max_words):
         # Their vocabulary stays as it is, unused words and order included.
         vocabulary = Vocabulary.of_shards(shards)
         _log_reading(analyzer, [vocabulary], size)
         return Corpus(shards, analyzer, vocabulary, n_processes)
-    parts = count_terms(
-        map_shards(partial(Vocabulary.of_shard, analyzer=analyzer), shards, n_processes)
-    )
+    pieces = map_shards(partial(Vocabulary.of_shard, analyzer=analyzer), shards, n_processes)
+    parts = count_terms(pieces)
     _log_reading(analyzer, parts, size)
+    if cleaned:
+        log_set_aside(size, cleaned, " (`keep_boilerplate=True` keeps all)")
+        parts = with_sayings(parts, cleaned, analyzer)
     floor, as_given = 2 if only_shared else 1, analyzer.ready_made
     vocabulary, common = prune(parts, size.documents, choices, floor=floor, only_as_asked=as_given)
     return Corpus(shards, analyzer, vocabulary, n_processes, common)
@@ -205,15 +220,18 @@ def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], size: Size) ->
     log.info("Read %s (%s).", amount, "; ".join(notes))
 
 
-def _log_result(corpus: Corpus) -> None:
+def _log_result(corpus: Corpus, cleaned: Cleaned | None = None) -> None:
     log.info(
         "Kept %s and %s.",
         counted(len(corpus.vocabulary), "term"),
         counted(corpus.n_tokens, "token"),
     )
-    empty = Names()
+    empty, done = Names(), 0
     for index, bags in enumerate(corpus.bags()):
-        if positions := (bags.lengths == 0).nonzero()[0].tolist():
+        is_empty, done = bags.lengths == 0, done + len(bags)
+        if cleaned:
+            is_empty &= ~cleaned.is_duplicate[done - len(bags) : done]
+        if positions := is_empty.nonzero()[0].tolist():
             ids = corpus.shards[index].ids
             for position in positions:
                 empty.add(ids[position])

@@ -1,6 +1,6 @@
 """A document, and the options that say how inputs become documents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,18 @@ class Document(NamedTuple):
     text: str
     columns: Mapping[str, str] = {}  # the values of Reading.keep
     source: str | None = None  # for a passage, the id of the document that it was cut from
+    whole: str = ""  # for a passage, that document's text
+    start: int = 0  # and its place there
+
+
+def by_source(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """Each whole document alone, and the passages of one together, as soon as the last has come."""
+    group = []
+    for document in documents:
+        group.append(document)
+        if document.start + len(document.text) >= len(document.whole):
+            yield group
+            group = []
 
 
 @dataclass(frozen=True)

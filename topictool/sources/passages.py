@@ -27,8 +27,11 @@ def passages(
     """Passage n of the document ID is ID#n. An empty document gives one empty passage."""
     cut = _paragraphs if size == "paragraphs" else _words(size).findall
     for document in documents:
-        for number, text in enumerate(list(cut(document.text.strip())) or [""], 1):
-            yield Document(f"{document.id}#{number}", text.strip(), document.columns, document.id)
+        whole, done = document.text.strip().replace("\r\n", "\n").replace("\r", "\n"), 0
+        for number, text in enumerate([*map(str.strip, cut(whole))] or [""], 1):
+            start = whole.index(text, done)
+            done, name = start + len(text), f"{document.id}#{number}"
+            yield Document(name, text, document.columns, document.id, whole, start)
 
 
 def _words(most: int) -> re.Pattern[str]:
@@ -37,7 +40,6 @@ def _words(most: int) -> re.Pattern[str]:
 
 def _paragraphs(text: str) -> Iterator[str]:
     """Cut at empty lines; failing those at lines that are not just wrapped, or at sentences."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not _EMPTY_LINE.search(text):
         text = _ENDS_PARAGRAPH.sub("\\1\n\n", text)
     paragraphs = list(filter(None, map(str.strip, _EMPTY_LINE.split(text))))

@@ -18,7 +18,6 @@ log = logging.getLogger(__name__)
 
 FOLDER_DEPTH_LIMIT = 100
 
-_TEXTS_REMEMBERED = 250_000  # to count duplicates
 _JUNK = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$")
 _OUR_LOCK = re.compile(r"\.[0-9a-f]{8}\.lock$")
 _SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann", ".vocab")
@@ -26,26 +25,18 @@ _DESCRIBED = ("", ".txt", ".md", ".html", ".htm", ".pdf", ".docx", ".txt.gz", ".
 
 
 class SkipReport:
-    """What the user should know after a reading: skipped files, empty ones and duplicates."""
+    """What the user should know after a reading: skipped files and empty ones."""
 
     def __init__(self) -> None:
         self.documents = 0
         self.skipped: defaultdict[str, Names] = defaultdict(Names)  # by reason
         self.textless = Names()
         self.unanswered = 0  # cells such as n/a
-        self._repeats = Names()
-        self._hashes: set[int] = set()
         self._said: set[str] = set()
 
     def count(self, documents: Iterable[Document]) -> Iterator[Document]:
-        hashes = self._hashes
         for document in documents:
             self.documents += 1
-            fingerprint = hash(document.text)
-            if fingerprint in hashes:
-                self._repeats.add(document.id)
-            elif document.text and len(hashes) < _TEXTS_REMEMBERED:
-                hashes.add(fingerprint)
             yield document
 
     def skip(self, name: str, reason: str) -> None:
@@ -72,10 +63,6 @@ class SkipReport:
         if self.unanswered:
             cells = counted(self.unanswered, "cell")
             log.info(f'Took {cells} with only "n/a", "none" or the like as empty.')
-        if self._repeats.count:
-            bound = "at least " if len(self._hashes) == _TEXTS_REMEMBERED else ""
-            repeats = counted(self._repeats.count, "exact duplicate")
-            log.info(f"Kept {bound}{repeats} ({self._repeats.worded()}).")
 
 
 class Selection:

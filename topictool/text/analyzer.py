@@ -1,21 +1,32 @@
 """From text to terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
+from topictool.sources.document import Document, by_source
 from topictool.text import negation, words
+from topictool.text.boilerplate import BOILERPLATE, Boilerplate
 from topictool.text.languages import ENGLISH_STOP_WORDS, stemmer
-from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon, Respelling
+from topictool.text.lexicon import (
+    COLON,
+    JOINABLE,
+    LINE_BREAK,
+    NUMBER_SHIFT,
+    Cut,
+    Lexicon,
+    Respelling,
+)
+from topictool.text.messages import Part, borrowed_parts
 from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
 from topictool.text.phrases import Phrase, Phrases
-from topictool.text.shard import Shard
+from topictool.text.shard import LABEL, LINE_START, Shard
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
 # docs/architecture.md says how the files of earlier versions go on working.
@@ -46,8 +57,10 @@ class Analyzer:
     stem: bool = False
     negation: bool = True
     phrases: tuple[Phrase, ...] = ()
+    drops_boilerplate: bool = False
     version: int = VERSION  # of the rules that made the corpus
     vectorizer: str | None = None  # the settings of a user's own, which then makes the terms
+    boilerplate: bytes = field(default=b"", repr=False)  # hashes, which a model keeps as an array
     # These two are not stored.
     own_vectorizer: Any = field(default=None, repr=False, compare=False)  # see `given`
     known_words: tuple[str, ...] = field(default=(), repr=False)  # see `matched_to`
@@ -84,34 +97,77 @@ class Analyzer:
             return self
         return replace(self, known_words=(*vocabulary, *chain.from_iterable(self.phrases)))
 
-    def analyse(self, texts: Sequence[str]) -> Shard:
-        """The terms of the texts, before phrases are joined."""
+    def analyse(self, texts: Sequence[str | Cut]) -> Shard:
+        """The terms of the texts, or of their passages, before `finish`."""
         if self.vectorizer:
-            return Shard.of_terms(map(self._own_terms, texts))
-        return self._select(*self._lexicon.encode(texts))[0]
+            return Shard.of_terms(map(self._own_terms, chain.from_iterable(map(_passages, texts))))
+        own, n_read, n_borrowed = [], 0, 0
+        for given in texts:
+            text = given if isinstance(given, str) else given.text
+            if parts := self._borrowed_parts(text):
+                blanked = _blanked(text, parts)
+                given = blanked if isinstance(given, str) else Cut(blanked, given.starts)
+            own.append(given)
+            n_read += len(text)
+            n_borrowed += sum(end - start for start, end, _ in parts)
+        shard, _ = self._select(*self._lexicon.encode(own))
+        return replace(shard, characters=(n_read, n_borrowed))
+
+    def without_boilerplate(self, shard: Shard) -> Shard:
+        if shard.layout is None or not self.boilerplate:
+            return replace(shard, layout=None)
+        return shard.tokens_where(~self._boilerplate.find(shard))
 
     def finish(self, shard: Shard) -> Shard:
         """Apply what was learned from the training corpus."""
-        return self._phrases.apply(shard)
+        return self._phrases.apply(self.without_boilerplate(shard))
 
-    def explain(self, text: str) -> list[Span]:
-        """Every term and every dropped word, in order. The terms are those of self(text)."""
+    def explain(self, text: str, starts: Sequence[int] = (0,)) -> list[Span]:
+        """Every term and every dropped word, in order. The terms are those of self(text).
+
+        `starts` are those of its passages.
+        """
         if self.vectorizer:
             raise InputError("This model's vectorizer cannot tell where in a text its terms lie.")
-        located = list(self._lexicon.locate(text))
+        borrowed = self._borrowed_parts(text)
+        located = list(self._lexicon.locate(_blanked(text, borrowed)))
         codes = np.array([piece.code for piece in located], np.int64)
-        shard, kept = self._select(codes, np.array([0, len(codes)]))
+        firsts = np.searchsorted([piece.start for piece in located], starts)
+        shard, kept = self._select(codes, np.append(firsts, len(codes)))
         spans = [
             Span(start, end, None, NEGATION_CUE if kind == words.WORD else kind)
             for start, end, kind, _ in located
         ]
+        if self.boilerplate:
+            recurs = self._boilerplate.find(
+                replace(shard, ids=[""], offsets=shard.offsets[[0, -1]])
+            )
+            for place in kept[recurs].tolist():
+                spans[place] = spans[place]._replace(reason=BOILERPLATE)
+            shard, kept = shard.tokens_where(~recurs), kept[~recurs]
         seconds = self._phrases.find(shard) + 1
         lasts = np.delete(kept, seconds - 1).tolist()
-        terms = next(self.finish(shard).term_lists())
+        terms = chain.from_iterable(self.finish(shard).term_lists())
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
             spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
             spans[first] = Span(located[first].start, located[last].end, term, None)
-        return [span for span in spans if span.reason != words.PUNCTUATION]
+        spans += [Span(start, end, None, kind) for start, end, kind in borrowed]
+        shown = (span for span in spans if span.reason != words.PUNCTUATION)
+        return sorted(shown, key=lambda span: span.start)
+
+    def explain_all(self, documents: Iterable[Document]) -> Iterator[tuple[Document, list[Span]]]:
+        """Each document or passage, with spans that are placed within its own text."""
+        for passages in by_source(documents):
+            starts = [0, *(passage.start for passage in passages[1:])]
+            spans = self.explain(passages[0].whole or passages[0].text, starts)
+            firsts = np.searchsorted([span.start for span in spans], starts).tolist()
+            for passage, (first, last) in zip(passages, pairwise([*firsts, None]), strict=True):
+                at, size = passage.start, len(passage.text)
+                own = spans[first:last]
+                yield (
+                    passage,
+                    [Span(max(a - at, 0), min(b - at, size), *rest) for a, b, *rest in own],
+                )
 
     def differences(self, other: Analyzer) -> list[str]:
         """The settings that keep this analyzer from reading a corpus stored by the other."""
@@ -121,6 +177,7 @@ class Analyzer:
             "stop words": self.stop_words != other.stop_words,
             "stemming": self._stemmed_as != other._stemmed_as,
             "negation": self.negation != other.negation,
+            "boilerplate": self.drops_boilerplate != other.drops_boilerplate,
         }
         return [name for name, differs in settings.items() if differs]
 
@@ -137,6 +194,7 @@ class Analyzer:
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
+        flags["drops_boilerplate"] = bool(stored.get("drops_boilerplate"))
         settings: dict[str, Any] = lists | flags
         return cls(
             **settings, phrases=phrases, version=version, vectorizer=stored.get("vectorizer")
@@ -153,6 +211,7 @@ class Analyzer:
             "stemming": "on" if self.stem else "off",
             "negation": "marked" if self.negation else "ignored",
             "phrases": examples or "none",
+            "boilerplate": "set aside" if self.drops_boilerplate else "kept",
         }
 
     @property
@@ -170,6 +229,13 @@ class Analyzer:
     @cached_property
     def _own_terms(self) -> TermsOf:
         return terms_by(self.own_vectorizer or rebuilt(str(self.vectorizer)))
+
+    @cached_property
+    def _boilerplate(self) -> Boilerplate:
+        return Boilerplate(self.boilerplate)
+
+    def _borrowed_parts(self, text: str) -> list[Part]:
+        return borrowed_parts(text) if self.drops_boilerplate else []
 
     @cached_property
     def _phrases(self) -> Phrases:
@@ -197,7 +263,44 @@ class Analyzer:
             terms[index] = negation.PREFIX + terms[index]
         ids = list(map(str, range(len(offsets) - 1)))
         starts = np.searchsorted(kept, offsets)
-        return Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent), kept
+        adjacent[starts[starts < len(kept)]] = False  # where a passage starts in mid-sentence
+        shard = Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent)
+        if self.drops_boilerplate:
+            shard = replace(shard, layout=_layout(codes, kept))
+        return shard, kept
+
+
+def texts_of(documents: Iterable[Document]) -> list[str | Cut]:
+    """What to analyse, so that a passage is read with the words around it."""
+    return [
+        Cut(first.whole, [0, *(other.start for other in others)]) if first.whole else first.text
+        for first, *others in by_source(documents)
+    ]
+
+
+def _passages(given: str | Cut) -> list[str]:
+    if isinstance(given, str):
+        return [given]
+    return [given.text[start:stop] for start, stop in pairwise([*given.starts, len(given.text)])]
+
+
+def _blanked(text: str, parts: Iterable[Part]) -> str:
+    """With spaces in place of the parts, so that every other character keeps its position."""
+    pieces, done = [], 0
+    for start, end, _ in parts:
+        pieces += [text[done:start], " " * (end - start)]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _layout(codes: Longs, kept: Longs) -> Any:
+    """Which terms start a line, and which end a label that has text after it or below it."""
+    is_break = codes & LINE_BREAK != 0
+    starts_line = np.zeros(len(kept) + 1, np.bool_)
+    starts_line[np.searchsorted(kept, np.flatnonzero(is_break))] = starts_line[0] = True
+    has_value = ~starts_line[1:] | is_break.take(kept + 2, mode="clip")
+    is_label = (codes.take(kept + 1, mode="clip") & COLON != 0) & has_value
+    return (starts_line[:-1] * LINE_START | is_label * LABEL).astype(np.uint8)
 
 
 def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence, Set
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from itertools import accumulate, pairwise
 from struct import Struct
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ from topictool.text.languages import ACRONYMS
 
 STOP_WORD = "stop word"
 
-# A code has a term's number (0 for none) above this flag, and a role in its lowest byte.
-JOINABLE = 1 << 8
-NUMBER_SHIFT = 9
+# A code has a term's number (0 for none) above these flags, and a role in its lowest byte.
+JOINABLE, LINE_BREAK, COLON = 1 << 8, 1 << 9, 1 << 10
+NUMBER_SHIFT = 11
 
 _pack = Struct("<q").pack
 _QUANTITY = _pack(ord(negation.QUANTITY))
+
+_MARK_FLAGS = {"\0": LINE_BREAK, ":": COLON}
 
 _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
@@ -45,6 +47,13 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _PART = rf"(?=([{_UNSPACED}]{{2}}))|([^\W\d_{_UNSPACED}]{{2,}})"
 
 
+class Cut(NamedTuple):
+    """A text that is analysed whole, and then cut into passages, of which the first starts at 0."""
+
+    text: str
+    starts: Sequence[int]
+
+
 class Located(NamedTuple):
     start: int
     end: int
@@ -64,11 +73,11 @@ class Lexicon(dict[str, bytes]):
         self._acronyms = {word for word in ACRONYMS - stop_words if word.lower() in stop_words}
         self._reset()
 
-    def encode(self, texts: Sequence[str]) -> tuple[Longs, Longs]:
-        """The codes of all the texts, with a boundary after each, and where each text starts."""
+    def encode(self, texts: Iterable[str | Cut]) -> tuple[Longs, Longs]:
+        """The codes of all the texts, with a boundary after each, and where each passage starts."""
         if len(self) + len(self.terms) > _MOST_CHUNKS:
             self._reset()
-        packed = list(map(self._packed_text, texts))
+        packed = [self._packed_passage(part) for text in texts for part in _marked_passages(text)]
         lengths = np.fromiter(map(len, packed), np.int64) // 8
         return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
 
@@ -102,11 +111,10 @@ class Lexicon(dict[str, bytes]):
             self.terms.append(term)
         return number << NUMBER_SHIFT
 
-    def _packed_text(self, text: str) -> bytes:
-        text = _LINE_END.sub(_BREAK, _normalised(text))
+    def _packed_passage(self, text: str) -> bytes:
         if "\n" in text and _WORD_BREAK.search(text):
             text = "".join(_cut_at_hyphens(text)[0])
-        slices = _SLICE.findall(text + _BREAK)
+        slices = _SLICE.findall(text.replace("\0", _BREAK))
         return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
 
     def _reset(self) -> None:
@@ -153,7 +161,7 @@ class Lexicon(dict[str, bytes]):
 
     def _code(self, text: str, kind: str) -> bytes:
         if kind == words.PUNCTUATION:
-            return _pack(ord(negation.role_of_mark(text)))
+            return _pack(ord(negation.role_of_mark(text)) | _MARK_FLAGS.get(text, 0))
         if kind not in (words.WORD, words.GRAM):
             return _QUANTITY
         if kind == words.WORD:
@@ -187,6 +195,22 @@ class Respelling:
         bare = _bare(term)
         parts = sorted(map("".join, self._part.findall(bare)), key=len, reverse=True)
         return next(filter(None, map(self._by_bare_form.get, [bare, *parts])), term)
+
+
+def _marked_passages(given: str | Cut) -> list[str]:
+    """With a null in place of each line feed that ends a sentence, and one after the last."""
+    text = _LINE_END.sub("\0", _normalised(given if isinstance(given, str) else given.text)) + "\0"
+    if isinstance(given, str):
+        return [text]
+    # A word that is broken across two passages goes with the second.
+    joints = {found.end(): found.start() for found in _WORD_BREAK.finditer(text)}
+    starts = [0]
+    for start in given.starts[1:]:
+        if start in joints:
+            before = text[starts[-1] : joints[start]].rstrip()
+            start = starts[-1] + len(before) - len(before.rsplit(None, 1)[-1])
+        starts.append(start)
+    return [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
 
 
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:

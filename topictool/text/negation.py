@@ -205,3 +205,7 @@ def find_denials(roles: str) -> tuple[Bools, Bools]:
         for match in re.finditer(_SETTING, roles):
             denied[match.start() : match.end()] = False
     return denied, matched
+
+
+def is_finding(word: str) -> bool:
+    return role_of_word(word) == FINDING

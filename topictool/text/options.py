@@ -38,6 +38,7 @@ class TermChoices:
     extra_stop_words: tuple[str | Path, ...] = ()
     stem: bool = False
     negation: bool = True
+    keep_boilerplate: bool = False
     phrases: bool | None = None  # learned unless False
     min_documents: int | None = None
     max_share: float | None = None
@@ -68,7 +69,7 @@ class TermChoices:
     def concern_words(self) -> bool:
         """Whether any choice bears on how text is analysed, and not only on what is kept of it."""
         lists = self.languages or self.stop_words is not None or self.extra_stop_words
-        return bool(lists or self.stem or not self.negation)
+        return bool(lists or self.stem or not self.negation or self.keep_boilerplate)
 
     def analyzer(self, sample: Sequence[str]) -> Analyzer:
         """The analyzer for texts like these, as yet without phrases."""
@@ -85,6 +86,7 @@ class TermChoices:
             languages=names,
             stop_words=tuple(sorted(stop_words)),
             stem=self.stem,
+            drops_boilerplate=not self.keep_boilerplate,
             negation=self.negation and latin[0] == languages.ENGLISH,
         )
 
@@ -98,6 +100,7 @@ class WordOptions(TypedDict, total=False):
     extra_stop_words: WordList
     stem: bool
     negation: bool
+    keep_boilerplate: bool
 
 
 class TermOptions(WordOptions, total=False):

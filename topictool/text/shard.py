@@ -1,16 +1,23 @@
 """Analysed documents, in pieces that each stand alone."""
 
+import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, compress, count, pairwise, repeat
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topictool.core.arrays import Bools, Ints, Longs, offsets_of
 from topictool.sources.document import Document
+
+LINE_START, LABEL = 2, 4  # bits of Shard.layout: the first term of a line; the last before a colon
+
+_BASE = 0x5851F42D4C957F2D  # of the hashes of spans; it is odd, so it has an inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,8 @@ class Shard:
     adjacent: Bools | None = None
     passages: bool = False  # true if ID#n among the ids means passage n of the document ID
     documents: Sequence[Document] = ()  # as they were read; a stored shard has none
+    layout: NDArray[np.uint8] | None = None  # of each token, until boilerplate is dropped
+    characters: tuple[int, int] = (0, 0)  # read, and set aside as parts of messages; not stored
 
     @classmethod
     def of_terms(cls, documents: Iterable[Sequence[str]]) -> Shard:
@@ -60,6 +69,41 @@ class Shard:
         known = np.fromiter(map(numbers.get, self.terms, repeat(-1)), np.int32, len(self.terms))
         return known[self.tokens]
 
+    @cached_property
+    def token_hashes(self) -> Longs:
+        """They depend only on spelling, so they are the same in every shard and every run."""
+        return hashes_of(self.terms)[self.tokens]
+
+    @cached_property
+    def source_offsets(self) -> Longs:
+        """As `offsets`, with the passages of a document taken together."""
+        is_edge = np.append(self.starts_source(), True)
+        is_edge[0] = True
+        return self.offsets.compress(is_edge)
+
+    def span_hashes(self, starts: Longs, stops: Longs, salt: int = 0) -> Longs:
+        """A hash of each tokens[start:stop], which does not depend on where it lies."""
+        sums, inverse_powers = self._running_hashes
+        return _mixed((sums[stops] - sums[starts]) * inverse_powers[starts] + salt)
+
+    @cached_property
+    def _running_hashes(self) -> tuple[Longs, Longs]:
+        """Running sums of a polynomial in _BASE (Karp and Rabin 1987), modulo 2 ** 64."""
+        powers, inverse_powers = (
+            np.full(len(self.tokens) + 1, base, np.uint64).cumprod().view(np.int64)
+            for base in (_BASE, pow(_BASE, -1, 1 << 64))
+        )
+        return offsets_of(self.token_hashes * powers[:-1]), inverse_powers
+
+    def tokens_where(self, kept: Bools) -> Self:
+        """The same documents with only some of their tokens, and with no layout."""
+        places, adjacent = np.flatnonzero(kept), None
+        if self.adjacent is not None:
+            adjacent = self.adjacent[places] & (np.diff(places, prepend=-1) == 1)
+        offsets = np.searchsorted(places, self.offsets)
+        tokens = self.tokens[places]
+        return replace(self, tokens=tokens, offsets=offsets, adjacent=adjacent, layout=None)
+
     def starts_source(self) -> Bools:
         """For each document: whether it is a whole one, or the first passage of one."""
         if not self.passages:
@@ -87,6 +131,7 @@ class Shard:
             tokens=self.tokens[tokens],
             offsets=offsets_of(lengths[kept]),
             columns={name: list(compress(cells, kept)) for name, cells in self.columns.items()},
+            layout=None if self.layout is None else self.layout[tokens],
             documents=list(compress(self.documents, kept)),
             adjacent=None if self.adjacent is None else self.adjacent[tokens],
         )
@@ -101,6 +146,8 @@ class Size:
     tokens: int = 0
     only_counts: bool = True
     has_passages: bool = False
+    characters: int = 0
+    characters_set_aside: int = 0
 
     def add(self, shard: Shard) -> None:
         self.documents += len(shard.ids)
@@ -108,6 +155,18 @@ class Size:
         self.tokens += len(shard.tokens)
         self.only_counts &= not shard.ordered
         self.has_passages |= shard.passages
+        self.characters += shard.characters[0]
+        self.characters_set_aside += shard.characters[1]
+
+
+def hashes_of(terms: Sequence[str]) -> Longs:
+    spellings = map(str.encode, terms, repeat("utf-8"), repeat("surrogatepass"))
+    return _mixed(np.fromiter(map(zlib.crc32, spellings), np.int64, len(terms)) + 1)
+
+
+def _mixed(keys: Longs) -> Longs:
+    keys = (keys ^ keys >> 31) * _BASE
+    return keys ^ keys >> 29 & (1 << 35) - 1
 
 
 def with_sources(shards: Iterable[Shard]) -> Iterator[tuple[Shard, Longs]]:

@@ -53,6 +53,7 @@ def save_model(model: Model, output: Output) -> None:
         "weights": model.weights,
         "sizes": model.sizes,
         "fingerprints": model.fingerprints,
+        "boilerplate": np.frombuffer(model.analyzer.boilerplate, np.int64),
     }
     own_description, own_arrays = model.to_stored()
     _rescue_previous(output.path, model)
@@ -101,6 +102,8 @@ def _model_in(file: Tensors, path: Path) -> Model:
         words = arrays["words"].tobytes().decode().split("\n")
         with located(str(path)):
             analyzer = Analyzer.from_json(stored["analyzer"])
+        if "boilerplate" in arrays:
+            analyzer = replace(analyzer, boilerplate=arrays["boilerplate"].astype("<i8").tobytes())
         model = KINDS[METHODS[stored["method"]].kind].from_stored(
             stored,
             arrays,

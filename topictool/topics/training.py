@@ -29,7 +29,7 @@ def train_model(
     settings = with_known_seeds(corpus, settings)
     with Workers(threads) as workers:
         model = KINDS[METHODS[settings.method].kind].train(corpus, settings, workers, on_step)
-    batch, documents = fingerprints_of(corpus.shards)
+    batch, documents = fingerprints_of(corpus.as_read)
     training = model.training._replace(batches=[batch])
     return replace(
         with_automatic_labels(model), training=training, fingerprints=remembered(documents)

@@ -17,8 +17,10 @@ from topictool.core.progress import progress
 from topictool.core.table import Table
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Documents
+from topictool.corpus.duplicates import clean, log_set_aside
 from topictool.corpus.vocabulary import TermTotals, Vocabulary, count_terms
 from topictool.native.vectors import padded
+from topictool.text.boilerplate import joined_boilerplate, learn_boilerplate
 from topictool.text.confidentiality import in_several_sources
 from topictool.text.shard import Shard, Size
 from topictool.topics.fingerprints import (
@@ -66,6 +68,13 @@ def _read_batch(
     shards = documents.kept_shards(model.analyzer, size)
     if not allow_repeats:
         shards = without_repeats(model, shards, names)
+    analyzer, originals = model.analyzer, shards
+    if analyzer.drops_boilerplate:
+        found = learn_boilerplate(shards, size.tokens, size.sources)
+        analyzer = replace(analyzer, boilerplate=joined_boilerplate(analyzer.boilerplate, found))
+        cleaned = clean(shards, analyzer, 1, keep_duplicates=allow_repeats)
+        shards = cleaned.shards
+        log_set_aside(size, cleaned, "")
     by_size = max(least for n, least in _MIN_DOCUMENTS.items() if size.documents >= n)
     least = min_documents or (2 if model.analyzer.ready_made else by_size)
     vocabulary = _batch_vocabulary(model, shards, least, size.has_passages)
@@ -73,7 +82,7 @@ def _read_batch(
         raise InputError(f"There is no term to learn from in {names}; check the input.")
     if not allow_repeats:
         check_counts_are_new(model, vocabulary, names)
-    batch = Corpus(shards, model.analyzer, vocabulary)
+    batch = Corpus(shards, analyzer, vocabulary, originals=originals)
     amount = f"{counted(batch.n_documents, 'document')} with {counted(batch.n_tokens, 'token')}"
     empty = sum(int((bags.lengths == 0).sum()) for bags in batch.bags())
     log.info("Read %s%s.", amount, f"; no term is left in {empty:,} of them" if empty else "")
@@ -120,7 +129,7 @@ def updated(
     with Workers(threads) as workers:
         added = _expected_counts(grown, places, batch, workers, on_step)
     weights[places] += added
-    fingerprints = fingerprints_of(batch.shards)
+    fingerprints = fingerprints_of(batch.as_read)
     training = model.training._replace(
         documents=model.training.documents + batch.n_documents,
         tokens=model.training.tokens + batch.n_tokens,
@@ -128,7 +137,7 @@ def updated(
     )
     return replace(
         grown,
-        analyzer=model.analyzer.with_terms(vocabulary.words),
+        analyzer=batch.analyzer.with_terms(vocabulary.words),
         sizes=weights.sum(axis=0, dtype=np.float64),
         training=training,
         fingerprints=remembered(model.fingerprints, fingerprints.documents),

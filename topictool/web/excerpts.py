@@ -9,6 +9,7 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.sources.document import Document
 from topictool.sources.passages import passages
+from topictool.text.analyzer import texts_of
 from topictool.topics.inference.mixtures import place_shards
 from topictool.topics.lda import Lda
 
@@ -38,7 +39,7 @@ class Excerpts:
 
     def add(self, documents: Sequence[Document]) -> None:
         model, cut = self._model, list(passages(documents, "paragraphs"))
-        shard = model.analyzer.finish(model.analyzer.analyse([part.text for part in cut]))
+        shard = model.analyzer.finish(model.analyzer.analyse(texts_of(cut)))
         for batch in place_shards(model, [shard.of(cut)], self._threads):
             distinct = np.diff(batch.bags.counts().offsets)
             scores = batch.mixtures.T * (distinct / (distinct + _HALF_CREDIT))

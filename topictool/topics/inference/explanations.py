@@ -57,8 +57,7 @@ class Explanation(NamedTuple):
     high: Floats
 
 
-def explain(model: Lda, document: Document) -> Explanation:
-    spans = model.analyzer.explain(document.text)
+def explain(model: Lda, document: Document, spans: Sequence[Span]) -> Explanation:
     shard = Shard.of_terms([[span.term for span in spans if span.term]])
     (placed,) = place_shards(model, [shard], 1)
     mixture = placed.mixtures[0]
@@ -90,8 +89,8 @@ def explanation_table(model: Lda, documents: Iterable[Document], keep: Sequence[
 
     def batches() -> Iterator[Columns]:
         unread = 0
-        for document in documents:
-            words, tokens, unknown, *shares = explain(model, document)
+        for document, spans in model.analyzer.explain_all(documents):
+            words, tokens, unknown, *shares = explain(model, document, spans)
             answer = [model.labels[shares[0].argmax()], *shares] if tokens else [None] * 4
             kept = (document.columns[name] for name in keep)
             row = (document.id, tokens, unknown, *answer, document.text, *kept)
