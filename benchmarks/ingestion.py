@@ -1,6 +1,7 @@
-"""Files to counts, with negation and phrases on, beside a plain CountVectorizer script."""
+"""Files to counts, with every default on, beside a plain CountVectorizer script."""
 
 import argparse
+import random
 import statistics
 import sys
 import tarfile
@@ -41,10 +42,18 @@ def write_posts(folder, megabytes):
 
 
 def respelled(post, copy):
-    """The post with a letter, which depends on the copy, put before each j, q, x and z."""
-    for rare in b"jqxz" if copy else b"":
+    """The post with a letter, which depends on the copy, put before each j, q, x and z.
+
+    The inner words of each line are shuffled too, or the copies would be set aside as duplicates.
+    """
+    if not copy:
+        return post
+    for rare in b"jqxz":
         post = post.replace(bytes([rare]), bytes([LETTERS[copy % 26], rare]))
-    return post
+    rng, lines = random.Random(copy), [line.split(b" ") for line in post.split(b"\n")]
+    for words in lines:
+        words[1:-1] = rng.sample(words[1:-1], len(words[1:-1]))
+    return b"\n".join(map(b" ".join, lines))
 
 
 def measure(megabytes, repeats):

@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import unicodedata
 import weakref
@@ -217,3 +218,16 @@ def test_scikit_learn_can_use_and_copy_an_analyzer():
     vectorizer = clone(CountVectorizer(analyzer=stemming))
     assert vectorizer.fit_transform(["coughs, coughing, no fevers"]).toarray().tolist() == [[2, 1]]
     assert vectorizer.get_feature_names_out().tolist() == ["cough", "no_fever"]
+
+
+def test_the_compiled_scan_gives_the_terms_of_the_plain_one(monkeypatch):
+    texts = [*random_texts(1500), "", "a\xa0b\u2003c\x1cd", " ".join(f"w{n}x" for n in range(900))]
+    monkeypatch.setattr("topictool.text.scanning._FIRST_SLOTS", 4)
+    found = []
+    for least in (math.inf, 0):
+        monkeypatch.setattr(lexicon, "_WORTH_COMPILING", {False: least, True: least})
+        analyzer = Analyzer()
+        shards = [analyzer.analyse(part) for part in (texts[:700], [], texts[700:], texts[:9])]
+        found.append([terms for shard in shards for terms in shard.term_lists()])
+        assert (analyzer._lexicon._table is None) == bool(least)
+    assert found[0] == found[1]

@@ -146,7 +146,7 @@ def test_a_message_keeps_its_subject_and_its_own_words(line_end):
     dropped = {
         text[start:end].split()[-1]: reason for start, end, _, reason in analyzer.explain(text)
     }
-    assert dropped["University"] == "message header"
+    assert dropped["1.1]"] == "message header"
     assert (dropped["writes:"], dropped["Gears"]) == ("quoted reply", "signature")
 
 

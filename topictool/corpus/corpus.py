@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from topictool.core.arrays import Bools
 from topictool.core.errors import counted
 from topictool.core.table import Table
 from topictool.corpus.bags import Bags
@@ -69,6 +70,15 @@ class Corpus:
     def as_read(self) -> Sequence[Shard]:
         return self.originals or self.shards
 
+    def narrowed(self, kept: Bools, too_common: Sequence[str]) -> Corpus:
+        """With only some words of the vocabulary. Its bags are made from these, not from shards."""
+        corpus = replace(self, vocabulary=self.vocabulary.where(kept), too_common=too_common)
+        numbers = (np.cumsum(kept) - 1).astype(np.int32)
+        parts = (bags.tokens_where(kept[bags.words]) for bags in self.bags())
+        records = (_packed(Bags(numbers[bags.words], bags.offsets), corpus._kind) for bags in parts)
+        vars(corpus)["shard_bags"] = Spool(records).items(partial(_unpacked, corpus._kind))
+        return corpus
+
     def as_stored(self) -> StoredCorpus:
         """What reading it again takes, to give the same corpus."""
         return StoredCorpus(
@@ -93,18 +103,28 @@ class Corpus:
         return self._encoded(self.shards)
 
     def _encoded(self, shards: Sequence[Shard]) -> Sequence[Bags]:
-        kind = np.min_scalar_type(len(self.vocabulary))
+        work = partial(_packed_shard, self.analyzer, self.vocabulary, self._kind)
+        return Spool(map_shards(work, shards, self.n_processes)).items(
+            partial(_unpacked, self._kind)
+        )
 
-        def unpacked(record: memoryview) -> Bags:
-            n_documents = int(np.frombuffer(record, np.int64, 1)[0])
-            offsets = np.frombuffer(record, np.int64, n_documents + 1, 8)
-            words = np.frombuffer(record[8 + offsets.nbytes :], kind)
-            return Bags(words.astype(np.int32), offsets.copy())
-
-        packed = partial(_packed_bags, self.analyzer, self.vocabulary, kind)
-        return Spool(map_shards(packed, shards, self.n_processes)).items(unpacked)
+    @property
+    def _kind(self) -> np.dtype:
+        return np.min_scalar_type(len(self.vocabulary))
 
 
-def _packed_bags(analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard) -> bytes:
-    bags = vocabulary.encode(analyzer.finish(shard))
+def _packed_shard(
+    analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard
+) -> bytes:
+    return _packed(vocabulary.encode(analyzer.finish(shard)), kind)
+
+
+def _packed(bags: Bags, kind: np.dtype) -> bytes:
     return np.append(len(bags), bags.offsets).tobytes() + bags.words.astype(kind).tobytes()
+
+
+def _unpacked(kind: np.dtype, record: memoryview) -> Bags:
+    n_documents = int(np.frombuffer(record, np.int64, 1)[0])
+    offsets = np.frombuffer(record, np.int64, n_documents + 1, 8)
+    words = np.frombuffer(record[8 + offsets.nbytes :], kind)
+    return Bags(words.astype(np.int32), offsets.copy())

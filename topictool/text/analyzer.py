@@ -105,11 +105,13 @@ class Analyzer:
         for given in texts:
             text = given if isinstance(given, str) else given.text
             if parts := self._borrowed_parts(text):
-                blanked = _blanked(text, parts)
-                given = blanked if isinstance(given, str) else Cut(blanked, given.starts)
+                n_borrowed += sum([end - start for start, end, _ in parts])
+                if isinstance(given, str):
+                    given = _without(text, parts)
+                else:
+                    given = Cut(_without(text, parts, keep_places=True), given.starts)
             own.append(given)
             n_read += len(text)
-            n_borrowed += sum(end - start for start, end, _ in parts)
         shard, _ = self._select(*self._lexicon.encode(own))
         return replace(shard, characters=(n_read, n_borrowed))
 
@@ -130,7 +132,7 @@ class Analyzer:
         if self.vectorizer:
             raise InputError("This model's vectorizer cannot tell where in a text its terms lie.")
         borrowed = self._borrowed_parts(text)
-        located = list(self._lexicon.locate(_blanked(text, borrowed)))
+        located = list(self._lexicon.locate(_without(text, borrowed, keep_places=True)))
         codes = np.array([piece.code for piece in located], np.int64)
         firsts = np.searchsorted([piece.start for piece in located], starts)
         shard, kept = self._select(codes, np.append(firsts, len(codes)))
@@ -284,11 +286,11 @@ def _passages(given: str | Cut) -> list[str]:
     return [given.text[start:stop] for start, stop in pairwise([*given.starts, len(given.text)])]
 
 
-def _blanked(text: str, parts: Iterable[Part]) -> str:
-    """With spaces in place of the parts, so that every other character keeps its position."""
+def _without(text: str, parts: Iterable[Part], *, keep_places: bool = False) -> str:
+    """With the end of a line in place of each part, padded if asked to the part's length."""
     pieces, done = [], 0
     for start, end, _ in parts:
-        pieces += [text[done:start], " " * (end - start)]
+        pieces += [text[done:start], "\0".ljust(end - start) if keep_places else "\0"]
         done = end
     return "".join([*pieces, text[done:]])
 

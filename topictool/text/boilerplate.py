@@ -86,7 +86,7 @@ def learn_boilerplate(shards: Sequence[Shard], n_tokens: int, n_sources: int) ->
                     uses = word_counts[_cells_of(words)]
                     least_share = _LEAST_EXCLUSIVE[len(words) < _END_LENGTHS.start]
                     is_shown = np.log(counts[place] / uses).mean() >= np.log(least_share)
-                accepted[place] = is_shown and not any(map(is_finding, words))
+                accepted[place] = is_shown and 3 * sum(map(is_finding, words)) < len(words)
     commonest = np.argsort(-spreads[accepted], kind="stable")[:_MOST_HASHES]
     return np.sort(candidates[accepted][commonest]).astype("<i8").tobytes()
 

@@ -1,18 +1,22 @@
 """Text as an array of term numbers and roles, worked out once for each distinct chunk."""
 
 import re
+import sys
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import accumulate, pairwise
 from struct import Struct
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from topictool.core.arrays import Longs, offsets_of
 from topictool.text import negation, words
 from topictool.text.languages import ACRONYMS
+
+if TYPE_CHECKING:
+    from topictool.text.scanning import ChunkTable
 
 STOP_WORD = "stop word"
 
@@ -25,7 +29,8 @@ _QUANTITY = _pack(ord(negation.QUANTITY))
 
 _MARK_FLAGS = {"\0": LINE_BREAK, ":": COLON}
 
-_MOST_CHUNKS = 600_000
+_MOST_CHUNKS = 1_000_000
+_WORTH_COMPILING = {False: 5_000_000, True: 300_000}  # characters, by whether Numba is loaded
 _LONGEST_REMEMBERED = 80
 _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
@@ -64,6 +69,9 @@ class Located(NamedTuple):
 class Lexicon(dict[str, bytes]):
     """Caches the packed codes of each chunk between white space, so that a text is only joined."""
 
+    terms: list[str]  # by number
+    _table: ChunkTable | None  # a faster cache, once there has been enough text to repay Numba
+
     def __init__(
         self, stop_words: Set[str], stem: Callable[[str], str], spellings: Sequence[str]
     ) -> None:
@@ -71,13 +79,23 @@ class Lexicon(dict[str, bytes]):
         self._spellings = {words.fold(word): word for word in spellings}
         self._spellings.update(zip(spellings, spellings, strict=True))
         self._acronyms = {word for word in ACRONYMS - stop_words if word.lower() in stop_words}
+        self._n_read = 0  # characters
         self._reset()
 
     def encode(self, texts: Iterable[str | Cut]) -> tuple[Longs, Longs]:
         """The codes of all the texts, with a boundary after each, and where each passage starts."""
-        if len(self) + len(self.terms) > _MOST_CHUNKS:
+        if max(len(self), len(self._table or ())) + len(self.terms) > _MOST_CHUNKS:
             self._reset()
-        packed = [self._packed_passage(part) for text in texts for part in _marked_passages(text)]
+        passages = [_rejoined(part) for text in texts for part in _marked_passages(text)]
+        self._n_read += sum(map(len, passages))
+        is_loaded = "topictool.native.jit" in sys.modules
+        if self._table is None and self._n_read > _WORTH_COMPILING[is_loaded]:
+            from topictool.text.scanning import ChunkTable
+
+            self._table = ChunkTable()
+        if self._table is not None:
+            return self._table.encode(passages, self._packed_once)
+        packed = list(map(self._packed_passage, passages))
         lengths = np.fromiter(map(len, packed), np.int64) // 8
         return np.frombuffer(b"".join(packed), "<i8"), offsets_of(lengths)
 
@@ -92,18 +110,19 @@ class Lexicon(dict[str, bytes]):
                 yield Located(start + shifts[first], end + shifts[max(first, last)], kind, code)
 
     def __missing__(self, chunk: str) -> bytes:
+        packed = self._worked_out(chunk)
+        if len(chunk) <= _LONGEST_REMEMBERED:
+            self[chunk] = packed
+        return packed
+
+    def _worked_out(self, chunk: str) -> bytes:
         size = len(chunk)
-        if size > _LONGEST_REMEMBERED:
-            return self._packed(chunk)
         is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
         if is_plain_word and not self._spellings and chunk not in self._acronyms:
-            packed = self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
-        elif cut := self._punctuation_cut(chunk):
-            packed = self[chunk[:cut]] + self[chunk[cut:]]
-        else:
-            packed = self._packed(chunk)
-        self[chunk] = packed
-        return packed
+            return self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
+        if cut := self._punctuation_cut(chunk):
+            return self[chunk[:cut]] + self[chunk[cut:]]
+        return self._packed(chunk)
 
     def term_code(self, term: str) -> int:
         number = self._numbers.setdefault(term, new := len(self.terms))
@@ -112,13 +131,18 @@ class Lexicon(dict[str, bytes]):
         return number << NUMBER_SHIFT
 
     def _packed_passage(self, text: str) -> bytes:
-        if "\n" in text and _WORD_BREAK.search(text):
-            text = "".join(_cut_at_hyphens(text)[0])
         slices = _SLICE.findall(text.replace("\0", _BREAK))
         return b"".join([b"".join(map(self.__getitem__, part.split())) for part in slices])
 
+    def _packed_once(self, chunk: str) -> bytes:
+        """For a chunk that the table will remember. It may hold white space beyond ASCII's."""
+        if chunk.isprintable():
+            return self[chunk] if chunk.isalpha() else self._worked_out(chunk)
+        return self._packed_passage(chunk)
+
     def _reset(self) -> None:
         self.clear()
+        self._table = None
         self.terms = [""]
         self._numbers: dict[str, int] = {}
         # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
@@ -211,6 +235,10 @@ def _marked_passages(given: str | Cut) -> list[str]:
             start = starts[-1] + len(before) - len(before.rsplit(None, 1)[-1])
         starts.append(start)
     return [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
+
+
+def _rejoined(text: str) -> str:
+    return "".join(_cut_at_hyphens(text)[0]) if "\n" in text and _WORD_BREAK.search(text) else text
 
 
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:

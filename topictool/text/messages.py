@@ -6,6 +6,7 @@ are known by the conventions of mail (RFC 5322, RFC 3676), so they need no corpu
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 HEADER, QUOTE, SIGNATURE, ATTACHMENT = "message header", "quoted reply", "signature", "attachment"
 
@@ -14,35 +15,43 @@ type Part = tuple[int, int, str]  # start, end and kind
 # Any field with a hyphen in its name is the mail system's too. Others, such as Diagnosis, are kept.
 _SYSTEM_FIELDS = """from to cc bcc date sent sender received references organization lines path
     newsgroups distribution originator expires supersedes approved xref status importance"""
-_SYSTEM_NAMES = frozenset(_SYSTEM_FIELDS.split())
-_TITLE_NAMES = ("subject", "keywords", "summary")  # whose values are kept
-_SHORTEST_WITH_ATTACHMENT = 1500  # characters
-
-# These are compiled when first needed, as most notes are no messages.
-_FIELD = r"([A-Za-z][\w.-]{0,40}+):[^\n]*+\n?(?:[ \t]++\S[^\n]*+\n?)*+"
-_ATTRIBUTION = r"(?:writes|wrote|a écrit ?|schrieb[^\n:]{0,80}+|escribió):[ \t\r]*+(?=\n)"
-_QUOTED_LINES = r"(?:\n[ \t]{0,8}+(?:[A-Za-z]{1,3}|[|:#}*] ?)?>[^\n]*+)++"
-_ANY_QUOTED_LINES = r"(?:\n[ \t]{0,8}+(?:[A-Za-z]{0,3}>|[|:#}](?=[\s>|:]))[^\n]*+)++"
+_VALUE = r"[^\n]*+(?:\n[ \t]++\S[^\n]*+)*+"  # which may be folded over several lines
+_FIELDS = rf"(?:[A-Za-z][\w.-]{{0,40}}+:{_VALUE}(?:\n|\Z)){{2,}}+"
+# Runs of the system's fields, and the names of those whose values the writer chose.
+_SYSTEM_PART = (
+    rf"(?im)^(?:(?:(?:{'|'.join(_SYSTEM_FIELDS.split())}|\w++-[\w.-]++):{_VALUE}\n?)++"
+    r"(?:(?:subject|keywords|summary):)?|(?:subject|keywords|summary):)"
+)
+# Each starts with a plain character, which the search can skip to.
+_ATTRIBUTION = r":(?=[ \t\r]*+\n)(?:(?<=writes:)|(?<=wrote:)|(?<=écrit :)|(?<=escribió:)|(?<=>:))"
+_QUOTED_LINE = r"\n[ \t]{0,8}+(?:[A-Za-z]{1,3}+|[|:#}*] ?)?>[^\n]*+"
+_ANY_QUOTED_LINE = r"\n[ \t]{0,8}+(?:[A-Za-z]{0,3}+>|[|:#}](?=[\s>|:]))[^\n]*+"
+_ENCODED_LINE = r"\n(?:M[ -`]{60,61}+|[A-Za-z0-9+/]{60,76}+)\r?(?=\n)"  # uuencoding and Base64
 _SIGNATURE = r"\n-- ?\r?(?:\n[^\n]{0,160}+){1,12}+\s*+\Z"
-_ENCODED_LINES = r"(?:\n(?:M[ -`]{60,61}|[A-Za-z0-9+/]{60,76})\r?(?=\n)){3,}+"  # uuencoding, Base64
+
+_SHORTEST_WITH_ATTACHMENT = 3000  # characters
+_LONGEST_ATTRIBUTION = 300
+
+_compiled = cache(re.compile)  # when first needed, as most notes are no messages
 
 
 def borrowed_parts(text: str) -> list[Part]:
     """The parts in order. None overlaps another."""
     if "\n" not in text:
         return []
-    parts = list(_header_fields(text)) if "From:" in text or "FROM:" in text else []
+    parts = list(_header_fields(text)) if "From:" in text else []
     is_message = bool(parts)
-    attributions = list(_attributions(text, is_message)) if _may_quote(text) else []
+    attributions = list(_attributions(text, is_message)) if is_message or ">" in text else []
     if attributions or (is_message and ">" in text):
-        lines = re.finditer(_ANY_QUOTED_LINES if attributions else _QUOTED_LINES, text)
-        parts += [*attributions, *((found.start() + 1, found.end(), QUOTE) for found in lines)]
+        parts += attributions
+        parts += _runs(_ANY_QUOTED_LINE if attributions else _QUOTED_LINE, 1, text, QUOTE)
     if is_message and len(text) > _SHORTEST_WITH_ATTACHMENT:
-        parts += [(*found.span(), ATTACHMENT) for found in re.finditer(_ENCODED_LINES, text)]
-    dashes = text.rfind("\n--\n") if is_message else -1
-    dashes = max(dashes, text.rfind("\n-- \n"), text.rfind("\n-- \r\n"))
-    if dashes >= 0 and re.match(_SIGNATURE, text[dashes:]):
-        parts.append((dashes + 1, len(text), SIGNATURE))
+        parts += _runs(_ENCODED_LINE, 3, text, ATTACHMENT)
+    if "\n--" in text:
+        marks = ("\n-- \n", "\n-- \r\n", "\n--\n") if is_message else ("\n-- \n", "\n-- \r\n")
+        dashes = max(map(text.rfind, marks))
+        if dashes >= 0 and _compiled(_SIGNATURE).match(text, dashes):
+            parts.append((dashes + 1, len(text), SIGNATURE))
     apart, done = [], 0
     for start, end, kind in sorted(parts):
         if end > done:
@@ -52,37 +61,31 @@ def borrowed_parts(text: str) -> list[Part]:
 
 def _header_fields(text: str) -> Iterator[Part]:
     """Of the block that starts the text, and of any later one that starts with From."""
-    field, done = re.compile(_FIELD), 0
-    for start in (0, *(found.start() + 1 for found in re.finditer("\nFrom:", text))):
-        if start < done:
-            continue
-        fields, done = [], start
-        while found := field.match(text, done):
-            fields.append(found)
-            done = found.end()
-        names = [found[1].lower() for found in fields]
-        if "from" in names and ("subject" in names or "@" in text[start:done]):
-            for name, found in zip(names, fields, strict=True):
-                if "-" in name or name in _SYSTEM_NAMES:
-                    yield found.start(), found.end() - (found[0][-1] == "\n"), HEADER
-                elif name in _TITLE_NAMES:
-                    yield found.start(), found.end(1) + 1, HEADER
-
-
-def _may_quote(text: str) -> bool:
-    return any(word in text for word in ("writes:", "wrote:", "écrit", "schrieb", "escribió:"))
+    start = 0
+    while True:
+        end = block.end() if (block := _compiled(_FIELDS).match(text, start)) else start
+        fields = f"\n{text[start:end]}"
+        if "\nFrom:" in fields and ("@" in fields or "\nSubject:" in fields):
+            for found in _compiled(_SYSTEM_PART).finditer(text, start, end):
+                yield found.start(), found.end(), HEADER
+        if not (start := text.find("\nFrom:", end) + 1):
+            return
 
 
 def _attributions(text: str, is_message: bool) -> Iterator[Part]:
     """Lines such as "On 5 May, Ann wrote:". Outside a message, one needs a date or an address."""
-    for found in re.finditer(_ATTRIBUTION, text):
-        earliest = max(0, found.start() - 300)
-        start = text.rfind("\n", earliest, found.start()) + 1 or earliest
-        above = text.rfind("\n", earliest, max(earliest, start - 1)) + 1 or earliest
-        if text.startswith(("In article", "In <", "On "), above) and not text.startswith(
-            ("In ", "On "), start
-        ):
-            start = above  # the line was wrapped
-        line, below = text[start : found.end()], text[found.end() : found.end() + 40]
-        if is_message or (below.lstrip().startswith(">") and re.search(r"[\d@]", line)):
-            yield start, found.end(), QUOTE
+    for found in _compiled(_ATTRIBUTION).finditer(text):
+        end, earliest = found.end(), max(0, found.start() - _LONGEST_ATTRIBUTION)
+        start = text.rfind("\n", earliest, end) + 1 or earliest
+        if not text.startswith(("In ", "On "), start):
+            above = text.rfind("\n", earliest, max(earliest, start - 1)) + 1 or earliest
+            if text.startswith(("In article", "In <", "On "), above):  # the line was wrapped
+                start = above
+        is_above_a_quote = text[end : end + 40].lstrip().startswith(">")
+        if is_message or (is_above_a_quote and re.search(r"[\d@]", text[start:end])):
+            yield start, end, QUOTE
+
+
+def _runs(line: str, least: int, text: str, kind: str) -> list[Part]:
+    runs = _compiled(f"{line}(?:{line}){{{least - 1},}}+").finditer(text)
+    return [(found.start() + 1, found.end(), kind) for found in runs]
