@@ -126,7 +126,7 @@ def test_documents_without_known_words_keep_their_place_and_are_marked():
         (["river", "bank"], {"resume": True}, "`resume` needs the `output`"),
         (["river", "bank"], {"stop_words": "english"}, "english does not exist"),
         (["river", "bank"], {"max_share": 80}, "`max_share` must be above 0 and at most 1"),
-        (["river", "bank"], {"keep": "ward"}, "`keep` is for files and data frames"),
+        (["river", "bank"], {"keep": "ward"}, "no column ward; give a data frame"),
         (["river", "bank"], {"threads": 0}, "`threads` must be a whole number"),
         ([{"text": "fever"}], {}, r"Document 0 \(dict\)"),
         ([("a", "fever rash")], {}, r"dict\(pairs\)"),
@@ -207,10 +207,11 @@ def test_a_stream_is_read_only_as_far_as_its_rows_are(monkeypatch):
     assert next(numbers) < 300
 
 
-def test_a_model_and_its_results_can_be_sent_to_other_processes():
+def test_a_model_and_its_results_can_be_sent_to_other_processes(workdir):
     model = pickle.loads(pickle.dumps(TopicModel(bank_model())))
-    found = model.infer(["river", "zebra"])
-    assert repr(pickle.loads(pickle.dumps(found))) == repr(found)
+    answer = topictool.query("corpora/networks/asia.bif", "lung")
+    for table in (model.infer(["river", "zebra"]), model.info(), answer):
+        assert repr(pickle.loads(pickle.dumps(table))) == repr(table)
 
 
 def test_edits_are_saved_only_when_asked(workdir):

@@ -146,10 +146,10 @@ def test_what_the_command_writes_is_not_read(monkeypatch):
         assert ids("in/a", "in/rows") == ["in/a"]
 
 
-def test_duplicates_and_empty_files_are_kept_and_named(caplog):
+def test_duplicates_are_kept_and_empty_files_are_named(caplog):
     write({"a": b"fever", "b": b"fever", "c": b"", "d": b"", "e": "fever".encode("utf-16")})
     assert ids("in") == list("abcde")
-    assert caplog.messages == ["No text in 2 files: c, d.", "Kept 2 exact duplicates (b, e)."]
+    assert caplog.messages == ["No text in 2 files: c, d."]
 
 
 def test_stray_control_characters_do_not_make_text_binary():

@@ -162,6 +162,8 @@ class TopicModel:
         """
         if explain and (max_unknown, cluster) != (None, None):
             raise UsageError("`explain` goes with neither `max_unknown` nor `cluster`.")
+        if max_unknown is not None and not 0 <= max_unknown <= 1:
+            raise UsageError(f"`max_unknown` must be a share from 0 to 1, not {max_unknown}.")
         source = self._documents(documents, options, threads, cluster)
         if explain:
             from topictool.topics.inference.explanations import explanation_table

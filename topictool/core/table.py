@@ -35,7 +35,7 @@ class Table:
         batches: Iterable[Batch] | None = None,
         bars: Collection[str] = (),
         spread: Mapping[str, Sequence[str]] | None = None,
-        forms: Mapping[str, Callable[[Table], Table]] | None = None,
+        forms: Mapping[str, Callable[[Table], Table] | Table] | None = None,
     ) -> None:
         """Give `rows`, or else `batches`, each of which is written as soon as it comes.
 
@@ -122,6 +122,11 @@ class Table:
         head, more = self._head()
         return html_of(head.batches(), head._layout, more)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Functions cannot be pickled, so a copy holds its rows in every form."""
+        forms = {name: self.collect()._as(name).collect() for name in self._forms}
+        return vars(self.collect()) | {"_forms": forms}
+
     def _take(self) -> Iterable[Batch]:
         if (batches := self._batches) is None:
             raise InputError("This table has been streamed; make it again, without `stream`.")
@@ -129,7 +134,8 @@ class Table:
         return batches
 
     def _as(self, output_format: str) -> Table:
-        return self._forms[output_format](self) if output_format in self._forms else self
+        form = self._forms.get(output_format, self)
+        return form if isinstance(form, Table) else form(self)
 
     def _head(self) -> tuple[Table, str]:
         """The first rows as people see them, and a line about the rest."""

@@ -96,10 +96,13 @@ def _allow_only(reading: Reading, *allowed: str) -> None:
     for option in fields(reading):
         is_given = getattr(reading, option.name) != option.default
         if is_given and option.name not in (*allowed, "outputs"):
-            takers = {"vocabulary": "counts", "keep": "files and data frames"}
+            if option.name == "keep":
+                cure = "give a data frame or a file"
+                raise InputError(f"These documents have no column {reading.keep[0]}; {cure}.")
+            takers = "counts" if option.name == "vocabulary" else "files"
             raise InputError(
-                f"`{option.name}` is for {takers.get(option.name, 'files')};"
-                " give those, with each file as a pathlib.Path, or leave it out."
+                f"`{option.name}` is for {takers}; give those, with each file as a pathlib.Path,"
+                " or leave it out."
             )
 
 

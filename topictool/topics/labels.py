@@ -58,7 +58,7 @@ def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
     names: dict[int, str] = {}
     for naming in namings:
         try:
-            topic, name = find_topic(model, naming.topic), _checked(naming.name)
+            topic, name = find_topic(model, naming.topic), _checked(str(naming.name))
             if (other := _numbered(model, name)) not in (None, topic):
                 raise InputError(f"'{name}' already means topic {other}; choose another name.")
             if names.setdefault(topic, name) != name:

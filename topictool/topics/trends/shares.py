@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Floats, Longs
-from topictool.core.errors import InputError, counted, one_of
+from topictool.core.errors import InputError, UsageError, counted, one_of
 from topictool.core.machine import check_memory
 from topictool.core.table import Table
 from topictool.core.table_text import Row
@@ -98,6 +98,8 @@ class TrendTally:
 
     def __init__(self, n_topics: int, grouping: Grouping) -> None:
         self._column, self._weighting = grouping.column, grouping.weight
+        if not isinstance(grouping.column, str):
+            raise UsageError("Give `by` the name of one column; to cross two, join them first.")
         one_of("weight", grouping.weight, WEIGHTINGS)
         one_of("per", grouping.per, (*PERIODS, "value"))
         self._slots = Slots(grouping)
