@@ -69,16 +69,21 @@ def tokenize(
     documents: Given,
     *,
     explain: bool = False,
+    list_stop_words: bool = False,
     stream: bool = False,
     threads: int | None = None,
     **options: Unpack[TokenizeOptions],
 ) -> Table:
-    """Each document's terms, as `train` would make them but for phrases. A string is a text.
+    """Each document's terms, as `train` would make them but for word forms and phrases.
 
-    With `explain` there is a row for each word: its term, or why it has none.
+    A string is a text. With `explain` there is a row for each word: its term, or why it has none.
+    With `list_stop_words` the rows are the stop words in force.
     """
     choices = gathered(TermChoices, "choices", options)
     source = Documents(documents, reading_of(options, TokenizeOptions), threads=threads, live=True)
+    if list_stop_words:  # the documents can only tell their language
+        analyzer = choices.analyzer([]) if choices.languages else source.analyzer_for(choices)
+        return stop_word_table(analyzer)
     table = term_table(source, source.analyzer_for(choices), explain)
     return table if stream else table.collect()
 
@@ -99,6 +104,15 @@ def examples(folder: AnyPath) -> None:
     log.info(
         "%s has the %s; README.md there lists them.", folder, counted(len(files), "example file")
     )
+
+
+def stop_word_table(analyzer: Analyzer) -> Table:
+    batches = [[list(analyzer.stop_words)]]
+    return Table(["word"], batches=batches, forms={"lines": _lines_of_words}).collect()
+
+
+def _lines_of_words(table: Table) -> Table:
+    return table.reshaped((), lambda word: [(printable(word),)])
 
 
 def term_table(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from topictool.api.corpora import as_path, reading_of, term_table
+from topictool.api.corpora import as_path, reading_of, stop_word_table, term_table
 from topictool.core.arrays import Floats
 from topictool.core.errors import UsageError, counted, in_bytes, one_of, several, whole
 from topictool.core.files import exclusive, previous_version
@@ -179,11 +179,14 @@ class TopicModel:
         documents: Given,
         *,
         explain: bool = False,
+        list_stop_words: bool = False,
         stream: bool = False,
         threads: int | None = None,
         **options: Unpack[ReadingOptions],
     ) -> Table:
         """Each document's terms, or with `explain` each word's. A lone string is a text."""
+        if list_stop_words:
+            return stop_word_table(self.analyzer)
         source = self._documents(documents, options, threads)
         table = term_table(source, self.analyzer, explain, self.vocabulary.positions)
         return table if stream else table.collect()

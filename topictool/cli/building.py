@@ -188,6 +188,7 @@ def ingest(**options: Any) -> None:
 @click.command()
 @inputs_argument(metavar="[INPUT...]", default=STDIN_BY_DEFAULT)
 @click.option("--explain", is_flag=True, help="A row for each word: its term, or why it has none.")
+@click.option("--list-stop-words", is_flag=True, help="Print the stop list in force instead.")
 @model_option
 @format_option
 @reading_options
@@ -197,7 +198,7 @@ def tokenize(model: Path, output_format: str, **options: Any) -> None:
     """Print a line of terms for each document.
 
     Uses the model's analyzer. With no model, or with options about words, it uses the one that
-    `train` would, but for phrases. With --format, the lines become rows that have ids.
+    `train` would, but for word forms and phrases. With --format, the lines become rows with ids.
 
     \b
     Example:

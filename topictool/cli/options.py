@@ -187,7 +187,7 @@ word_options = together(
         metavar="FILE",
         help="Drop these words as well.",
     ),
-    click.option("--stem", is_flag=True, help="Reduce words to their stems."),
+    click.option("--stem", is_flag=True, help="Count words with one stem as one term."),
     click.option(
         "--negation/--no-negation",
         default=True,
@@ -196,6 +196,11 @@ word_options = together(
 )
 term_options = together(
     word_options,
+    click.option(
+        "--lemmas/--no-lemmas",
+        default=None,
+        help="Count the forms of a word, such as throat and throats, as one.  [default: on]",
+    ),
     click.option(
         "--phrases/--no-phrases",
         default=None,

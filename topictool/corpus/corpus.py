@@ -1,7 +1,7 @@
 """A whole corpus, seen through the vocabulary chosen for it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -66,7 +66,7 @@ class Corpus:
 
     def as_stored(self) -> StoredCorpus:
         """What reading it again takes, to give the same corpus."""
-        return StoredCorpus(replace(self.analyzer, phrases=()), self.choices, self.shards)
+        return StoredCorpus(self.analyzer.unlearned(), self.choices, self.shards)
 
     def final_shards(self) -> Iterator[Shard]:
         """The shards with phrases joined, as a trained model would be given them."""

@@ -19,15 +19,17 @@ from topictool.corpus.corpus import Corpus
 from topictool.corpus.count_reading import matrix_shards
 from topictool.corpus.documents import Documents, Given
 from topictool.corpus.pruning import prune, without_foreign_function_words, without_lone_terms
+from topictool.corpus.spool import Lazy
 from topictool.corpus.stored import map_shards
 from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.sources.memory import CountMatrix
 from topictool.text import own_vectorizer
 from topictool.text.analyzer import Analyzer
 from topictool.text.confidentiality import leaves_out_lone_terms
+from topictool.text.forms import learn_forms, learn_phrase_forms
 from topictool.text.negation import PREFIX
 from topictool.text.options import REVISABLE, TermChoices, WordList
-from topictool.text.phrases import Phrase, learn_phrases
+from topictool.text.phrases import even_sample, learn_phrases, undenied
 from topictool.text.shard import Shard, Size
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ log = logging.getLogger(__name__)
 class Vectorizer(CountVectorizer):
     """Turns documents into counts as `topictool train` does, whose options its parameters are.
 
-    It finds the language, marks negation, learns phrases and prunes the vocabulary. Its counts are
+    It finds the language, marks negation, learns word forms and phrases, and prunes. Its counts are
     those of `CountVectorizer(analyzer=self.analyzer_, vocabulary=self.vocabulary_)`, though they
     are worked out on numbered tokens, and on several cores.
     """
@@ -53,6 +55,7 @@ class Vectorizer(CountVectorizer):
         min_documents: int | None = None,
         max_share: float | None = None,
         max_words: int | None = None,
+        lemmas: bool | None = None,
         threads: int | None = None,
     ) -> None:
         self.languages = languages
@@ -64,6 +67,7 @@ class Vectorizer(CountVectorizer):
         self.min_documents = min_documents
         self.max_share = max_share
         self.max_words = max_words
+        self.lemmas = lemmas
         self.threads = threads
 
     @property
@@ -98,15 +102,12 @@ class Vectorizer(CountVectorizer):
         only_shared = (
             leaves_out_lone_terms(size.sources, choices.min_documents) and not size.only_counts
         )
-        phrases: tuple[Phrase, ...] = ()
-        if choices.phrases is not False and not analyzer.ready_made:
-            phrases = learn_phrases(shards, size.tokens, only_shared=only_shared)
-        analyzer = replace(analyzer, phrases=phrases)  # the copy also leaves its cache behind
+        analyzer = _learned(analyzer, shards, size.tokens, choices, only_shared)
         n_processes = 1 if analyzer.ready_made else documents.n_processes
         corpus = _pruned(shards, analyzer, size, choices, n_processes, only_shared)
         if only_shared and size.has_passages:
             corpus = without_lone_terms(corpus)
-        analyzer = analyzer.with_terms(corpus.vocabulary.words)
+        analyzer = _with_forms_in_use(corpus).with_terms(corpus.vocabulary.words)
         revisable = {name: getattr(choices, name) for name in REVISABLE}
         corpus = replace(corpus, analyzer=analyzer, choices=revisable)
         corpus = without_foreign_function_words(corpus)
@@ -151,6 +152,41 @@ def _completed(choices: TermChoices, documents: Documents) -> TermChoices:
         }
         choices = replace(choices, **earlier)
     return choices
+
+
+def _learned(
+    analyzer: Analyzer,
+    shards: Sequence[Shard],
+    n_tokens: int,
+    choices: TermChoices,
+    only_shared: bool,
+) -> Analyzer:
+    """A copy, without its cache, that knows the corpus's word forms and phrases."""
+    analyzer = analyzer.unlearned()
+    if analyzer.ready_made:
+        return analyzer
+    sample, stem = even_sample(shards, n_tokens), analyzer.stem
+    if (
+        analyzer.languages
+        and not analyzer.terms_are_stems
+        and (stem or choices.lemmas is not False)
+    ):
+        forms = learn_forms(sample, analyzer.languages[0], stem=stem, only_shared=only_shared)
+        analyzer = replace(analyzer, forms=forms)
+    if choices.phrases is False:
+        return analyzer
+    phrases = learn_phrases(Lazy(shards, analyzer.merge_forms), n_tokens, only_shared=only_shared)
+    written = learn_phrase_forms(sample, analyzer.merge_forms, phrases) if analyzer.forms else {}
+    return replace(analyzer, phrases=phrases, phrase_forms=written)
+
+
+def _with_forms_in_use(corpus: Corpus) -> Analyzer:
+    """The corpus's analyzer, less the forms of words that were pruned."""
+    analyzer = corpus.analyzer
+    if not analyzer.forms:
+        return analyzer
+    used = set(undenied([*corpus.vocabulary.words, *corpus.too_common])).union(*analyzer.phrases)
+    return replace(analyzer, forms={key: w for key, w in analyzer.forms.items() if w in used})
 
 
 def _pruned(
@@ -200,7 +236,7 @@ def _log_reading(analyzer: Analyzer, parts: Iterable[Vocabulary], size: Size) ->
     if analyzer.negation and n_denied:
         notes.append(f"{n_denied:,} negated")
     if analyzer.phrases:
-        examples = ", ".join(" ".join(phrase) for phrase in analyzer.phrases[:2])
+        examples = ", ".join(analyzer.written_phrases()[:2])
         notes.append(f"{counted(len(analyzer.phrases), 'phrase')}, such as {examples}")
     log.info("Read %s (%s).", amount, "; ".join(notes))
 

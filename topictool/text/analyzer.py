@@ -11,10 +11,12 @@ import numpy as np
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
 from topictool.text import negation, words
-from topictool.text.languages import ENGLISH_STOP_WORDS, stemmer
+from topictool.text.forms import Forms, StemmedStopWords
+from topictool.text.languages import CHINESE, ENGLISH_STOP_WORDS, SCRIPTS, stemmer
 from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon, Respelling
 from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
-from topictool.text.phrases import Phrase, Phrases
+from topictool.text.phrases import JOINER, Phrase, Phrases
+from topictool.text.segmentation import Segmenter
 from topictool.text.shard import Shard
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
@@ -43,7 +45,13 @@ class Analyzer:
     spellings: tuple[str, ...] = ()
     languages: tuple[str, ...] = ("english",)  # the main one first
     stop_words: tuple[str, ...] = tuple(sorted(ENGLISH_STOP_WORDS))
+    stop_stems: tuple[str, ...] = ()  # with `stem`, those of the user's own stop words
+    dictionaries: tuple[str, ...] = (CHINESE,)  # the languages whose words a dictionary finds
+    spaced: bool = False  # the corpus had spaces between those words
     stem: bool = False
+    # The word shown for each other form, or with `stem` for each stem. If None, stems are terms.
+    forms: dict[str, str] | None = field(default=None, hash=False)
+    phrase_forms: dict[str, str] = field(default_factory=dict, hash=False)
     negation: bool = True
     phrases: tuple[Phrase, ...] = ()
     version: int = VERSION  # of the rules that made the corpus
@@ -55,6 +63,7 @@ class Analyzer:
     def __post_init__(self) -> None:
         if self.ready_made:
             vars(self).update(languages=(), stop_words=(), stem=False, negation=False, phrases=())
+            vars(self).update(dictionaries=(), forms=None)
 
     def __call__(self, text: str) -> list[str]:
         return next(self.finish(self.analyse([text])).term_lists())
@@ -92,7 +101,19 @@ class Analyzer:
 
     def finish(self, shard: Shard) -> Shard:
         """Apply what was learned from the training corpus."""
-        return self._phrases.apply(shard)
+        return self._phrase_forms.apply(self._phrases.apply(self.merge_forms(shard)))
+
+    def merge_forms(self, shard: Shard) -> Shard:
+        return self._forms.apply(shard)
+
+    def unlearned(self) -> Self:
+        """Without what `finish` applies."""
+        forms = None if self.forms is None else dict[str, str]()
+        return replace(self, forms=forms, phrases=(), phrase_forms={})
+
+    @property
+    def terms_are_stems(self) -> bool:
+        return self.stem and self.forms is None
 
     def explain(self, text: str) -> list[Span]:
         """Every term and every dropped word, in order. The terms are those of self(text)."""
@@ -105,7 +126,7 @@ class Analyzer:
             Span(start, end, None, NEGATION_CUE if kind == words.WORD else kind)
             for start, end, kind, _ in located
         ]
-        seconds = self._phrases.find(shard) + 1
+        seconds = self._phrases.find(self.merge_forms(shard)) + 1
         lasts = np.delete(kept, seconds - 1).tolist()
         terms = next(self.finish(shard).term_lists())
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
@@ -119,7 +140,8 @@ class Analyzer:
             return [] if self.ready_made == other.ready_made else ["use of ready-made terms"]
         settings = {
             "stop words": self.stop_words != other.stop_words,
-            "stemming": self._stemmed_as != other._stemmed_as,
+            "stemming": self._stemming != other._stemming,
+            "segmentation": self._segmentation != other._segmentation,
             "negation": self.negation != other.negation,
         }
         return [name for name, differs in settings.items() if differs]
@@ -137,7 +159,7 @@ class Analyzer:
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
-        settings: dict[str, Any] = lists | flags
+        settings: dict[str, Any] = lists | flags | _later_settings(stored)
         return cls(
             **settings, phrases=phrases, version=version, vectorizer=stored.get("vectorizer")
         )
@@ -146,14 +168,27 @@ class Analyzer:
         """The settings in words, for `topictool info`."""
         if self.ready_made:
             return {"terms": "made by a CountVectorizer" if self.vectorizer else "taken as given"}
-        examples = listed((" ".join(phrase) for phrase in self.phrases), 3)
+        examples = listed(self.written_phrases(), 3)
         return {
             "language": ", ".join(self.languages).title() or "none",
             "stop words": counted(len(self.stop_words), "word"),
             "stemming": "on" if self.stem else "off",
+            "word forms": "merged" if self.forms or self.stem else "kept apart",
             "negation": "marked" if self.negation else "ignored",
             "phrases": examples or "none",
         }
+
+    def written_phrases(self) -> list[str]:
+        joined = map(JOINER.join, self.phrases)
+        return [self.phrase_forms.get(term, term).replace(JOINER, " ") for term in joined]
+
+    @property
+    def _stemming(self) -> object:
+        return self._stemmed_as, self.terms_are_stems, self.stop_stems
+
+    @property
+    def _segmentation(self) -> object:
+        return set(self.dictionaries).intersection(self.languages), self.spaced
 
     @property
     def _stemmed_as(self) -> str | None:
@@ -161,11 +196,25 @@ class Analyzer:
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        stem = stemmer(self._stemmed_as) if self._stemmed_as else str
+        language, stop_words = self._stemmed_as, frozenset(self.stop_words)
+        stem = stemmer(language) if language and self.terms_are_stems else str
+        if self.known_words:  # and so its stop words were folded by earlier rules
+            stop_words |= set(map(words.fold, stop_words))
+        if language and self.stop_stems:
+            stop_words = StemmedStopWords.of(stop_words, self.stop_stems, language)
+        cut = Segmenter(self.dictionaries, stop_words, self.spaced) if self.dictionaries else None
         if not self.known_words:
-            return Lexicon(frozenset(self.stop_words), stem, self.spellings)
-        respell = Respelling(self.known_words)
-        return Lexicon(frozenset(self.stop_words), lambda word: respell(stem(word)), self.spellings)
+            return Lexicon(stop_words, stem, self.spellings, cut)
+        respell = Respelling([*self.known_words, *(self.forms or ())])
+        return Lexicon(stop_words, lambda word: respell(stem(word)), self.spellings, cut)
+
+    @cached_property
+    def _forms(self) -> Forms:
+        return Forms(self.forms or {}, self._stemmed_as if self.forms else None)
+
+    @cached_property
+    def _phrase_forms(self) -> Forms:
+        return Forms(self.phrase_forms)
 
     @cached_property
     def _own_terms(self) -> TermsOf:
@@ -198,6 +247,22 @@ class Analyzer:
         ids = list(map(str, range(len(offsets) - 1)))
         starts = np.searchsorted(kept, offsets)
         return Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent), kept
+
+
+def _later_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """The settings that are off where a file lacks them."""
+
+    def words_by_form(given: Any) -> dict[str, str]:
+        return {form: str(word) for form, word in dict(given).items()}
+
+    lists = {name: tuple(map(str, stored.get(name, ()))) for name in ("stop_stems", "dictionaries")}
+    if not set(lists["dictionaries"]) <= SCRIPTS.keys():
+        raise ValueError("unknown dictionary")
+    return lists | {
+        "spaced": bool(stored.get("spaced")),
+        "forms": None if stored.get("forms") is None else words_by_form(stored["forms"]),
+        "phrase_forms": words_by_form(stored.get("phrase_forms", {})),
+    }
 
 
 def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:

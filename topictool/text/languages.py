@@ -1,5 +1,6 @@
 """Stop lists and stemmers by language, and telling a corpus's languages from its function words."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -8,6 +9,7 @@ from topictool.core.errors import InputError
 from topictool.text.words import fold
 
 ENGLISH = "english"
+CHINESE, JAPANESE, KOREAN, THAI = "chinese", "japanese", "korean", "thai"
 
 # Articles, pronouns, prepositions, conjunctions and auxiliaries. No word here can be what a text
 # is about, so `back`, `system`, `fire`, `mine` and `well` are absent.
@@ -39,20 +41,18 @@ ENGLISH_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 # In capitals these are not pronouns. They are terms unless a stop list has them in capitals too.
 ACRONYMS = frozenset({"IT", "US", "WHO"})
 
-# The library's lists have some words that a text may well be about.
-_NOT_FUNCTION_WORDS = """dos droite état force essai mine mot nom parole pièce valeur sujet
-    personnes empleo estado estados trabajo lavoro gente caminho direita povo
-    人 小 自 打 用 比 距"""
-_CONTENT_WORDS = frozenset(_NOT_FUNCTION_WORDS.split())
-# And they lack some common function words. The Greek one is for the ancient language.
-_MISSING_WORDS = {
-    "french": "non cet celui celle celles puisque lorsque quelque quelques peuvent déjà toute",
-    "german": "wurde wurden worden falls beim mehr schon immer seit wäre hätte konnte sei",
-    "greek": """ο η το οι τα του της των τον την τη τους τις ένα ένας μια μία και ή αλλά αν να θα
-        δεν μη μην που πως ότι όταν για από σε με στο στη στην στον στα στους στις είναι ήταν έχει
-        αυτό αυτή αυτός αυτά ως κατά μετά προς""",
+HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
+KANA = "\u3041-\u3096\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"
+# The languages that are told by their letters.
+SCRIPTS = {
+    CHINESE: HAN,
+    JAPANESE: KANA,
+    KOREAN: "\uac00-\ud7a3",
+    THAI: "\u0e01-\u0e3a\u0e40-\u0e4e",
 }
 
+_LEAST_IN_SCRIPT = 0.25  # of a document's characters
+_LEAST_KANA = 0.1  # beside Han characters, for a document to be Japanese
 _LEAST_IN_DOCUMENT = 0.15  # function words, as a share of a document in their language
 _LEAST_IN_NOTES = 0.03
 _PLAINLY_ENGLISH = 0.3
@@ -62,10 +62,10 @@ _LEAST_IN_CORPUS = 0.1  # documents in a language, as a share of the words of al
 
 def language_named(name: str) -> str:
     """The language that the user means by "fr", "French" or "fr_FR"."""
-    from stop_words import LANGUAGE_MAPPING
+    from topictool.text.stop_lists import CODES
 
     wanted = name.strip().lower().replace("-", "_").partition("_")[0]
-    language: str = LANGUAGE_MAPPING.get(wanted, wanted)
+    language = CODES.get(wanted, wanted)
     if language not in known_languages():
         choices = ", ".join(sorted(known_languages()))
         raise InputError(
@@ -78,10 +78,15 @@ def language_named(name: str) -> str:
 def stop_words_of(language: str) -> frozenset[str]:
     if language == ENGLISH:
         return ENGLISH_STOP_WORDS
-    from stop_words import get_stop_words
+    from topictool.text.stop_lists import stop_list
 
-    listed = [*get_stop_words(language), *_MISSING_WORDS.get(language, "").split()]
-    return frozenset(fold(word.strip()) for word in listed) - _CONTENT_WORDS
+    return frozenset(map(fold, filter(None, stop_list(language))))
+
+
+def code_of(language: str) -> str:
+    from topictool.text.stop_lists import CODES
+
+    return next((code for code, name in CODES.items() if name == language), language)
 
 
 def is_written_in_latin(language: str) -> bool:
@@ -98,12 +103,18 @@ def stemmer(language: str) -> Callable[[str], str]:
     return lambda word: stem_word(word) or word
 
 
-def detect_languages(documents: Iterable[list[str]]) -> tuple[str, ...]:
-    """The languages of a tenth or more of the text, the main one first."""
+def detect_languages(documents: Iterable[tuple[str, list[str]]]) -> tuple[str, ...]:
+    """The languages of a tenth or more of the text, the main one first.
+
+    Each document comes as its text and its words.
+    """
     texts: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    for document in filter(None, documents):
-        counts = Counter(map(_as_listed, document))
-        texts[_likeliest(counts, known_languages(), _LEAST_IN_DOCUMENT)] += counts
+    for text, words in documents:
+        if language := _by_script(text):
+            texts[language].update(words or [text])
+        elif counts := Counter(words):
+            names = (name for name in known_languages() if name not in SCRIPTS)
+            texts[_likeliest(counts, names, _LEAST_IN_DOCUMENT)] += counts
     found = [name for name in texts if name and _is_convincing(name, texts[name])]
     doubtful = sum((texts[name] for name in texts if name not in found), Counter[str]())
     # Terse notes have too few function words to tell. Pooled, they may match a language already
@@ -123,9 +134,14 @@ def is_telling(word: str) -> bool:
     return len(word) > 2 or not word.isascii()
 
 
-def _as_listed(term: str) -> str:
-    """The form to look up: a Chinese pair's first character, and for any kana the particle の."""
-    return term[0] if "一" <= term[0] <= "鿿" else "の" if "ぁ" <= term[0] <= "ヺ" else term
+def _by_script(text: str) -> str | None:
+    if text.isascii() or max(text) < SCRIPTS[THAI][0]:
+        return None
+    sizes = Counter({name: len(re.findall(f"[{SCRIPTS[name]}]", text)) for name in SCRIPTS})
+    if sizes[JAPANESE] > _LEAST_KANA * sizes[CHINESE]:
+        sizes[JAPANESE] += sizes.pop(CHINESE)
+    [(language, size)] = sizes.most_common(1)
+    return language if size >= _LEAST_IN_SCRIPT * len(text) else None
 
 
 def _likeliest(counts: Counter[str], names: Iterable[str], least_share: float) -> str | None:
@@ -136,6 +152,8 @@ def _likeliest(counts: Counter[str], names: Iterable[str], least_share: float) -
 
 
 def _is_convincing(language: str, counts: Counter[str]) -> bool:
+    if language in SCRIPTS:
+        return True
     found = stop_words_of(language).intersection(counts)
     return (len(found) >= 4 and sum(map(is_telling, found)) >= 2) or max(found) > _END_OF_LATIN
 
@@ -147,7 +165,7 @@ def _score(counts: Counter[str], language: str) -> int:
 
 def known_languages() -> Iterator[str]:
     """A generator, so that plain English does not load the library."""
-    from stop_words import LANGUAGE_MAPPING
+    from topictool.text.stop_lists import CODES
 
     yield ENGLISH
-    yield from sorted(set(LANGUAGE_MAPPING.values()) - {ENGLISH})
+    yield from sorted(set(CODES.values()) - {ENGLISH})

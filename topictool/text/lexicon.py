@@ -56,8 +56,13 @@ class Lexicon(dict[str, bytes]):
     """Caches the packed codes of each chunk between white space, so that a text is only joined."""
 
     def __init__(
-        self, stop_words: Set[str], stem: Callable[[str], str], spellings: Sequence[str]
+        self,
+        stop_words: Set[str],
+        stem: Callable[[str], str],
+        spellings: Sequence[str],
+        cut: Callable[[str], list[words.Piece]] | None = None,
     ) -> None:
+        self._cut = cut or words.pieces
         self._stop_words, self._stem = stop_words, stem
         self._spellings = {words.fold(word): word for word in spellings}
         self._spellings.update(zip(spellings, spellings, strict=True))
@@ -141,7 +146,7 @@ class Lexicon(dict[str, bytes]):
             return [(given, words.WORD, 0, len(folded))]
         if chunk in self._acronyms:
             return [(chunk, words.WORD, 0, len(chunk))]
-        return words.pieces(folded)
+        return self._cut(folded)
 
     def _packed(self, chunk: str) -> bytes:
         return b"".join([self._code(text, kind) for text, kind, _, _ in self._pieces(chunk)])
@@ -216,5 +221,5 @@ def _normalised(text: str) -> str:
 
 def _bare(word: str) -> str:
     """In lower case, and without accents or vowel marks."""
-    letters = unicodedata.normalize("NFKD", word.casefold())
+    letters = unicodedata.normalize("NFKD", word.casefold().replace("ı", "i"))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

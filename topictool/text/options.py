@@ -12,13 +12,19 @@ from topictool.core.errors import InputError, UsageError, several, whole
 from topictool.core.streams import open_input
 from topictool.core.text import read_lines
 from topictool.sources.document import AnyPath
-from topictool.text import languages, words
+from topictool.text import forms, languages, segmentation, words
 from topictool.text.analyzer import Analyzer
 from topictool.text.languages import ACRONYMS
 
 NO_LIST = "none"
 # A stored corpus keeps every word, so these choices can be made again whenever it is used.
-REVISABLE = {"phrases": bool, "min_documents": int, "max_share": float, "max_words": int}
+REVISABLE = {
+    "lemmas": bool,
+    "phrases": bool,
+    "min_documents": int,
+    "max_share": float,
+    "max_words": int,
+}
 
 _SAMPLE_DOCUMENTS, _SAMPLE_CHARACTERS = 100, 800
 
@@ -42,6 +48,7 @@ class TermChoices:
     min_documents: int | None = None
     max_share: float | None = None
     max_words: int | None = None
+    lemmas: bool | None = None  # the forms of a word are one term unless False
 
     def __post_init__(self) -> None:
         given = vars(self)
@@ -71,20 +78,29 @@ class TermChoices:
         return bool(lists or self.stem or not self.negation)
 
     def analyzer(self, sample: Sequence[str]) -> Analyzer:
-        """The analyzer for texts like these, as yet without phrases."""
-        names = tuple(map(languages.language_named, self.languages)) or _languages_of(sample)
+        """The analyzer for texts like these, as yet without word forms and phrases."""
+        middles = _middles(sample)
+        names = tuple(map(languages.language_named, self.languages)) or _languages_of(middles)
         # Beside other alphabets, English's list and rules can only ever meet stray English.
         latin = list(filter(languages.is_written_in_latin, names)) or [languages.ENGLISH]
         lists = map(languages.stop_words_of, {*names, *latin} if self.stop_words is None else ())
-        stop_words = set[str]().union(*lists, *map(_stop_words_in, self._listed))
+        own = set[str]().union(*map(_stop_words_in, self.stop_words or ()))
+        extra = set[str]().union(*map(_stop_words_in, self.extra_stop_words))
+        stop_words = own.union(extra, *lists)
         if self.stem and not names:
             raise InputError("The text's language is unclear; give `languages`, or no `stem`.")
-        if self.stem:
-            languages.stemmer(names[0])  # refuses now, not in the middle of the corpus
+        # A stop word of the user's takes its other forms with it.
+        stop_stems = set(map(languages.stemmer(names[0]), own | extra) if self.stem else ())
+        if names and not self.stem and self.lemmas is not False:
+            stop_words |= forms.other_forms(extra, names[0])
         return Analyzer(
             languages=names,
             stop_words=tuple(sorted(stop_words)),
+            stop_stems=tuple(sorted(stop_stems)),
+            dictionaries=segmentation.dictionaries_for(names),
+            spaced=segmentation.is_spaced(middles, names),
             stem=self.stem,
+            forms={},
             negation=self.negation and latin[0] == languages.ENGLISH,
         )
 
@@ -105,15 +121,20 @@ class TermOptions(WordOptions, total=False):
     min_documents: int | None
     max_share: float | None
     max_words: int | None
+    lemmas: bool | None
 
 
-def _languages_of(texts: Sequence[str]) -> tuple[str, ...]:
-    """Judged from the middles of some texts, since a beginning may be a header."""
-    middles = [
+def _middles(texts: Sequence[str]) -> list[str]:
+    """The middles of some of the texts, since a beginning may be a header."""
+    return [
         text[max(0, len(text) - _SAMPLE_CHARACTERS) // 2 :][:_SAMPLE_CHARACTERS]
         for text in texts[:: 1 + len(texts) // _SAMPLE_DOCUMENTS]
     ]
-    return languages.detect_languages(Analyzer(ready_made=True).analyse(middles).term_lists())
+
+
+def _languages_of(texts: Sequence[str]) -> tuple[str, ...]:
+    found = Analyzer(ready_made=True).analyse(texts).term_lists()
+    return languages.detect_languages(zip(texts, found, strict=True))
 
 
 def _words_and_files(given: WordList) -> tuple[str | Path, ...]:

@@ -69,6 +69,10 @@ class Phrases:
         )
 
 
+def even_sample(shards: Sequence[Shard], n_tokens: int) -> Sequence[Shard]:
+    return shards[:: 1 + n_tokens // _SAMPLE_TOKENS]
+
+
 def learn_phrases(
     shards: Sequence[Shard], n_tokens: int, *, only_shared: bool = False
 ) -> tuple[Phrase, ...]:
@@ -78,7 +82,7 @@ def learn_phrases(
     and must turn up in several contexts, which the words of a copied passage do not. A model spells
     out its phrases, so `only_shared` leaves out those of a single document.
     """
-    sample = shards[:: 1 + n_tokens // _SAMPLE_TOKENS]
+    sample = even_sample(shards, n_tokens)
     candidates, hashes, n_sampled = _frequent_pairs(sample)
     if not candidates:
         return ()
@@ -111,7 +115,7 @@ def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], list[Longs],
     """
     sketch, hashes, n_tokens = np.zeros(_SKETCH_CELLS, np.int64), [], 0
     for shard in sample:
-        hashes.append(np.fromiter(map(hash, _plain(shard.terms)), np.int64))
+        hashes.append(np.fromiter(map(hash, undenied(shard.terms)), np.int64))
         np.add.at(sketch, _cells(shard, hashes[-1]), 1)
         n_tokens += len(shard.tokens)
     least = max(_LEAST_ORDER**2, _LEAST_SHARE * n_tokens)
@@ -119,7 +123,7 @@ def _frequent_pairs(sample: Sequence[Shard]) -> tuple[list[Phrase], list[Longs],
     for shard, hashed in zip(sample, hashes, strict=True):
         starts = _pair_starts(shard)[sketch[_cells(shard, hashed)] >= least]
         terms = np.array(shard.terms, object)
-        firsts, seconds = (_plain(terms[shard.tokens[at]]) for at in (starts, starts + 1))
+        firsts, seconds = (undenied(terms[shard.tokens[at]]) for at in (starts, starts + 1))
         exact.update(zip(firsts, seconds, strict=True))
     return [pair for pair, count in exact.items() if count >= least], hashes, n_tokens
 
@@ -136,7 +140,7 @@ def _evidence(
     together, backwards = np.zeros((2, len(pairs)), np.int64)
     contexts, found_in = np.empty(0, np.int64), SourceRange(len(pairs))
     for (shard, sources), hashed in zip(with_sources(sample), hashes, strict=True):
-        words = np.fromiter(map(numbers.get, _plain(shard.terms), repeat(-1)), np.int64)
+        words = np.fromiter(map(numbers.get, undenied(shard.terms), repeat(-1)), np.int64)
         words = words[shard.tokens]
         word_counts += np.bincount(words[words >= 0], minlength=len(numbers))
         starts = _pair_starts(shard)
@@ -177,7 +181,7 @@ def _pair_starts(shard: Shard) -> Longs:
     return np.flatnonzero([] if shard.adjacent is None else shard.adjacent[1:])
 
 
-def _plain(terms: Iterable[str]) -> Iterator[str]:
+def undenied(terms: Iterable[str]) -> Iterator[str]:
     """The terms without the prefix that marks a denial."""
     return map(str.removeprefix, terms, repeat(PREFIX))
 

@@ -29,6 +29,10 @@ type Piece = tuple[str, str, int, int]  # text, kind, start, end
 # Soft hyphens, joiners, direction marks, variation selectors and Arabic's stretching stroke.
 _INVISIBLE = "\xad\u0640\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
 _PLAINER = str.maketrans("’‘ʼ´‐‑−™℠", "''''---®®", _INVISIBLE)
+# Hebrew and Arabic are mostly written without their vowel marks, and Russian without ё.
+_VOWEL_MARKS = [*range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C7, *range(0x64B, 0x653), 0x670]
+_USUAL_LETTERS = str.maketrans("ёأإٱ׳״", "еااا'\"", "".join(map(chr, _VOWEL_MARKS)))
+_HEBREW_ACRONYM = '(?<=[א-ת])"(?=[א-ת](?:ים|ית|ות|י)?\\b)'  # has its mark before the last letter
 
 _ADDRESSES = r"""
     (?P<url> (?:(?:https?|s?ftp|file)://|www\.|mailto:) [!-~]* [a-z0-9/=]
@@ -75,8 +79,13 @@ def fold(text: str) -> str:
     """One spelling for all that differ only in case, composition, width or invisible marks."""
     if text.isascii():
         return text.lower()
+    if "I" in text and any(letter in text for letter in "ığĞİ"):  # Turkish, where I is a capital ı
+        text = text.replace("I", "ı")
     folded = unicodedata.normalize("NFKC", text.translate(_PLAINER)).casefold()
     folded = unicodedata.normalize("NFKC", folded).replace("i\u0307", "i")  # from Turkish İ
+    if max(folded, default="") >= "ё":
+        folded = folded.translate(_USUAL_LETTERS)
+        folded = re.sub(_HEBREW_ACRONYM, "״", folded) if '"' in folded else folded
     return re.sub(r"σ\b", "ς", folded) if "σ" in folded else folded
 
 
@@ -123,7 +132,7 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
         return re.compile(pattern.replace("LETTER", "[a-z0-9]"), re.VERBOSE)
     import regex  # slower to load than `re`, but it knows scripts and combining marks
 
-    letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED_SCRIPTS}]]"
+    letter = rf"[[\p{{L}}\p{{M}}\p{{N}}״]--[{_UNSPACED_SCRIPTS}]]"
     return regex.compile(f"{_UNSPACED}|{pattern}".replace("LETTER", letter), regex.X | regex.V1)
 
 

@@ -7,17 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from topictool.core.delimited import name_key
 from topictool.core.errors import InputError
 from topictool.core.escaping import unguarded
 from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
+from topictool.corpus.vocabulary import Vocabulary
+from topictool.text.filler import is_filler
 from topictool.topics.model import Model
 
 LONGEST_LABEL = 200
 
 _LABEL_WORDS = 3
+_CANDIDATES = 50
+_MOST_REPEATS = 4  # uses per document that has a word, as a multiple of the candidates' median
 _NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
 _TOPIC = re.compile(_NUMBER, re.IGNORECASE)
 _NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)(.*)', re.IGNORECASE)
@@ -33,12 +39,22 @@ class Naming(NamedTuple):
 def with_automatic_labels[Kind: Model](model: Kind) -> Kind:
     """Give each unnamed topic a few of its distinctive words. No two such labels are the same."""
     labels: dict[str, None] = {}
-    for topic, words in enumerate(model.word_lists(4 * _LABEL_WORDS, distinctive=True)["words"]):
-        label = ", ".join(_varied(words)) or "(empty)"
+    for topic, words in enumerate(model.word_lists(_CANDIDATES, distinctive=True)["words"]):
+        label = ", ".join(_varied(_telling_first(words, model.vocabulary))) or "(empty)"
         labels[f"{label} ({topic})" if label in labels else label] = None
     return replace(
         model, labels=tuple(name or made for name, made in zip(model.labels, labels, strict=True))
     )
+
+
+def _telling_first(words: list[str], vocabulary: Vocabulary) -> list[str]:
+    """Put last the filler, and words that owe their weight to a few documents that repeat them."""
+    if not words:
+        return words
+    counts = vocabulary.at(vocabulary.find(words))
+    repeats = np.maximum(counts.term_counts, 1) / np.maximum(counts.document_counts, 1)
+    is_repeated = dict(zip(words, repeats > _MOST_REPEATS * np.median(repeats), strict=True))
+    return sorted(words, key=lambda word: (is_filler(word), is_repeated[word]))
 
 
 def _varied(words: list[str]) -> list[str]:
