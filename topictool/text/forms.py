@@ -95,9 +95,12 @@ def learn_forms(
         return {}
     counts = _word_counts(sample, only_shared)
     words = list(counts) if stem or language == ENGLISH else list(counts)[:_MOST_LOOKED_UP]
+    bases = {word: base_of(word) for word in words}
+    if not stem and language != ENGLISH:
+        _keep_lemmas(bases)
     groups = defaultdict[str, list[str]](list)
-    for word in words:
-        groups[base_of(word)].append(word)
+    for word, base in bases.items():
+        groups[base].append(word)
     shown = {}
     for base, forms in groups.items():
         is_usual = base in forms and _PREFERENCE * counts[base] > counts[forms[0]]
@@ -111,6 +114,13 @@ def learn_forms(
             if (other := _other_number(word)) not in counts:
                 shown[other] = shown.get(word, word)
     return shown
+
+
+def _keep_lemmas(bases: dict[str, str]) -> None:
+    """Make each lemma its own base. Portuguese `conta` has `contas`, but is a form of `contar`."""
+    for word, base in list(bases.items()):
+        if bases[word] == base != word and base in bases:
+            bases[base] = base
 
 
 def learn_phrase_forms(
