@@ -76,7 +76,7 @@ def test_clinical_shorthand_is_kept(terms):
 
 def test_other_scripts_give_whole_words(terms):
     assert terms("हिन्दी भाषा") == ["हिन्दी", "भाषा"]
-    assert "ไทย" in set(terms("ภาษาไทยง่าย")) & set(terms("อาหารไทย"))
+    assert "ไทย" in set(terms("ดนตรีของไทย")) & set(terms("อาหารไทย"))
     assert "学习" in set(terms("机器学习很有趣")) & set(terms("他们学习中文"))
     assert terms("caf\u00e9 cafe\u0301") == ["caf\u00e9"] * 2
 

@@ -106,7 +106,7 @@ def test_collocations_are_learned_but_not_shared_topics_or_copied_passages(corpu
         (f"{FRENCH}\n{GERMAN}", {"french", "german"}, "chat hund", "les der"),
         (CHINESE, {"chinese"}, "学习 问题", "我们 但是"),
         ("pt po od mi\nla de ed er pe ca\ncp sob", {"english"}, "pt la de", ""),
-        ("ไข้สูง\nปวดหัว\nเจ็บคอมาก no cough", set(), "สูง no_cough", "no cough"),
+        ("ไข้สูง\nปวดหัว\nเจ็บคอมาก no cough", {"thai"}, "ปวดหัว no_cough", "no cough"),
     ],
 )
 def test_the_language_is_found_without_flags(corpus_of, text, languages, kept, dropped):
@@ -136,7 +136,7 @@ def test_a_rare_language_loses_its_function_words_and_takes_none_from_english(co
 def test_languages_stems_and_lists_can_be_chosen(run, refused):
     Path("stop.txt").write_bytes("\ufeffCAT, dog # pets\r\n".encode())
     for options, text, terms in [
-        ("--language fr --stem", "les chevaux", "cheval"),
+        ("--language fr --stem", "les chevaux du cheval", "cheval cheval"),
         ("--extra-stop-words stop.txt", "the cat dog pets", "pets"),
         ("--stop-words stop.txt", "the cat", "the"),
         ("--stop-words none --no-negation", "no cat", "no cat"),

@@ -106,3 +106,8 @@ def test_filler_stays_a_term_but_leads_no_label():
     assert set(model.top_words(4)[0]) == {"people", "think", "u", "ur"}
     assert set(model.labels[0].split(", ")) <= {"rocket", "orbit", "moon", "launch"}
     assert not any(map(is_filler, ["back", "fire", "hep_b", "vitamin_d", "no_fever", "菜"]))
+
+
+def test_a_topic_of_filler_is_labelled_as_such():
+    text = "people, think, know, thing, time, good, want, going, say, see, " * 3 + "rocket"
+    assert topictool.train([text] * 3, 1).labels == ("(general words)",)

@@ -1,5 +1,7 @@
 """Words that are terms, since they help to tell texts apart, but that cannot name a subject."""
 
+from collections.abc import Sequence
+
 from topictool.text.forms import singular
 from topictool.text.languages import ENGLISH_STOP_WORDS
 from topictool.text.phrases import JOINER
@@ -12,9 +14,10 @@ _WORDS = """
     looking hear heard want wanted need needed try tried trying make made making take took taken
     taking give gave given go goes going went gone come came coming put let keep find found use used
     using happen happened help show showed shown showing include included including based gotten
+    remember start started
     people person thing stuff way lot bit kind sort point fact case reason question answer example
-    idea guy folk time day year today ago part number
-    good bad better best great nice fine new old big little long right wrong sure true real able
+    idea guy folk time day year today ago part number problem mr
+    good bad better best great nice fine new old big little large small long right wrong sure true real able
     possible different certain various particular likely own whole first second last next two three
     well actually probably certainly simply usually generally especially basically definitely
     exactly pretty far away recently currently please thanks thank hi hello hey dear sorry ok okay
@@ -22,6 +25,7 @@ _WORDS = """
     gotta rt
 """
 _FILLER = ENGLISH_STOP_WORDS.union(_WORDS.split())
+_MOSTLY = 8
 
 
 def is_filler(term: str) -> bool:
@@ -30,3 +34,8 @@ def is_filler(term: str) -> bool:
         word in _FILLER or singular(word) in _FILLER or (len(word) == 1 and word.isascii())
         for word in filter(None, term.split(JOINER))
     )
+
+
+def has_no_subject(terms: Sequence[str]) -> bool:
+    """Whether nearly all of a topic's first ten terms are filler. Letters may be symbols."""
+    return sum(len(term) > 1 and is_filler(term) for term in terms[:10]) >= _MOSTLY

@@ -42,7 +42,8 @@ _NOT_PLURALS = """aids news windows glasses goods arms customs means odds saving
     mathematics genetics graphics electronics mechanics dynamics athletics semantics blues pants
     shorts jeans forensics premises quarters manners remains proceedings pros cons ups downs reds
     https aws ios ims sms rss sars mars texas kansas paris james jones williams adams roberts
-    edwards richards stevens peters andrews matthews lucas thomas christmas wales does goes"""
+    edwards richards stevens peters andrews matthews lucas thomas christmas wales does goes
+    mets phillies rockies astros reuters corps trans alas morals diagnostics ergonomics"""
 _UNINFLECTED = frozenset(_NOT_PLURALS.split())
 _HISSING = ("ss", "x", "zz", "ch", "sh")  # endings that take -es
 
@@ -162,7 +163,7 @@ def singular(word: str) -> str:
     """The singular of an English plural; any other word as it is."""
     if word in _SINGULARS:
         return _SINGULARS[word]
-    if word[-1] != "s" or len(word) < 4 or word.endswith(("ss", "us", "is")):
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
         return word
     if word in _UNINFLECTED or not word[-2].isalpha():
         return word
@@ -180,7 +181,7 @@ def _other_number(word: str) -> str:
     if not (word.isascii() and word.isalpha() and word.islower()) or word.endswith(("ed", "ly")):
         return word
     plural = word + "es" if word.endswith(_HISSING) else word + "s"
-    if word[-1] == "y" and word[-2:-1] not in "aeou":
+    if word.endswith("y") and word[-2:-1] not in "aeou":
         plural = word[:-1] + "ies"
     return plural if singular(plural) == word else word
 
@@ -189,7 +190,7 @@ def _word_counts(sample: Sequence[Shard], only_shared: bool) -> dict[str, int]:
     """How often each word occurs, denied or not, the most frequent first."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     numbered = [
-        np.fromiter(map(numbers.__getitem__, undenied(shard.terms)), np.int32) for shard in sample
+        np.fromiter(map(numbers.__getitem__, undenied(shard.terms)), np.int64) for shard in sample
     ]
     counts, found_in = np.zeros(len(numbers), np.int64), SourceRange(len(numbers))
     for (shard, sources), terms in zip(with_sources(sample), numbered, strict=True):
@@ -197,9 +198,10 @@ def _word_counts(sample: Sequence[Shard], only_shared: bool) -> dict[str, int]:
         counts += np.bincount(tokens, minlength=len(numbers))
         found_in.add(tokens, np.repeat(sources, np.diff(shard.offsets)))
     kept = np.flatnonzero(found_in.is_shared() if only_shared else counts)
-    words = list(numbers)
-    ranked = sorted(zip((-counts[kept]).tolist(), map(words.__getitem__, kept), strict=True))
-    return {word: -negated for negated, word in ranked if word}
+    words, sizes = list(numbers), counts.tolist()
+    ranked = sorted(kept.tolist(), key=words.__getitem__)  # so that shard sizes settle no tie
+    ranked.sort(key=sizes.__getitem__, reverse=True)
+    return {words[number]: sizes[number] for number in ranked}
 
 
 @cache

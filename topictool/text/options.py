@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict
@@ -78,7 +78,7 @@ class TermChoices:
         return bool(lists or self.stem or not self.negation)
 
     def analyzer(self, sample: Sequence[str]) -> Analyzer:
-        """The analyzer for texts like these, as yet without word forms and phrases."""
+        """The analyzer for texts like these, as yet without lemmas and phrases."""
         middles = _middles(sample)
         names = tuple(map(languages.language_named, self.languages)) or _languages_of(middles)
         # Beside other alphabets, English's list and rules can only ever meet stray English.
@@ -93,7 +93,7 @@ class TermChoices:
         stop_stems = set(map(languages.stemmer(names[0]), own | extra) if self.stem else ())
         if names and not self.stem and self.lemmas is not False:
             stop_words |= forms.other_forms(extra, names[0])
-        return Analyzer(
+        analyzer = Analyzer(
             languages=names,
             stop_words=tuple(sorted(stop_words)),
             stop_stems=tuple(sorted(stop_stems)),
@@ -103,6 +103,13 @@ class TermChoices:
             forms={},
             negation=self.negation and latin[0] == languages.ENGLISH,
         )
+        if not self.stem:
+            return analyzer
+        # `tokenize` has no corpus to learn from, and must still merge the words of a stem.
+        shown = forms.learn_forms(
+            [analyzer.analyse(sample)], names[0], stem=True, only_shared=False
+        )
+        return replace(analyzer, forms=shown)
 
 
 class WordOptions(TypedDict, total=False):

@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from topictool.core.errors import InputError
+from topictool.text import words
 from topictool.text.languages import (
     CHINESE,
     HAN,
@@ -19,7 +20,7 @@ from topictool.text.languages import (
     THAI,
     stop_words_of,
 )
-from topictool.text.words import PARTICLE, WORD, Piece, fold, pieces
+from topictool.text.words import PARTICLE, WORD, Piece, fold
 
 _FIRST_LETTER = "\u0e01"  # of any of these scripts
 _LONGEST_RUN = 2000  # Sudachi refuses long input
@@ -52,14 +53,17 @@ class Segmenter:
 
     def __call__(self, chunk: str) -> list[Piece]:
         if chunk.isascii() or max(chunk) < _FIRST_LETTER:
-            return pieces(chunk)
+            return words.pieces(chunk)
         found: list[Piece] = []
         done = 0
         for language, run in self.runs(chunk):
-            found += _moved(pieces(chunk[done : run.start()]), done) if run.start() > done else []
+            if run.start() > done:
+                found += _moved(words.pieces(chunk[done : run.start()]), done)
             found += _moved(self._words(language, run[0]), run.start())
             done = run.end()
-        return found + _moved(pieces(chunk[done:]), done) if done < len(chunk) else found
+        if done < len(chunk):
+            found += _moved(words.pieces(chunk[done:]), done)
+        return found
 
     def runs(self, chunk: str) -> Iterator[tuple[str, re.Match[str]]]:
         """Each run of letters that a dictionary can cut, with the dictionary's language."""
@@ -128,9 +132,9 @@ def _moved(found: list[Piece], by: int) -> list[Piece]:
     return [(text, kind, start + by, end + by) for text, kind, start, end in found]
 
 
-def _in_a_row(words: list[str]) -> list[Piece]:
-    spans = pairwise(accumulate(map(len, words), initial=0))
-    return [(word, WORD, start, end) for word, (start, end) in zip(words, spans, strict=True)]
+def _in_a_row(parts: list[str]) -> list[Piece]:
+    spans = pairwise(accumulate(map(len, parts), initial=0))
+    return [(word, WORD, start, end) for word, (start, end) in zip(parts, spans, strict=True)]
 
 
 def _with_negators_joined(found: list[Piece], language: str) -> list[Piece]:

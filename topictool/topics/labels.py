@@ -16,7 +16,7 @@ from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
 from topictool.corpus.vocabulary import Vocabulary
-from topictool.text.filler import is_filler
+from topictool.text.filler import has_no_subject, is_filler
 from topictool.topics.model import Model
 
 LONGEST_LABEL = 200
@@ -41,6 +41,8 @@ def with_automatic_labels[Kind: Model](model: Kind) -> Kind:
     labels: dict[str, None] = {}
     for topic, words in enumerate(model.word_lists(_CANDIDATES, distinctive=True)["words"]):
         label = ", ".join(_varied(_telling_first(words, model.vocabulary))) or "(empty)"
+        if has_no_subject(words):
+            label = "(general words)"
         labels[f"{label} ({topic})" if label in labels else label] = None
     return replace(
         model, labels=tuple(name or made for name, made in zip(model.labels, labels, strict=True))
