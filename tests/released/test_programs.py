@@ -18,7 +18,10 @@ RELEASE = Path(__file__).parent / "e821b0e"
 ROOT = Path(__file__).parents[2]
 
 # From CHANGELOG.md, for the examples whose figures a changed default moves.
-UPGRADE_STEPS = {"train corpora/cars/documents.txt": "--min-documents 1"}
+UPGRADE_STEPS = {
+    "train corpora/cars/documents.txt": "--min-documents 1",
+    "train corpora/triage/notes.txt": "--no-lemmas",
+}
 
 # Examples that today's manual still has word for word are run by its own test.
 TODAYS = [examples_of(page) for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))]

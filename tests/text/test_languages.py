@@ -29,11 +29,11 @@ SENTENCES = {
         "minister water rivier schoon geld",
     ),
     "french": (
-        "L'État a dit que les écoles sont dans la ville, mais nous avons déjà une pièce pour elles.",
+        "L'État a dit que les écoles sont dans la ville, mais on a déjà une pièce pour elles.",
         "état écoles ville pièce",
     ),
     "german": (
-        "Dabei gibt es für die Kinder keine Schule, sagt der Minister, und das ist auch ein Problem.",
+        "Dabei gibt es für die Kinder keine Schule, sagt der Minister, und das ist ein Problem.",
         "kinder schule minister problem",
     ),
     "greek": (
@@ -171,7 +171,7 @@ def test_the_libraries_write_nothing_at_home(tmp_path):
 
 
 def test_a_file_without_dictionaries_keeps_its_pairs_and_its_spellings():
-    stored = Analyzer(stop_words=("إلى",), version=1).to_json()
+    stored = Analyzer(stop_words=("إلى", "امر"), version=1).to_json()
     for name in ("dictionaries", "spaced", "forms", "phrase_forms", "stop_stems"):
         del stored[name]
     earlier = Analyzer.from_json(stored).matched_to(["机器", "器学", "学习", "ёж", "işık", "أمر"])

@@ -198,8 +198,9 @@ class Analyzer:
     def _lexicon(self) -> Lexicon:
         language, stop_words = self._stemmed_as, frozenset(self.stop_words)
         stem = stemmer(language) if language and self.terms_are_stems else str
-        if self.known_words:  # and so its stop words were folded by earlier rules
-            stop_words |= set(map(words.fold, stop_words))
+        if self.known_words:  # earlier rules told apart some spellings that are one today
+            respelled = {words.fold(word) for word in self.known_words if not word.isascii()}
+            stop_words = stop_words.union(map(words.fold, stop_words)) - respelled
         if language and self.stop_stems:
             stop_words = StemmedStopWords.of(stop_words, self.stop_stems, language)
         cut = Segmenter(self.dictionaries, stop_words, self.spaced) if self.dictionaries else None

@@ -17,8 +17,9 @@ _WORDS = """
     remember start started
     people person thing stuff way lot bit kind sort point fact case reason question answer example
     idea guy folk time day year today ago part number problem mr
-    good bad better best great nice fine new old big little large small long right wrong sure true real able
-    possible different certain various particular likely own whole first second last next two three
+    good bad better best great nice fine new old big little large small long right wrong
+    sure true real able possible different certain various particular likely own whole
+    first second last next two three
     well actually probably certainly simply usually generally especially basically definitely
     exactly pretty far away recently currently please thanks thank hi hello hey dear sorry ok okay
     oh yeah yep nope wow lol lmao omg haha btw imo imho fyi ur im pls plz thx ya yo gonna wanna

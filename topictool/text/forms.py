@@ -189,14 +189,14 @@ def _other_number(word: str) -> str:
 def _word_counts(sample: Sequence[Shard], only_shared: bool) -> dict[str, int]:
     """How often each word occurs, denied or not, the most frequent first."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    numbered = [
-        np.fromiter(map(numbers.__getitem__, undenied(shard.terms)), np.int64) for shard in sample
-    ]
+    parts = []
+    for shard, sources in with_sources(sample):
+        terms = np.fromiter(map(numbers.__getitem__, undenied(shard.terms)), np.int32)
+        parts.append((terms[shard.tokens], sources, np.diff(shard.offsets)))
     counts, found_in = np.zeros(len(numbers), np.int64), SourceRange(len(numbers))
-    for (shard, sources), terms in zip(with_sources(sample), numbered, strict=True):
-        tokens = terms[shard.tokens]
+    for tokens, sources, lengths in parts:
         counts += np.bincount(tokens, minlength=len(numbers))
-        found_in.add(tokens, np.repeat(sources, np.diff(shard.offsets)))
+        found_in.add(tokens, np.repeat(sources, lengths))
     kept = np.flatnonzero(found_in.is_shared() if only_shared else counts)
     words, sizes = list(numbers), counts.tolist()
     ranked = sorted(kept.tolist(), key=words.__getitem__)  # so that shard sizes settle no tie
