@@ -40,7 +40,7 @@ analyze = Analyzer()
         ("pre-\nand post-war Franco-\nGerman so -\nsaid", "pre post-war franco german said"),
         ("B12 HbA1c x86 5-HT C++ R&D U.S.", "b12 hba1c x86 5-ht c++ r&d u.s"),
         ("fever/chills end.Next one--two x-ray", "fever chills end next two x-ray"),
-        ("The patient’s arm doesn’t hurt; it's “fine”", "patient arm hurt fine"),
+        ("The patient’s arm doesn’t hurt; it's “fine”", "patient arm no_hurt fine"),
         (
             "ＣＯＶＩＤ－１９ ﬁne Straße İzmir hy\xadphen Acme™",
             "covid-19 fine strasse izmir hyphen acme",
@@ -89,7 +89,7 @@ def test_an_accent_is_one_letter_however_it_was_typed():
         ("Fever: no. Cough: yes.", "no_fever cough"),
         ("pneumonia not ruled out", "pneumonia ruled"),
         ("no improvement in cough", "improvement cough"),
-        ("the cough is not normal", "cough normal"),
+        ("the cough is not normal", "cough no_normal"),
         ("There is no doubt that rockets fly", "doubt rockets fly"),
         ("Without water plants die", "water plants die"),
         ("She denied the allegations", "denied allegations"),

@@ -10,12 +10,13 @@ import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
-from topictool.text import negation, words
+from topictool.text import context, markup, negation, words
 from topictool.text.languages import ENGLISH_STOP_WORDS, stemmer
-from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, Lexicon, Respelling
+from topictool.text.lexicon import JOINABLE, NUMBER_SHIFT, STOP_WORD, Lexicon, Respelling
 from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
 from topictool.text.phrases import Phrase, Phrases
 from topictool.text.shard import Shard
+from topictool.text.word_classes import ROLE
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
 # docs/architecture.md says how the files of earlier versions go on working.
@@ -45,6 +46,7 @@ class Analyzer:
     stop_words: tuple[str, ...] = tuple(sorted(ENGLISH_STOP_WORDS))
     stem: bool = False
     negation: bool = True
+    reversals: bool = True  # whether negation takes in everyday English: "not working"
     phrases: tuple[Phrase, ...] = ()
     version: int = VERSION  # of the rules that made the corpus
     vectorizer: str | None = None  # the settings of a user's own, which then makes the terms
@@ -101,16 +103,18 @@ class Analyzer:
         located = list(self._lexicon.locate(text))
         codes = np.array([piece.code for piece in located], np.int64)
         shard, kept = self._select(codes, np.array([0, len(codes)]))
-        spans = [
-            Span(start, end, None, NEGATION_CUE if kind == words.WORD else kind)
-            for start, end, kind, _ in located
-        ]
+        for place in self._numbered(codes):  # one span for both words of "type 2"
+            located[place] = located[place]._replace(start=located[place - 1].start)
+            located[place - 1] = located[place - 1]._replace(kind=words.PUNCTUATION)
+        spans = [Span(start, end, None, _reason(kind, code)) for start, end, kind, code in located]
         seconds = self._phrases.find(shard) + 1
         lasts = np.delete(kept, seconds - 1).tolist()
         terms = next(self.finish(shard).term_lists())
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
             spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
             spans[first] = Span(located[first].start, located[last].end, term, None)
+        spans += [Span(start, end, None, markup.MARKUP) for start, end in markup.tag_spans(text)]
+        spans.sort(key=lambda span: span.start)
         return [span for span in spans if span.reason != words.PUNCTUATION]
 
     def differences(self, other: Analyzer) -> list[str]:
@@ -136,6 +140,7 @@ class Analyzer:
             name: tuple(map(str, stored[name])) for name in ("spellings", "languages", "stop_words")
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
+        flags["reversals"] = bool(stored.get("reversals"))
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
         settings: dict[str, Any] = lists | flags
         return cls(
@@ -175,17 +180,40 @@ class Analyzer:
     def _phrases(self) -> Phrases:
         return Phrases(self.phrases)
 
+    def _numbered(self, codes: Longs) -> list[int]:
+        """The position of each number that makes one term with the word before it."""
+        places = context.numbered(_roles(codes).tobytes().decode())
+        places = [place for place in places if codes[place - 1] >> NUMBER_SHIFT]
+        if self.ready_made:
+            return [
+                place
+                for place in places
+                if self._lexicon.terms[self._numbered_term(codes, place)] in self.spellings
+            ]
+        return places
+
+    def _numbered_term(self, codes: Longs, place: int) -> int:
+        head, numeral = (codes[place - 1 : place + 1] >> NUMBER_SHIFT).tolist()
+        return self._lexicon.numbered_code(head, numeral) >> NUMBER_SHIFT
+
     def _select(self, codes: Longs, offsets: Longs) -> tuple[Shard, Longs]:
         """The shard of the codes that are terms, and their positions among all the codes."""
-        parts, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
+        parts, numbers = _roles(codes), codes >> NUMBER_SHIFT
         joinable = codes & JOINABLE != 0
-        after_namers = np.flatnonzero(parts == ord(negation.NAMER)) + 1
-        letters = after_namers[parts[after_namers] == ord(negation.LETTER)]
+        parts[offsets[1:] - 1] = ord(ROLE["OTHER_MARK"])  # no list runs on into the next text
+        numbers[context.settle_acronyms(parts, codes)] = 0
+        numbers[parts == ord(ROLE["NUMERAL"])] = 0
+        for place in self._numbered(codes):
+            numbers[place - 1 : place + 1] = 0, self._numbered_term(codes, place)
+            parts[place], joinable[place] = ord(ROLE["OTHER_WORD"]), True
+        after_namers = np.flatnonzero(parts == ord(ROLE["HEPATITIS"])) + 1
+        letters = after_namers[parts[after_namers] == ord(ROLE["A"])]
         numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
         denied = np.zeros(len(codes), np.bool_)
         if self.negation:
-            denied, in_denial = negation.find_denials(parts.tobytes().decode())
-            numbers[in_denial & (parts == ord(negation.DENIAL))] = 0
+            roles = parts.tobytes().decode()
+            denied, in_denial = negation.find_denials(roles, reversals=self.reversals)
+            numbers[in_denial & (parts == ord(ROLE["DENIES"]))] = 0
         kept = np.flatnonzero(numbers)
         denied, joinable = denied[kept], joinable[kept]
         adjacent = joinable.copy()
@@ -198,6 +226,17 @@ class Analyzer:
         ids = list(map(str, range(len(offsets) - 1)))
         starts = np.searchsorted(kept, offsets)
         return Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent), kept
+
+
+def _roles(codes: Longs) -> context.Roles:
+    return codes.astype(np.uint8) & (context.CAPITALS - 1)
+
+
+def _reason(kind: str, code: int) -> str:
+    """Why a piece was dropped, if it was."""
+    if kind != words.WORD:
+        return kind
+    return NEGATION_CUE if code % context.CAPITALS == ord(ROLE["DENIES"]) else STOP_WORD
 
 
 def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:

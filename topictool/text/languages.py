@@ -36,8 +36,9 @@ _FUNCTION_WORDS = """
 """
 ENGLISH_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
-# In capitals these are not pronouns. They are terms unless a stop list has them in capitals too.
-ACRONYMS = frozenset({"IT", "US", "WHO"})
+# In capitals these may be acronyms, and so terms, unless a stop list has them in capitals too.
+_ACRONYMS = "IT US WHO MS OR ALL AS AN AT BE CAN DO HE HIS ITS ME SO WAS"
+ACRONYMS = frozenset(_ACRONYMS.split())
 
 # The library's lists have some words that a text may well be about.
 _NOT_FUNCTION_WORDS = """dos droite état force essai mine mot nom parole pièce valeur sujet

@@ -12,7 +12,10 @@ import numpy as np
 
 from topictool.core.arrays import Longs, offsets_of
 from topictool.text import negation, words
+from topictool.text.context import CAPITALS
 from topictool.text.languages import ACRONYMS
+from topictool.text.markup import without_markup
+from topictool.text.word_classes import ROLE, role_of_mark, role_of_word
 
 STOP_WORD = "stop word"
 
@@ -21,7 +24,8 @@ JOINABLE = 1 << 8
 NUMBER_SHIFT = 9
 
 _pack = Struct("<q").pack
-_QUANTITY = _pack(ord(negation.QUANTITY))
+_QUANTITY = _pack(ord(ROLE["OTHER_NUMBER"]))
+_MARKS = {mark: _pack(ord(role_of_mark(mark))) for mark in map(chr, range(128))}
 
 _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
@@ -36,7 +40,7 @@ _AFTER_HYPHEN = "|".join(rf"(?<=[^\W\d_]{{2}}[-‐\xad¬]{gap}\n)" for gap in ("
 _WORD_BREAK = re.compile(
     rf"(\n(?<=[-‐\xad¬ \r]\n)(?:{_AFTER_HYPHEN})[ \t]*+)(?={_SMALL_LETTER})(?!(?:and|or|und|oder) )"
 )
-_ACRONYM = re.compile("|".join(ACRONYMS))
+_ACRONYM = rf"\b(?:{'|'.join(ACRONYMS)})\b"
 _RECORD_LABEL = re.compile(r"\bmrn[ \t:#=.]{1,8}+(?=[a-z-]{0,8}\d)", re.IGNORECASE)
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
@@ -89,6 +93,8 @@ class Lexicon(dict[str, bytes]):
         is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
         if is_plain_word and not self._spellings and chunk not in self._acronyms:
             packed = self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
+            if chunk.isupper():
+                packed = _in_capitals(packed)
         elif cut := self._punctuation_cut(chunk):
             packed = self[chunk[:cut]] + self[chunk[cut:]]
         else:
@@ -101,6 +107,12 @@ class Lexicon(dict[str, bytes]):
         if number == new:
             self.terms.append(term)
         return number << NUMBER_SHIFT
+
+    def numbered_code(self, head: int, numeral: int) -> int:
+        """The code of "type 2", from the numbers of its two terms; "I" has none."""
+        written = self.terms[numeral] or "i"
+        name = f"{self.terms[head]}_{words.ROMAN_NUMERALS.get(written, written)}"
+        return int.from_bytes(self._word_code(name, words.WORD), "little")
 
     def _packed_text(self, text: str) -> bytes:
         text = _LINE_END.sub(_BREAK, _normalised(text))
@@ -115,6 +127,7 @@ class Lexicon(dict[str, bytes]):
         self._numbers: dict[str, int] = {}
         # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
         self._grams: dict[str, bytes] = {}
+        self._words: dict[str, bytes] = {}  # within chunks that are more than a word
 
     def _punctuation_cut(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
@@ -133,6 +146,8 @@ class Lexicon(dict[str, bytes]):
             kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
             end_place = places[min(end, len(places) - 1)]
             code = int.from_bytes(self._code(text, kind), "little")
+            if kind == words.WORD and chunk.isupper():
+                code |= CAPITALS
             yield Located(at + places[start], at + end_place, kind_shown, code)
 
     def _pieces(self, chunk: str) -> list[words.Piece]:
@@ -141,10 +156,30 @@ class Lexicon(dict[str, bytes]):
             return [(given, words.WORD, 0, len(folded))]
         if chunk in self._acronyms:
             return [(chunk, words.WORD, 0, len(chunk))]
-        return words.pieces(folded)
+        found = words.pieces(folded)
+        if "\u200d" in chunk:
+            return words.with_joined_emoji(chunk, found)
+        if len(found) > 1 or chunk.endswith(("'s", "’s")):
+            return self._with_acronyms(chunk, found)
+        return found
+
+    def _with_acronyms(self, chunk: str, found: list[words.Piece]) -> list[words.Piece]:
+        """Give back their capitals to the acronyms in `US/UK` and `WHO's`."""
+        written = chunk.replace("\xad", "")
+        for index, (text, kind, start, end) in enumerate(found):
+            if written[start:end] in self._acronyms and kind == words.WORD:
+                found[index] = (text.upper(), kind, start, end)
+        return found
 
     def _packed(self, chunk: str) -> bytes:
-        return b"".join([self._code(text, kind) for text, kind, _, _ in self._pieces(chunk)])
+        codes, in_capitals = [], chunk.isupper()
+        for text, kind, _, _ in self._pieces(chunk):
+            if kind == words.WORD:
+                code = self._words.get(text) or self._code(text, kind)
+                codes.append(_in_capitals(code) if in_capitals else code)
+            else:
+                codes.append((kind == words.PUNCTUATION and _MARKS.get(text)) or self._code(text, kind))
+        return b"".join(codes)
 
     def _is_stop_word(self, text: str, kind: str) -> bool:
         if kind == words.GRAM and all(character in self._stop_words for character in text):
@@ -153,15 +188,19 @@ class Lexicon(dict[str, bytes]):
 
     def _code(self, text: str, kind: str) -> bytes:
         if kind == words.PUNCTUATION:
-            return _pack(ord(negation.role_of_mark(text)))
+            return _pack(ord(role_of_mark(text)))
+        if kind == words.EMOJI and text not in self._stop_words:
+            return _pack(self.term_code(text) | ord(ROLE["OTHER_MARK"]))
+        if kind == words.NUMBER and text in words.NUMERALS:  # a term only after "type" or the like
+            return _pack(self.term_code(text) | ord(ROLE["NUMERAL"]))
         if kind not in (words.WORD, words.GRAM):
             return _QUANTITY
         if kind == words.WORD:
-            return self._word_code(text, kind)
+            return self._words.setdefault(text, self._word_code(text, kind))
         return self._grams.get(text) or self._grams.setdefault(text, self._word_code(text, kind))
 
     def _word_code(self, text: str, kind: str) -> bytes:
-        code = ord(negation.role_of_word(text))
+        code = ord(role_of_word(text))
         if not self._is_stop_word(text, kind):
             code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
         return _pack(code)
@@ -189,6 +228,10 @@ class Respelling:
         return next(filter(None, map(self._by_bare_form.get, [bare, *parts])), term)
 
 
+def _in_capitals(code: bytes) -> bytes:
+    return _pack(int.from_bytes(code, "little") | CAPITALS)
+
+
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
     """The text around each hyphen and break within a word, and how long each of those was."""
     parts = _WORD_BREAK.split(text)
@@ -199,14 +242,16 @@ def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
 
 
 def _normalised(text: str) -> str:
-    """Apply the rules that need the whole text: line ends, all-capital text, record numbers.
+    """Apply the rules that need the whole text: line ends, markup, capitals, record numbers.
 
     Every character keeps its position.
     """
     if "\n" not in text:  # old Macs end lines with a carriage return alone
         text = text.replace("\r", "\n")
+    if "<" in text or "&" in text:
+        text = without_markup(text)
     if text.isupper():  # in all-capital text, IT and US are ordinary words
-        text = _ACRONYM.sub(lambda match: match[0].title(), text)
+        text = re.sub(_ACRONYM, lambda match: match[0].title(), text)
     if (
         "MRN" in text or "mrn" in text or "Mrn" in text
     ):  # join the number to its label, to drop both

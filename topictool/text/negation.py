@@ -1,207 +1,254 @@
-"""Which English words a text denies: "no fever", "denies cough or chills", "rash: none".
+"""Which English words a text denies: "no fever", "rash: none", "my card is not working".
 
-Each word or mark has a role, written as one letter, so a text is a string of roles and a rule is a
-regular expression over that string. Cues with scopes are the idea of NegEx (Chapman et al. 2001).
-Here a scope is a list of short noun phrases and not a window of words, which spares ordinary prose.
+A rule has a cue, and in braces what the cue denies. Names in capitals are the classes of
+`word_classes`, and `patterns` explains the notation. The tests run each rule on its example.
+
+Cues with scopes are the idea of NegEx (Chapman et al. 2001). Here a scope is a list of short noun
+phrases and not a window of words, which spares ordinary prose.
 """
 
 import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Bools
-from topictool.text.languages import ENGLISH_STOP_WORDS
-from topictool.text.words import MINUS, PLUS
+from topictool.core.arrays import Bools, Longs
+from topictool.text.patterns import Notation
+from topictool.text.word_classes import ROLE, role_of_word, roles_of
 
 PREFIX = "no_"
 
-# The roles of words.
-CONTENT = "w"  # any content word not listed below
-PARTICIPLE = "d"  # or an adverb: it may open a noun phrase, but after a noun it is the verb
-FUNCTION = "s"  # any function word not listed below
-QUANTITY = "n"
-BOUNDARY = "."  # any mark not listed below
-FINDING, DENIAL, NAMER, LETTER = "c", "D", "l", "y"
 
-_WORDS_BY_ROLE = {
-    # Cues
-    "N": "no nil neither",
-    "W": "without w/o sans",
-    DENIAL: "denies denied deny denying ø ∅",
-    "G": "negative neg -ve",
-    "Z": "free absence",
-    "A": "absent none",
-    "R": "ruled rules",
-    "L": "longer more",
-    "X": """not never non doesn't don't didn't hasn't haven't hadn't isn't wasn't aren't weren't
-        doesnt dont didnt hasnt""",
-    "U": "can't cannot cant couldn't couldnt unable",
-    "K": "(-)",
-    "M": MINUS,
-    # Grammar
-    "+": PLUS,
-    "?": "?",
-    ",": ",",
-    ":": ":",
-    "-": "- – — =",
-    "(": "( ) [ ] \" ' “ ”",
-    "o": "or nor /",
-    "a": "and &",
-    "f": "of",
-    "F": "for",
-    "i": "in",
-    "I": "on",
-    "j": "with by",
-    "u": "out",
-    "t": "an any other his her their such ever",
-    "T": "the",
-    LETTER: "a",
-    "b": "is are was were be been being",
-    "h": "have has had having",
-    # Verbs that pass a "not" on to their object, and otherwise open a new statement
-    "r": """report reports reported reporting endorse endorses endorsed complain complains
-        complained complaining show shows showed reveal reveals revealed demonstrate
-        demonstrates demonstrated experience experienced experiencing notice noticed feel feels felt
-        feeling develop developed exhibit exhibits appear appears""",
-    "C": "c/o",  # and this passes on a "no" as well
-    # Verbs that pass a "not" back to their subject
-    "S": "present noted seen found identified observed appreciated detected visualized elicited",
-    # Other words that open a new statement or close this one
-    "v": """presents presenting positive pos admits states says said notes started starts began
-        continues persists remains takes taking given needs wants likely possible probable today
-        yesterday tonight overnight currently pt patient normal stable alert afebrile tolerating go
-        goes went come comes came make makes made know knows think thinks seems exists means""",
-    # Right after a cue these make an idiom, or leave the thing itself present
-    "p": """doubt matter wonder way idea need point reason question sooner later thanks problem
-        choice use good better worse different fewer avail kidding offense big improvement relief
-        increase decrease""",
-    # Heads whose "of" or "for" leads to what is really denied
-    "e": """evidence sign signs symptom symptoms sx s/s history hx h/o complaint complaints episode
-        episodes finding findings indication suggestion presence shortness short loss sensation
-        areas""",
-    # An item of a list that starts with one of these is being described, so it is present
-    "m": "mild moderate severe slight worsening persistent ongoing intermittent left right",
-    # In "hepatitis A" the letter is a name
-    NAMER: "hep hepatitis vitamin influenza strep hemophilia haemophilia",
-    # Common findings. Cues that are frequent in ordinary prose count only near one of these.
-    FINDING: """abnormalities abnormality abscess ache aches allergic allergies allergy anxiety
-        anxious asthma bleed bleeding blood breath bruising bruits burning cancer chills clubbing
-        complication complications confused confusion congestion consolidation constipated
-        constipation cough coughed coughing covid covid-19 cp crackles cramps deficit deficits
-        deformity depressed diabetes diabetic diaphoretic diarrhoea difficulty discharge discomfort
-        disease distended distension distention distress dizziness dizzy drainage drooling dvt edema
-        effusion effusions erythema exudate exudates fatigue febrile fever feverish fevers flu
-        fracture fractures gallop gallops guarding headache headaches hemorrhage hives hypertension
-        hypoxia infection infiltrate infiltrates injury itching itchy jaundice lesion lesions
-        lightheaded lightheadedness loc malaise masses murmur murmurs n/v n/v/d nausea nauseated
-        nauseous numbness obstruction oedema pain painful pains palpitations pneumonia pneumothorax
-        pregnant rales rash rashes rebound redness rhonchi rigors rubs seizure seizures smoke smoker
-        smoking sneezing sob sore sputum stiffness stridor stroke sweats swelling swollen syncope
-        tender tenderness throat tingling trauma ulcer urgency vertigo vomit vomited vomiting
-        weakness wheeze wheezes wheezing breathe breathing swallow urinate""",
+class Rule(NamedTuple):
+    pattern: str
+    example: str  # with the terms that are denied in braces
+
+
+DEFINITIONS = {
+    # "recent travel", "hepatitis A"
+    "noun-phrase": """0-to-2(MILD/MODIFIER) NOUN/EVIDENCE
+        whole(0-to-3(NOUN/EVIDENCE/DOUBT | after(HEPATITIS) A))""",
+    # "any recent travel", "shortness of breath", "pain in the chest"; not the label of an answer
+    "item": """whole(0-to-2(A/ANY)
+            0-to-2(noun-phrase (after(EVIDENCE) OF/FOR | after(FINDING/EVIDENCE) IN/ON)
+                0-to-2(ARTICLE))
+            noun-phrase)
+        not-before(COLON | QUESTION_MARK NO/FUNCTION_WORD FULL_STOP/COMMA/WORD/FINDING)""",
+    # ", chills, nausea or rash"
+    "alternatives": "0-to-30(COMMA item) [COMMA] OR item",
+    # After "no", one comma may well start a new statement: "no chest pain, back pain". A list is
+    # known by its "or", by having three items or more, or by being findings joined with "and".
+    "clear-list": """item [1-to-30(alternatives)
+        | finding-near 2-to-30(COMMA not-before(MILD) item) [[COMMA] AND item] list-ends
+        | after(FINDING) [COMMA FINDING] [COMMA] AND FINDING list-ends]""",
+    "list-ends": """before(END/BRACKET
+        | [COMMA] FUNCTION_WORD/WITH/NO/DENIES/SEEN/PRESENT/REPORTS/COMPLAINS_OF/CANNOT
+        | [COMMA] NEW_STATEMENT)""",
+    # After "denies" the list runs on until an item has a verb or a duration of its own.
+    "open-list": """item 0-to-30(alternatives
+        | [COMMA] AND not-before(MILD) item not-before(BE/HAVE/NUMBER)
+        | COMMA not-before(MILD) item not-before(BE/HAVE/SEEN/PRESENT/NUMBER | FOR NUMBER))""",
+    # Under a heading the list runs on until a blank line, another heading or a sentence.
+    "lines": """1-to-40(
+        (LINE_BREAK [bullet] not-before(SECTION) | after(COLON) | before(FINDING))
+        whole(open-list) [OTHER_MARK] before(END/FINDING))""",
+    "bullet": "BULLET/DASH/MINUS | NUMBER OTHER_MARK/BRACKET",
+    "finding-near": "before(0-to-12(except(END/FUNCTION_WORD/CANNOT/BE)) FINDING)",
+    "finding-next": "before([A/ANY/IN/ON] ([MILD/MODIFIER] [WORD] FINDING | EVIDENCE OF)) [IN/ON]",
+    "finding": "0-to-2(NOUN) FINDING",
+    # "fractures, dislocations or effusions", at the start of a statement
+    "findings": "[0-to-10(finding COMMA) finding [COMMA] OR/AND] finding",
+    # "why not try"
+    "suggestion": "after(WHY NOT) not-before(I/PRONOUN)",
+    # "can't wait", "couldn't be better", "can't recommend it enough"
+    "praise": """after(CANNOT) before(HELP | BE DOUBT/LONGER
+        | 1-to-4(REVERSIBLE/PRONOUN/MY/THE) ENOUGH END/COMMA)""",
+    # What may stand between "not" and the word that it reverses: "haven't I been able to get my"
+    "link-words": """[I/PRONOUN] 0-to-2(EVEN/ADVERB/ANY) 0-to-2(BE/HAVE) [[ABLE/REPORTS] TO]
+        0-to-2(BE/HAVE/GET) [MY/ARTICLE] 0-to-2(EVEN/ADVERB) before(REVERSIBLE)""",
+    "is-not": "[BE/HAVE/CAN] (NOT/CANNOT | NO LONGER) [BE] [ADVERB]",
 }
-_ROLES = {word: role for role, words in _WORDS_BY_ROLE.items() for word in words.split()}
-_FINDING_ENDINGS = (
-    *("itis", "algia", "emia", "uria", "pnea", "pnoea", "rrhea", "opathy", "phagia", "phobia"),
-    *("osis", "emesis", "ptysis", "oresis", "megaly", "cardia", "esthesia"),
-)
 
+DENIALS = [
+    # "No" and "denies" count before any noun.
+    Rule("NO [COMPLAINS_OF] {clear-list}", "no {chest} {pain}, back pain"),
+    Rule(
+        "DENIES [COLON/DASH] [ANY] [BE/HAVE/REPORTS/COMPLAINS_OF] {open-list}",
+        "denies having {fevers}, {chills}, cough for 3 days",
+    ),
+    Rule("NEGATIVE FOR [COLON] {open-list}", "negative for {cough}, {chills} or {nausea}"),
+    Rule(
+        "PERTINENT NEGATIVES [INCLUDE/BE] [COLON/DASH] {open-list}",
+        "Pertinent negatives include {fever}, {chills}",
+    ),
+    # Lists under a heading
+    Rule("DENIES [ANY] [OF] [THE WORD] COLON {lines}", "Denies:\n{Fever}\n{Chills}\nPlan\nRest"),
+    Rule("NEGATIVE FOR [THE WORD] COLON {lines}", "Negative for:\n- {fever}\n- {rash}\n\nCough"),
+    Rule("PERTINENT NEGATIVES [INCLUDE] COLON {lines}", "Pertinent negatives:\n1. {Rash}"),
+    Rule("NO EVIDENCE OF COLON {lines}", "No history of:\n* {Asthma}\n* {Stroke}"),
+    # These cues are common in all prose, so they count only near a finding.
+    Rule(
+        """DENIES FUNCTION_WORD [FUNCTION_WORD/THE/ANY] [NEW_STATEMENT/WORD] 1-to-2(BE/HAVE/REPORTS)
+        finding-near {open-list}""",
+        "denies that she has {fever}",
+    ),
+    Rule("NEGATIVES INCLUDE/BE/COLON finding-next {open-list}", "Negatives: {fever}, {rash}"),
+    Rule(
+        "NO LONGER [BE/HAVE/REPORTS/COMPLAINS_OF] finding-next {clear-list}",
+        "no longer has a {fever}",
+    ),
+    Rule(
+        "WITHOUT before(0-to-5(WORD/MILD/MODIFIER/A/ANY/EVIDENCE/OF/OR) FINDING | EVIDENCE OF)"
+        " {clear-list}",
+        "without {cough} or {chills}",
+    ),
+    Rule("FREE OF finding-next {clear-list}", "free of {pain}"),
+    Rule("not-after(NOT) RULED OUT [FOR] finding-next {clear-list}", "ruled out {pneumonia}"),
+    Rule(
+        """NOT [NEW_STATEMENT/MODIFIER] [BE]
+        (1-to-2(HAVE) [REPORTS/COMPLAINS_OF] | REPORTS/COMPLAINS_OF [OF] | MODIFIER WITH)
+        finding-near {clear-list}""",
+        "does not have any {chest} {pain}",
+    ),
+    Rule(
+        "NOT/CANNOT [ADVERB] [TO] SEE/SEEN/PRESENT (finding-near | before([ANY] EVIDENCE OF))"
+        " {clear-list}",
+        "I do not see any {evidence} of {malignancy}",
+    ),
+    Rule("NOT [NEW_STATEMENT] [BE] finding-next {clear-list}", "not {vomiting}"),
+    Rule("CANNOT [FUNCTION_WORD] {FINDING}", "can't {breathe}"),
+    Rule(
+        "not-after(FINDING/HEPATITIS) NEGATIVE [COLON] finding-next {clear-list}",
+        "neg {fever}; strep neg cough persists",
+    ),
+    # At the start of a line a dash is a bullet, unless another sign follows on that line.
+    Rule(
+        """MINUS (not-after(FULL_STOP/QUESTION_MARK MINUS)
+            | before(1-to-6(NOUN/OR) [COMMA] MINUS/PLUS))
+        finding-next {clear-list}""",
+        "-{fever}, -{cough}, +nausea\n-rash",
+    ),
+    Rule(
+        "MINUS_IN_BRACKETS before(NOUN/EVIDENCE) finding-next {clear-list}",
+        "(-) {fever} (+) cough",
+    ),
+    Rule("{finding} MINUS_AFTER", "{rash} (-) cough (+)"),
+    # Cues that follow what they deny
+    Rule(
+        """{[finding OR] 0-to-2(NOUN) FINDING/HEPATITIS} 0-to-2(BE) [COLON/DASH]
+        ABSENT/DENIES/NEGATIVE/FREE/MINUS_IN_BRACKETS
+        before(END/COMMA/BRACKET/FUNCTION_WORD/AND/WITH/NEW_STATEMENT/CANNOT)""",
+        "{rash} is absent",
+    ),
+    Rule(
+        """{after(END/COMMA/BRACKET) 1-to-3(WORD/FINDING/HEPATITIS)} COLON/DASH NO/ABSENT/DENIES
+        before(END/COMMA/BRACKET)""",
+        "{Recent} {travel}: no",
+    ),
+    Rule(
+        """{finding} COLON/QUESTION_MARK NO/ABSENT/DENIES/NEGATIVE
+        before(FULL_STOP/COMMA/BRACKET | WORD/FINDING COLON/QUESTION_MARK
+            | WORD/FINDING WORD/FINDING COLON/QUESTION_MARK)""",
+        "{Fever}? No Cough? Yes",
+    ),
+    Rule("{finding} [HAVE] 0-to-2(BE) RULED OUT", "{pneumonia} was ruled out"),
+    Rule("{findings} is-not SEEN/PRESENT", "{Rales} and {wheezes} were not heard"),
+    Rule(
+        "{[1-to-3(NOUN) OR/AND] 1-to-3(NOUN)} BE NOT [ADVERB] SEEN",
+        "{Gallstones} were not seen",
+    ),
+]
 
-# The rules.
-_NOUNS = "[md]{0,2}[wcelm](?:[wcelmp]|(?<=l)y){0,3}+"
-_STOP = ".?+"  # the marks that end a statement
-# "any recent travel", "shortness of breath", "pain in the chest"; but not the label of an answer
-_ITEM = (
-    f"(?>[ty]{{0,2}}(?:{_NOUNS}(?:(?<=e)[fF]|(?<=[ce])[iI])[tTy]{{0,2}}){{0,2}}{_NOUNS})"
-    "(?!:|[?][Ns][.,wc])"
-)
+# Everyday English. Only one word is marked, so that few new terms arise. The first rule that fits
+# a cue is the one that counts, and none does where the cue is already part of a denial.
+REVERSALS = [
+    Rule(
+        "after(WHY) ANY_NOT MY/ARTICLE 1-to-2(OTHER_WORD) [BE/GET] {REVERSIBLE}",
+        "Why isn't my card {working}?",
+    ),
+    Rule(
+        "not-after(OR) ANY_NOT not-before(suggestion | praise) link-words {REVERSIBLE}",
+        "I didn't get a {refund}",
+    ),
+    Rule("NO LONGER link-words {REVERSIBLE}", "it no longer {works}"),
+]
+
+# A line break is passed over where the sentence cannot have ended: "denies any⏎SOB".
+_WRAPPED = """LINE_BREAK (
+    after(ANY/THE/OR/AND/OF/FOR/WITH/WITHOUT/NOT/HAVE/BE/INCLUDE/SEE LINE_BREAK)
+    | after(DENIES LINE_BREAK) not-after(COLON/DASH/QUESTION_MARK/FINDING DENIES LINE_BREAK)
+    | after(BE/HAVE/REPORTS/AND/WITH/COMMA/OTHER_MARK NO LINE_BREAK)
+    | before(OR/OF))"""
+# In a list that ends with a sign, each sign belongs to the words before it: "rash (-) cough (+)".
+_MINUS_AFTER = """MINUS_IN_BRACKETS before(
+    whole(1-to-30(1-to-4(NOUN) (MINUS_IN_BRACKETS | BRACKET OTHER_MARK BRACKET)))
+    not-before(NOUN/EVIDENCE))"""
 # A list runs on past "on exertion" or "on the x-ray", but these are not themselves denied.
-_SETTING = f"I(?<=[ce]I)[tTy]{{0,2}}{_NOUNS}"
-_ALTERNATIVES = f"(?:,{_ITEM}){{0,30}}(?:,?o{_ITEM})"
-_ENDS = f"(?=[{_STOP}(]|,?[sjNDSrCUv]|$)"
-_NEAR_FINDING = f"(?=[^{_STOP}sUb]{{0,12}}c)"
+_SETTING = "after(FINDING/EVIDENCE) ON 0-to-2(ARTICLE) noun-phrase"
 
-# After "no", one comma may well start a new statement: "no chest pain, back pain". A list is known
-# by its "or", or by having three items or more.
-_CAUTIOUS_LIST = (
-    f"{_ITEM}(?:(?:{_ALTERNATIVES}){{1,30}}"
-    f"|{_NEAR_FINDING}(?:,(?!m){_ITEM}){{2,30}}(?:,?a{_ITEM})?{_ENDS}"
-    f"|(?<=c)(?:,c)?,?ac{_ENDS})?"
-)
-# After "denies" the list runs on until an item has a verb or a duration of its own.
-_OPEN_LIST = (
-    f"{_ITEM}(?:{_ALTERNATIVES}|,?a(?!m){_ITEM}(?![bhn])|,(?!m){_ITEM}(?![bhSn]|Fn)){{0,30}}"
-)
-# In a list that ends with a sign, each sign belongs to the words before it: K becomes k.
-_TRAILING_SIGN = "K(?=(?:[wclm]{1,4}+(?:K|[(][.][(])){1,30}+(?![wclme]))"
-_FINDING_FIRST = "(?=[tyiI]?(?:[md]?w?c|ef))[iI]?"
-
-# What leads to each kind of list. The first role has been consumed, so these look back at it.
-_CAUTIOUS_CUES = (
-    "(?<=N)C?",  # no fever; no c/o fever
-    f"(?<=N)L[bhrC]?{_FINDING_FIRST}",  # no longer has a fever
-    "(?<=W)(?=[wmdtyefo]{0,5}c|ef)",  # without cough or chills
-    f"(?<=Z)f{_FINDING_FIRST}",  # free of pain
-    f"(?<=R)(?<!X.)uF?{_FINDING_FIRST}",  # ruled out pneumonia
-    f"(?<=X)[vd]?b?(?:h{{1,2}}[rC]?|[rC]f?|dj){_NEAR_FINDING}",  # does not have any chest pain
-    f"(?<=X)v?b?{_FINDING_FIRST}",  # not vomiting
-    f"(?<=G)(?<![cl]G):?{_FINDING_FIRST}",  # neg fever; but not "strep neg fever persists"
-    # -fever. At the start of a line the dash is a bullet, unless another sign follows on that line.
-    f"(?<=M)(?:(?<=[^.?]M)|(?=[wclmo]{{1,6}},?[M+])){_FINDING_FIRST}",
-    f"(?<=K)(?=[wclme]){_FINDING_FIRST}",  # (-) fever (+) cough
-)
-_OPEN_CUES = (
-    "(?<=D)[:-]?t?[bhrC]?",  # denies having fevers, chills
-    f"(?<=D)s[sTt]?[vw]?[bhr]{{1,2}}{_NEAR_FINDING}",  # denies that she has fever
-    "(?<=G)F:?",  # negative for cough, chills or nausea
-)
-# The roles that can start a rule, and the rest of it. Group 1 is what is denied.
-_FORWARD_RULES = {
-    "NWZRXGMK": f"(?:{'|'.join(_CAUTIOUS_CUES)})({_CAUTIOUS_LIST})",
-    "DG": f"(?:{'|'.join(_OPEN_CUES)})({_OPEN_LIST})",
-    "U": "s?(c)",  # can't breathe
-}
-# These are matched against the reversed text.
-_BACKWARD_RULES = {
-    # rash is absent; fever (-)
-    "ADGZK": f"(?<![^{_STOP},(sajvU].)[:-]?b{{0,2}}([cl][wclm]{{0,2}}(?:oc[wcl]{{0,2}})?)",
-    "NAD": f"(?<![^{_STOP},(].)[:-]([wcl]{{1,3}})(?=[{_STOP},(]|$)",  # travel: no
-    # fever? no; fever: no cough: yes
-    "NADG": "(?:(?<![^.,(].)|(?<=[:?][wc].)|(?<=[:?][wc]{2}.))[:?](c[wclm]{0,2})",
-    "k": "(c[wclm]{0,2})",  # rash (-) cough (+)
-    "u": "Rb{0,2}h?(c[wclm]{0,2})",  # pneumonia was ruled out
-    "S": "Xb?(c[wclm]{0,2})",  # fracture not seen
-}
+_NOTATION = Notation(DEFINITIONS)
 
 
-def role_of_word(word: str) -> str:
-    if word in _ROLES:
-        return _ROLES[word]
-    if word in ENGLISH_STOP_WORDS:
-        return FUNCTION
-    if word.endswith(_FINDING_ENDINGS):
-        return FINDING
-    return PARTICIPLE if len(word) > 5 and word.endswith(("ed", "ly")) else CONTENT
+def is_finding(word: str) -> bool:
+    """Whether a word in lower case is one of the built-in clinical findings."""
+    return role_of_word(word) == ROLE["FINDING"]
 
 
-def role_of_mark(mark: str) -> str:
-    return _ROLES.get(mark, BOUNDARY)
-
-
-def find_denials(roles: str) -> tuple[Bools, Bools]:
+def find_denials(roles: str, *, reversals: bool) -> tuple[Bools, Bools]:
     """For each position: whether it is denied, and whether it is part of a denial at all."""
-    denied, matched = np.zeros((2, len(roles)), np.bool_)
-    if "K" in roles:
-        roles = re.sub(_TRAILING_SIGN, "k", roles)
-    for rules, step in ((_FORWARD_RULES, 1), (_BACKWARD_RULES, -1)):
-        text, scopes, wholes = roles[::step], denied[::step], matched[::step]
-        for cues, rule in rules.items():
-            # Compiling a rule takes longer than analysing a note, so look for a cue first.
-            if any(cue in text for cue in cues):
-                for match in re.finditer(f"[{cues}]{rule}", text):
-                    scopes[match.start(1) : match.end(1)] = True
-                    wholes[match.start() : match.end()] = True
-    if denied.any():
-        for match in re.finditer(_SETTING, roles):
-            denied[match.start() : match.end()] = False
-    return denied, matched
+    roles = ROLE["OTHER_MARK"] + roles  # so that the first word, too, comes after something
+    wraps = []
+    if ROLE["LINE_BREAK"] in roles:
+        wraps = [match.start() for match in _NOTATION.compiled(_WRAPPED).finditer(roles)]
+        starts = [0, *(wrap + 1 for wrap in wraps)]
+        roles = "".join(roles[a:b] for a, b in zip(starts, [*wraps, None], strict=True))
+    if ROLE["MINUS_IN_BRACKETS"] in roles:
+        roles = _NOTATION.compiled(_MINUS_AFTER).sub(lambda _: ROLE["MINUS_AFTER"], roles)
+    denied, matched = bytearray(len(roles)), bytearray(len(roles))
+    for first, start, end, last in _matches(DENIALS, roles):
+        denied[start:end] = b"\1" * (end - start)
+        matched[first:last] = b"\1" * (last - first)
+    if ROLE["ON"] in roles and 1 in denied:
+        for match in _NOTATION.compiled(_SETTING).finditer(roles):
+            denied[match.start() : match.end()] = bytes(len(match[0]))
+    for cue, start, _, _ in _matches(REVERSALS if reversals else [], roles):
+        if not matched[cue]:
+            matched[cue] = denied[start] = 1
+    places = np.array(wraps, np.int64) - np.arange(len(wraps))
+    return _with_wraps(denied, places), _with_wraps(matched, places)
+
+
+def _with_wraps(flags: bytearray, places: Longs) -> Bools:
+    return np.insert(np.frombuffer(flags, np.bool_), places, False)[1:]
+
+
+def _matches(rules: list[Rule], roles: str) -> Iterator[tuple[int, int, int, int]]:
+    """Where each match starts, where what it denies starts and ends, and where the match ends."""
+    size, reverse = len(roles), roles[::-1]
+    for rule in rules:
+        cue, scope, backward, needed = _parts(rule.pattern)
+        if not all(any(role in roles for role in choice) for choice in needed):
+            continue
+        # Cues are rarer than nouns, so a rule that ends with its cue is matched from the end.
+        text = reverse if backward else roles
+        for found in _NOTATION[cue, backward].finditer(text):
+            if denied := _NOTATION[scope, backward].match(text, found.end()):
+                first, (start, end) = found.start(), denied.span()
+                if backward:
+                    yield size - end, size - end, size - start, size - first
+                else:
+                    yield first, start, end, end
+
+
+@cache
+def _parts(pattern: str) -> tuple[str, str, bool, list[str]]:
+    """A rule's cue and scope, whether the scope comes first, and the classes that the cue needs."""
+    before, scope, after = re.split("[{}]", pattern)
+    cue, depth, needed = before or after, 0, []
+    for token in cue.split():
+        if not depth and token.replace("/", "_").isidentifier() and token.isupper():
+            needed.append(roles_of(token))
+        depth += sum(map(token.count, "([")) - sum(map(token.count, ")]"))
+    return cue, scope, not before, needed

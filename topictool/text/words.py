@@ -7,19 +7,30 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-# Kinds of piece. All but the first two are also the reasons given for dropping one.
+# Kinds of piece. All but the first three are also the reasons given for dropping one.
 WORD = "word"
 GRAM = "characters"  # of a script written without spaces
+EMOJI = "emoji"
 PUNCTUATION = "punctuation"
 NUMBER = "number"
 RECORD = "record number"
 URL = "URL"
 EMAIL = "e-mail address"
+USER = "user name"
 ENCODED = "encoded data"
 PARTICLE = "particle"
 STRAY = "stray letter"
 
 MINUS, PLUS = "⁻", "⁺"  # stand for the signs in "-fever, +cough", which are not mere dashes
+
+# These take a number that is part of the name: "type 2", "stage IIIb".
+NUMBERED = ("type", "stage", "grade", "phase", "class", "level", "tier")
+ROMAN_NUMERALS = {
+    roman + letter: f"{value}{letter}"
+    for value, roman in enumerate(("i", "ii", "iii", "iv", "v", "vi"), 1)
+    for letter in (("", "a", "b", "c") if value < 5 else ("",))
+}
+NUMERALS = frozenset([*map(str, range(13)), *ROMAN_NUMERALS.values()])
 
 LONGEST_WORD = 64
 SHORTEST_ENCODED = 40
@@ -30,20 +41,33 @@ type Piece = tuple[str, str, int, int]  # text, kind, start, end
 _INVISIBLE = "\xad\u0640\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
 _PLAINER = str.maketrans("’‘ʼ´‐‑−™℠", "''''---®®", _INVISIBLE)
 
+# Names that look like a site's. Any other is taken for a link.
+_PRODUCT = r"(?:(?:asp|vb|ado|ml|json|quartz|paint)\.net|socket\.io)"
 _ADDRESSES = r"""
     (?P<url> (?:(?:https?|s?ftp|file)://|www\.|mailto:) [!-~]* [a-z0-9/=]
-           | (?<![a-z0-9.-]) (?:[a-z0-9-]++\.){1,8} (?:com|org|net|edu|gov|io|uk)
+           | (?<![a-z0-9.-]) (?!PRODUCT\b(?!\.\w))
+             (?:[a-z0-9-]++\.){1,8} (?:com|org|net|edu|gov|io|uk)
              (?![a-z0-9@-]|\.[a-z0-9]) (?:/[!-~]*[a-z0-9/=])? )
   | (?P<email> (?<![_.+%!'a-z0-9-]) [_.+%!'-]*+ LETTER++ (?:[_.+%!'-]++LETTER*+){0,12}+
-               @ LETTER++ (?:[._-]LETTER++)*+ )
-"""
-# A terminal's colour code is one mark, and so are "-ve" and "(-)".
+               @ (?!\d[\d:.]*+[a-z]{0,4}+(?![.-]?\w)) LETTER++ (?:[._-]LETTER++)*+ )
+  | (?P<user> @ (?<!LETTER@) (?!(?:home|work|school|rest|night|noon|bedtime|hs)\b)
+              (?!\d[\d:.]*+(?:[ap]m|h|hrs|[mk]?[glm])?\b) _*+ LETTER++ (?:[_.@-]++LETTER++)*+ )
+  | (?P<dotnet> \.net\b (?<![.a-z0-9]\.net) )
+""".replace("PRODUCT", _PRODUCT)
+# A terminal's colour code is one mark, and so are "-ve", "(-)" and a ruled line.
 _WORDS = r"""
     (?P<record> mrn [:\#=.]++ [a-z-]*+ \d [a-z0-9-]*+ )
   | (?P<word> c\+\+ | [cf]\#(?![a-z0-9]) | LETTER++ (?:(?:[-'_/&.]|(?<=\d)[,:](?=\d)) LETTER++)*+ )
   | (?P<sign> [-+] (?<![^,;:/].) (?=[a-z]) (?!ve\b) )
-  | (?P<punctuation> \x1b\[[0-9;]*+m | [-+]ve\b | \(-\) | [^a-z0-9] )
+  | (?P<punctuation> \x1b\[[0-9;]*+m | [-+]ve\b | \(-\) | [-=_*~^\#.]{4,}+ | [^a-z0-9] )
 """
+# A flag, or a picture without its skin tone. Signs such as © and ↔ are left out.
+_EMOJI = r"""
+    (?P<emoji> \p{RI}{2}
+             | [[\p{Emoji_Presentation}[\p{Emoji}&&[\u2600-\U0001faff]]]--[\p{EMod}\p{RI}♀♂]]
+               [\p{EMod}\U000e0020-\U000e007f]{0,8}+ )
+"""
+_SKIN_TONES = dict.fromkeys(range(0x1F3FB, 0x1F400))
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Kana that follow a Japanese word are its ending or a particle; 的 and 了 are so in Chinese.
 _UNSPACED = r"""
@@ -54,6 +78,7 @@ _UNSPACED = r"""
                 | [[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++ )
 """
 _KINDS = {"url": URL, "email": EMAIL, "particle": PARTICLE, "record": RECORD, "katakana": WORD}
+_KINDS |= {"user": USER, "dotnet": WORD}
 
 _QUANTITY = re.compile(
     r"x\dd?|\d[\d.,:/x_-]*+(?:'?s|st|nd|rd|th|[ap]m|[kmµμ]?[glm]|mcg|cc|cm|ft|in|lbs?|oz|[kmg]b?"
@@ -61,6 +86,12 @@ _QUANTITY = re.compile(
     r"(?:/[a-z]+)?"
 )
 _DIGIT = re.compile(r"\d")
+# node.js but not index.js; pm2.5, gpt-4.5, b.1.1.7, ba.2 and 802.11b, but not fig.3
+_DOTTED_NAME = rf"""(?x) {_PRODUCT}
+    | (?!(?:index|main|app|script|scripts|server|test|config|bundle|utils|file|foo)\.)
+      [a-z][a-z0-9]{{1,15}}\.js
+    | [a-z]{{1,12}} (?:-[a-z]{{1,12}})? -? \d\d? (?:\.\d\d?){{1,2}} [a-z]?
+    | (?:[a-z]{{1,3}}\.\d|ba|bq|jn|kp|xbb|h|x) (?:\.\d{{1,3}}){{1,3}} | 802\.\d\d?[a-z]{{0,2}}"""
 _SEPARATOR = re.compile(r"([/&.,:])")
 _LEADING_NUMBER = re.compile(r"[\d-]+-(?=\D{3})")
 _LEGIBLE = re.compile(r"[a-z]{7}|://")
@@ -89,12 +120,18 @@ def pieces(chunk: str) -> list[Piece]:
         return [(chunk, ENCODED, 0, len(chunk))]
     # A single letter is a word on its own ("hep B"), but not amid symbols ("%d", "x[i]", "w/").
     letter = STRAY if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1 else WORD
+    if chunk[1:2] == "@" and chunk[2:3].isdigit():  # "x@3pm"
+        letter = WORD
     found: list[Piece] = []
     for match in _scanner(is_ascii, "." in chunk or "@" in chunk or ":" in chunk).finditer(chunk):
         text, group = match[0], match.lastgroup
         start, end = match.span()
-        if group == WORD:
+        if group == PUNCTUATION:
+            found.append((text, PUNCTUATION, start, end))
+        elif group == WORD:
             found += _word_pieces(text, start, letter)
+        elif group == EMOJI:
+            found.append((text.translate(_SKIN_TONES), EMOJI, start, end))
         elif group == "sign":
             found.append((MINUS if text == "-" else PLUS, PUNCTUATION, start, end))
         elif group == "unspaced":
@@ -102,6 +139,19 @@ def pieces(chunk: str) -> list[Piece]:
         else:
             found.append((text, _KINDS.get(group, group), start, end))
     return found
+
+
+def with_joined_emoji(chunk: str, found: list[Piece]) -> list[Piece]:
+    """Make one piece of emoji that show as one picture, since `fold` has removed their joiners."""
+    places = original_places(chunk)
+    joined: list[Piece] = []
+    for text, kind, start, end in found:
+        last, last_kind, first, _ = joined[-1] if joined else ("", "", 0, 0)
+        if last_kind == EMOJI and places[first] == places[start] and len(last) < 16:
+            joined[-1] = (f"{last}\u200d{text}" if kind == EMOJI else last, EMOJI, first, end)
+        else:
+            joined.append((text, kind, start, end))
+    return joined
 
 
 def original_places(chunk: str) -> list[int]:
@@ -123,6 +173,7 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
         return re.compile(pattern.replace("LETTER", "[a-z0-9]"), re.VERBOSE)
     import regex  # slower to load than `re`, but it knows scripts and combining marks
 
+    pattern = f"{_EMOJI}|{pattern}"
     letter = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED_SCRIPTS}]]"
     return regex.compile(f"{_UNSPACED}|{pattern}".replace("LETTER", letter), regex.X | regex.V1)
 
@@ -142,12 +193,20 @@ def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
     if word.isalpha():
         kind = letter if size == 1 else WORD if size <= LONGEST_WORD else ENCODED
         return [(word, kind, start, end)]
-    if word.isdecimal() or (_QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g")):
+    if word.isdecimal() or word in NUMERALS:
         return [(word, NUMBER, start, end)]
+    if "." in word and _dotted_names().fullmatch(word):
+        return [(word, WORD, start, end)]
+    if _QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g"):
+        return [(word, NUMBER, start, end)]
+    if "." in word and word.endswith("'s") and size <= LONGEST_WORD:
+        return _word_pieces(word[:-2], start, letter)
     if len(parts := _SEPARATOR.split(word)) > 1 and not _ABBREVIATION.fullmatch(word):
-        return list(_cut(parts, start, letter))
+        return list(_cut(_around_names(word) or parts, start, letter))
+    if word.startswith(NUMBERED) and (name := _numbered_name(word)):
+        return [(name, WORD, start, end)]
     digits = len(_DIGIT.findall(word))
-    if digits >= 5 or (digits and word.startswith("mrn")):
+    if digits >= 5 or (digits and word.startswith("mrn") and not word.startswith("mrna")):
         return [(word, RECORD, start, end)]
     if size > LONGEST_WORD:
         return [(word, ENCODED, start, end)]
@@ -159,6 +218,30 @@ def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
     if ending := _CLITIC.search(word) or _INVERTED_PRONOUN.search(word):
         return _word_pieces(word[: ending.start()], start, letter)
     return [(word, WORD if any(map(str.isalpha, word)) else NUMBER, start, end)]
+
+
+@cache
+def _dotted_names() -> re.Pattern[str]:
+    return re.compile(_DOTTED_NAME)
+
+
+def _around_names(word: str) -> list[str]:
+    """Cut `pm2.5/pm10` and `asp.net-mvc` so that the name in them stays whole."""
+    name = _dotted_names().match(word) if "." in word else None
+    if name and word[name.end()] in "/-,":
+        rest = word[name.end() + 1 :]
+        return [name[0], word[name.end()], rest] if len(rest) <= LONGEST_WORD else []
+    if "." in word and word.count("/") == 1:
+        return list(word.partition("/"))
+    return []
+
+
+def _numbered_name(word: str) -> str | None:
+    """`type-2`, `type2` and `type-ii` are spelled as "type 2" is."""
+    head = next(filter(word.startswith, NUMBERED))
+    numeral = word.removeprefix(head).removeprefix("-")
+    numeral = ROMAN_NUMERALS.get(numeral, numeral)
+    return f"{head}_{numeral}" if numeral in NUMERALS else None
 
 
 def _cut(parts: list[str], start: int, letter: str) -> Iterator[Piece]:
