@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import accumulate
 from struct import Struct
@@ -25,7 +26,7 @@ NUMBER_SHIFT = 9
 
 _pack = Struct("<q").pack
 _QUANTITY = _pack(ord(ROLE["OTHER_NUMBER"]))
-_MARKS = {mark: _pack(ord(role_of_mark(mark))) for mark in map(chr, range(128))}
+_WITH_CAPITALS = [bytes([role | CAPITALS]) for role in range(256)]
 
 _MOST_CHUNKS = 600_000
 _LONGEST_REMEMBERED = 80
@@ -41,6 +42,7 @@ _WORD_BREAK = re.compile(
     rf"(\n(?<=[-‐\xad¬ \r]\n)(?:{_AFTER_HYPHEN})[ \t]*+)(?={_SMALL_LETTER})(?!(?:and|or|und|oder) )"
 )
 _ACRONYM = rf"\b(?:{'|'.join(ACRONYMS)})\b"
+_TWO_CAPITALS = re.compile("[A-Z][A-Z]").search
 _RECORD_LABEL = re.compile(r"\bmrn[ \t:#=.]{1,8}+(?=[a-z-]{0,8}\d)", re.IGNORECASE)
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
@@ -125,9 +127,8 @@ class Lexicon(dict[str, bytes]):
         self.clear()
         self.terms = [""]
         self._numbers: dict[str, int] = {}
-        # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
-        self._grams: dict[str, bytes] = {}
-        self._words: dict[str, bytes] = {}  # within chunks that are more than a word
+        # The codes of pieces, by kind and text. They recur more often than whole chunks do.
+        self._known: dict[str, dict[str, bytes]] = defaultdict(dict)
 
     def _punctuation_cut(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
@@ -142,11 +143,11 @@ class Lexicon(dict[str, bytes]):
             yield from self._located(chunk[cut:], at + cut)
             return
         places = words.original_places(chunk)
-        for text, kind, start, end in self._pieces(chunk):
+        for text, kind, start, end in (found := self._pieces(chunk)):
             kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
             end_place = places[min(end, len(places) - 1)]
             code = int.from_bytes(self._code(text, kind), "little")
-            if kind == words.WORD and chunk.isupper():
+            if len(found) == 1 and chunk.isupper():
                 code |= CAPITALS
             yield Located(at + places[start], at + end_place, kind_shown, code)
 
@@ -156,10 +157,12 @@ class Lexicon(dict[str, bytes]):
             return [(given, words.WORD, 0, len(folded))]
         if chunk in self._acronyms:
             return [(chunk, words.WORD, 0, len(chunk))]
+        if chunk.isascii() and words.is_uuencoded(chunk):
+            return [(folded, words.ENCODED, 0, len(chunk))]
         found = words.pieces(folded)
         if "\u200d" in chunk:
             return words.with_joined_emoji(chunk, found)
-        if len(found) > 1 or chunk.endswith(("'s", "’s")):
+        if (1 < len(found) < 6 or folded.endswith("'s")) and _TWO_CAPITALS(chunk):
             return self._with_acronyms(chunk, found)
         return found
 
@@ -167,19 +170,17 @@ class Lexicon(dict[str, bytes]):
         """Give back their capitals to the acronyms in `US/UK` and `WHO's`."""
         written = chunk.replace("\xad", "")
         for index, (text, kind, start, end) in enumerate(found):
-            if written[start:end] in self._acronyms and kind == words.WORD:
+            if kind == words.WORD and written[start:end] in self._acronyms:
                 found[index] = (text.upper(), kind, start, end)
         return found
 
     def _packed(self, chunk: str) -> bytes:
-        codes, in_capitals = [], chunk.isupper()
-        for text, kind, _, _ in self._pieces(chunk):
-            if kind == words.WORD:
-                code = self._words.get(text) or self._code(text, kind)
-                codes.append(_in_capitals(code) if in_capitals else code)
-            else:
-                codes.append((kind == words.PUNCTUATION and _MARKS.get(text)) or self._code(text, kind))
-        return b"".join(codes)
+        found = self._pieces(chunk)
+        if len(found) == 1:
+            code = self._code(found[0][0], found[0][1])
+            return _in_capitals(code) if chunk.isupper() else code
+        known = self._known
+        return b"".join([known[kind].get(text) or self._code(text, kind) for text, kind, _, _ in found])
 
     def _is_stop_word(self, text: str, kind: str) -> bool:
         if kind == words.GRAM and all(character in self._stop_words for character in text):
@@ -187,17 +188,20 @@ class Lexicon(dict[str, bytes]):
         return text in self._stop_words and kind != words.PUNCTUATION
 
     def _code(self, text: str, kind: str) -> bytes:
-        if kind == words.PUNCTUATION:
-            return _pack(ord(role_of_mark(text)))
-        if kind == words.EMOJI and text not in self._stop_words:
-            return _pack(self.term_code(text) | ord(ROLE["OTHER_MARK"]))
-        if kind == words.NUMBER and text in words.NUMERALS:  # a term only after "type" or the like
-            return _pack(self.term_code(text) | ord(ROLE["NUMERAL"]))
-        if kind not in (words.WORD, words.GRAM):
+        if kind in (words.WORD, words.GRAM):
+            code = self._word_code(text, kind)
+        elif kind == words.PUNCTUATION:
+            code = _pack(ord(role_of_mark(text)))
+        elif kind == words.EMOJI and text not in self._stop_words:
+            code = _pack(self.term_code(text) | ord(ROLE["OTHER_MARK"]))
+        elif kind == words.NUMBER and text in words.NUMERALS:  # a term after "type" or the like
+            code = _pack(self.term_code(text) | ord(ROLE["NUMERAL"]))
+        elif kind == words.STRAY:
+            code = _QUANTITY
+        else:
             return _QUANTITY
-        if kind == words.WORD:
-            return self._words.setdefault(text, self._word_code(text, kind))
-        return self._grams.get(text) or self._grams.setdefault(text, self._word_code(text, kind))
+        self._known[kind][text] = code
+        return code
 
     def _word_code(self, text: str, kind: str) -> bytes:
         code = ord(role_of_word(text))
@@ -229,7 +233,7 @@ class Respelling:
 
 
 def _in_capitals(code: bytes) -> bytes:
-    return _pack(int.from_bytes(code, "little") | CAPITALS)
+    return _WITH_CAPITALS[code[0]] + code[1:]
 
 
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:

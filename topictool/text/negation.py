@@ -10,6 +10,7 @@ phrases and not a window of words, which spares ordinary prose.
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -51,9 +52,11 @@ DEFINITIONS = {
         | [COMMA] AND not-before(MILD) item not-before(BE/HAVE/NUMBER)
         | COMMA not-before(MILD) item not-before(BE/HAVE/SEEN/PRESENT/NUMBER | FOR NUMBER))""",
     # Under a heading the list runs on until a blank line, another heading or a sentence.
-    "lines": """1-to-40(
-        (LINE_BREAK [bullet] not-before(SECTION) | after(COLON) | before(FINDING))
-        whole(open-list) [OTHER_MARK] before(END/FINDING))""",
+    # Lines that start in lower case have no break between them.
+    "lines": """1-to-40(LINE_BREAK [bullet] not-before(SECTION)
+            (run-of-findings | whole(open-list)) [OTHER_MARK] before(END))
+        | run-of-findings""",
+    "run-of-findings": "whole(2-to-40([OTHER_WORD] FINDING | EVIDENCE OF FINDING)) before(END)",
     "bullet": "BULLET/DASH/MINUS | NUMBER OTHER_MARK/BRACKET",
     "finding-near": "before(0-to-12(except(END/FUNCTION_WORD/CANNOT/BE)) FINDING)",
     "finding-next": "before([A/ANY/IN/ON] ([MILD/MODIFIER] [WORD] FINDING | EVIDENCE OF)) [IN/ON]",
@@ -87,7 +90,7 @@ DENIALS = [
     Rule("DENIES [ANY] [OF] [THE WORD] COLON {lines}", "Denies:\n{Fever}\n{Chills}\nPlan\nRest"),
     Rule("NEGATIVE FOR [THE WORD] COLON {lines}", "Negative for:\n- {fever}\n- {rash}\n\nCough"),
     Rule("PERTINENT NEGATIVES [INCLUDE] COLON {lines}", "Pertinent negatives:\n1. {Rash}"),
-    Rule("NO EVIDENCE OF COLON {lines}", "No history of:\n* {Asthma}\n* {Stroke}"),
+    Rule("NO {EVIDENCE OF COLON (lines)}", "No {history} of:\n* {Asthma}\n* {Stroke}"),
     # These cues are common in all prose, so they count only near a finding.
     Rule(
         """DENIES FUNCTION_WORD [FUNCTION_WORD/THE/ANY] [NEW_STATEMENT/WORD] 1-to-2(BE/HAVE/REPORTS)
@@ -165,7 +168,8 @@ DENIALS = [
 # a cue is the one that counts, and none does where the cue is already part of a denial.
 REVERSALS = [
     Rule(
-        "after(WHY) ANY_NOT MY/ARTICLE 1-to-2(OTHER_WORD) [BE/GET] {REVERSIBLE}",
+        "after(WHY) ANY_NOT MY/ARTICLE 1-to-2(OTHER_WORD) [BE/GET] before(REVERSIBLE)"
+        " {REVERSIBLE}",
         "Why isn't my card {working}?",
     ),
     Rule(
@@ -177,16 +181,15 @@ REVERSALS = [
 
 # A line break is passed over where the sentence cannot have ended: "denies any⏎SOB".
 _WRAPPED = """LINE_BREAK (
-    after(ANY/THE/OR/AND/OF/FOR/WITH/WITHOUT/NOT/HAVE/BE/INCLUDE/SEE LINE_BREAK)
-    | after(DENIES LINE_BREAK) not-after(COLON/DASH/QUESTION_MARK/FINDING DENIES LINE_BREAK)
-    | after(BE/HAVE/REPORTS/AND/WITH/COMMA/OTHER_MARK NO LINE_BREAK)
-    | before(OR/OF))"""
+    after(ANY/THE/OR/AND/OF/FOR/WITH/WITHOUT/NOT/HAVE/INCLUDE/SEE/DENIES/NO LINE_BREAK)
+    not-after(COLON/DASH/QUESTION_MARK/FINDING DENIES/NO LINE_BREAK | WORD NO LINE_BREAK)
+    | before(OR/OF) not-after(END LINE_BREAK))"""
 # In a list that ends with a sign, each sign belongs to the words before it: "rash (-) cough (+)".
 _MINUS_AFTER = """MINUS_IN_BRACKETS before(
     whole(1-to-30(1-to-4(NOUN) (MINUS_IN_BRACKETS | BRACKET OTHER_MARK BRACKET)))
     not-before(NOUN/EVIDENCE))"""
 # A list runs on past "on exertion" or "on the x-ray", but these are not themselves denied.
-_SETTING = "after(FINDING/EVIDENCE) ON 0-to-2(ARTICLE) noun-phrase"
+_SETTING = "ON after(FINDING/EVIDENCE ON) 0-to-2(ARTICLE) noun-phrase"
 
 _NOTATION = Notation(DEFINITIONS)
 
@@ -226,16 +229,21 @@ def _with_wraps(flags: bytearray, places: Longs) -> Bools:
 
 def _matches(rules: list[Rule], roles: str) -> Iterator[tuple[int, int, int, int]]:
     """Where each match starts, where what it denies starts and ends, and where the match ends."""
-    size, reverse = len(roles), roles[::-1]
+    size, reverse, array = len(roles), roles[::-1], np.frombuffer(roles.encode(), np.uint8)
+    places = cache(lambda role: np.flatnonzero(array == ord(role)))
+    present = {role for role in ROLE.values() if role in roles}
     for rule in rules:
         cue, scope, backward, needed = _parts(rule.pattern)
-        if not all(any(role in roles for role in choice) for choice in needed):
+        if any(map(present.isdisjoint, needed)):
             continue
         # Cues are rarer than nouns, so a rule that ends with its cue is matched from the end.
-        text = reverse if backward else roles
-        for found in _NOTATION[cue, backward].finditer(text):
-            if denied := _NOTATION[scope, backward].match(text, found.end()):
-                first, (start, end) = found.start(), denied.span()
+        starts = np.concatenate([places(role) for role in needed[-1 if backward else 0]])
+        text, starts = (reverse, size - 1 - starts) if backward else (roles, starts)
+        cue_at = _NOTATION.compiled(cue, backward=backward).match
+        for found in filter(None, map(cue_at, repeat(text), starts.tolist())):
+            first, start = found.span()
+            if denied := _NOTATION[scope, backward].match(text, start):
+                end = denied.end()
                 if backward:
                     yield size - end, size - end, size - start, size - first
                 else:
@@ -244,7 +252,10 @@ def _matches(rules: list[Rule], roles: str) -> Iterator[tuple[int, int, int, int
 
 @cache
 def _parts(pattern: str) -> tuple[str, str, bool, list[str]]:
-    """A rule's cue and scope, whether the scope comes first, and the classes that the cue needs."""
+    """A rule's cue and scope, whether the scope comes first, and the classes that the cue needs.
+
+    The cue's outermost word must be one of those.
+    """
     before, scope, after = re.split("[{}]", pattern)
     cue, depth, needed = before or after, 0, []
     for token in cue.split():

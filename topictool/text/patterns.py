@@ -37,9 +37,6 @@ class Notation(dict[tuple[str, bool], re.Pattern[str]]):
     def __missing__(self, key: tuple[str, bool]) -> re.Pattern[str]:
         pattern, backward = key
         (parts,) = self._sequences(iter(_TOKEN.findall(pattern)), backward)
-        # A search skips quickly only to a class that comes first, so look behind from beyond it.
-        if len(parts) > 1 and "(?<" in parts[0][:6] and parts[1].endswith("]"):
-            parts[:2] = parts[1], f"(?<={parts[0]}{parts[1]})"
         return self.setdefault(key, re.compile("".join(parts)))
 
     def _sequences(self, tokens: Iterator[str], backward: bool) -> list[list[str]]:

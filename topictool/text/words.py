@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -59,7 +58,7 @@ _WORDS = r"""
     (?P<record> mrn [:\#=.]++ [a-z-]*+ \d [a-z0-9-]*+ )
   | (?P<word> c\+\+ | [cf]\#(?![a-z0-9]) | LETTER++ (?:(?:[-'_/&.]|(?<=\d)[,:](?=\d)) LETTER++)*+ )
   | (?P<sign> [-+] (?<![^,;:/].) (?=[a-z]) (?!ve\b) )
-  | (?P<punctuation> \x1b\[[0-9;]*+m | [-+]ve\b | \(-\) | [-=_*~^\#.]{4,}+ | [^a-z0-9] )
+  | (?P<punctuation> \x1b\[[0-9;]*+m | [-+]ve\b | \(-\) | [-=_*~^\#.|\\]{3,}+ | [^a-z0-9] )
 """
 # A flag, or a picture without its skin tone. Signs such as © and ↔ are left out.
 _EMOJI = r"""
@@ -85,6 +84,11 @@ _QUANTITY = re.compile(
     r"|[kmg]?hz|mph|bpm|mmhg|h|hrs?|mins?|days?|wks?|mos?|y|yrs?|y/?o[mf]?|[cfx]|er?|ème)?"
     r"(?:/[a-z]+)?"
 )
+_WHOLE = re.compile(
+    r"(?P<number>(?!802\.)\d++(?:[-.,:/]\d++)++)|(?P<word>[a-z]++(?:[-'_][a-z0-9]++)++)"
+    r"|[a-z0-9]++(?:[._-][a-z0-9]++){0,5}+@[a-z][a-z0-9]*+(?:[.-][a-z0-9]++)++"
+).fullmatch
+_ADDRESS_SIGN = re.compile(r"@|://|mailto:|www\.|\.(?:com|org|net|edu|gov|io|uk)").search
 _DIGIT = re.compile(r"\d")
 # node.js but not index.js; pm2.5, gpt-4.5, b.1.1.7, ba.2 and 802.11b, but not fig.3
 _DOTTED_NAME = rf"""(?x) {_PRODUCT}
@@ -92,14 +96,16 @@ _DOTTED_NAME = rf"""(?x) {_PRODUCT}
       [a-z][a-z0-9]{{1,15}}\.js
     | [a-z]{{1,12}} (?:-[a-z]{{1,12}})? -? \d\d? (?:\.\d\d?){{1,2}} [a-z]?
     | (?:[a-z]{{1,3}}\.\d|ba|bq|jn|kp|xbb|h|x) (?:\.\d{{1,3}}){{1,3}} | 802\.\d\d?[a-z]{{0,2}}"""
+_NETWORKS = ("3g", "4g", "5g")
 _SEPARATOR = re.compile(r"([/&.,:])")
 _LEADING_NUMBER = re.compile(r"[\d-]+-(?=\D{3})")
 _LEGIBLE = re.compile(r"[a-z]{7}|://")
 _ODD_SYMBOLS = b"#$%&*+<=>@[\\]^`{|}~"
+_ODD_CHARACTERS = frozenset(_ODD_SYMBOLS.decode())
 _ABBREVIATION = re.compile(r"[a-z](?:[/&.][a-z]\d?)+|[a-z]{2}[/&.][a-z]|[a-z]/[a-z]{2}|os/2|a&ox\d")
 _ELISION = re.compile(r"(?:[cdjlmnst]|\w*qu|un|(?:d|n|qu)ell|(?:d?a|su)ll)'(?=\w\w|[aày]$)")
-_CLITIC = re.compile(r"'(?:s|d|ll|m|re|ve)$")
-_INVERTED_PRONOUN = re.compile(r"-(?:t-)?(?:ils?|elles?|[nv]ous|je|ce|ci|là)$|-t-on$")
+# An English clitic, or a French pronoun after its verb
+_ENDING = re.compile(r"(?:'(?:s|d|ll|m|re|ve)|-(?:(?:t-)?(?:ils?|elles?|[nv]ous|je|ce|ci|là)|t-on))$")
 
 
 def fold(text: str) -> str:
@@ -116,18 +122,26 @@ def pieces(chunk: str) -> list[Piece]:
     is_ascii = chunk.isascii()
     if is_ascii and chunk.isalnum():
         return _word_pieces(chunk, 0, WORD)
-    if len(chunk) >= SHORTEST_ENCODED and is_ascii and _looks_encoded(chunk):
-        return [(chunk, ENCODED, 0, len(chunk))]
+    if is_ascii:  # the commonest odd chunks need no scanning
+        size = len(chunk)
+        if size >= SHORTEST_ENCODED and _looks_encoded(chunk):
+            return [(chunk, ENCODED, 0, size)]
+        if whole := _WHOLE(chunk):
+            if whole.lastgroup != WORD:
+                return [(chunk, NUMBER if whole.lastgroup == NUMBER else EMAIL, 0, size)]
+            return _word_pieces(chunk, 0, STRAY)
     # A single letter is a word on its own ("hep B"), but not amid symbols ("%d", "x[i]", "w/").
     letter = STRAY if is_ascii and len(chunk.strip(".,;:?!()[]'\"*")) > 1 else WORD
     if chunk[1:2] == "@" and chunk[2:3].isdigit():  # "x@3pm"
         letter = WORD
     found: list[Piece] = []
-    for match in _scanner(is_ascii, "." in chunk or "@" in chunk or ":" in chunk).finditer(chunk):
+    for match in _scanner(is_ascii, bool(_ADDRESS_SIGN(chunk))).finditer(chunk):
         text, group = match[0], match.lastgroup
         start, end = match.span()
         if group == PUNCTUATION:
             found.append((text, PUNCTUATION, start, end))
+        elif group == WORD and text.isalpha() and end - start <= LONGEST_WORD:
+            found.append((text, WORD if end - start > 1 else letter, start, end))
         elif group == WORD:
             found += _word_pieces(text, start, letter)
         elif group == EMOJI:
@@ -178,6 +192,11 @@ def _scanner(is_ascii: bool, with_addresses: bool) -> Any:
     return regex.compile(f"{_UNSPACED}|{pattern}".replace("LETTER", letter), regex.X | regex.V1)
 
 
+def is_uuencoded(chunk: str) -> bool:
+    """Whether a chunk, as written, has no small letter and many different odd symbols."""
+    return len(chunk) >= 8 and chunk.isupper() and len(_ODD_CHARACTERS.intersection(chunk)) >= 4
+
+
 def _looks_encoded(chunk: str) -> bool:
     """Whether a long chunk is a line of uuencoding or the like, whose letters are not words."""
     symbols = len(chunk) - len(chunk.encode().translate(None, _ODD_SYMBOLS))
@@ -195,14 +214,19 @@ def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
         return [(word, kind, start, end)]
     if word.isdecimal() or word in NUMERALS:
         return [(word, NUMBER, start, end)]
-    if "." in word and _dotted_names().fullmatch(word):
+    is_compound = word.replace("-", "").isalpha() and size <= LONGEST_WORD
+    if is_compound and not word.startswith(NUMBERED) and not _ENDING.search(word):
         return [(word, WORD, start, end)]
-    if _QUANTITY.fullmatch(word) and word not in ("3g", "4g", "5g"):
+    if "." in word and size <= LONGEST_WORD:
+        if _dotted_names().fullmatch(word):
+            return [(word, WORD, start, end)]
+        if word.endswith("'s"):
+            return _word_pieces(word[:-2], start, letter)
+    if (word[0] == "x" or word[0].isdigit()) and _QUANTITY.fullmatch(word) and word not in _NETWORKS:
         return [(word, NUMBER, start, end)]
-    if "." in word and word.endswith("'s") and size <= LONGEST_WORD:
-        return _word_pieces(word[:-2], start, letter)
-    if len(parts := _SEPARATOR.split(word)) > 1 and not _ABBREVIATION.fullmatch(word):
-        return list(_cut(_around_names(word) or parts, start, letter))
+    is_simple = word.isalnum()
+    if not is_simple and _SEPARATOR.search(word) and not _ABBREVIATION.fullmatch(word):
+        return _cut(_around_names(word) or _SEPARATOR.split(word), start, letter)
     if word.startswith(NUMBERED) and (name := _numbered_name(word)):
         return [(name, WORD, start, end)]
     digits = len(_DIGIT.findall(word))
@@ -210,12 +234,14 @@ def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
         return [(word, RECORD, start, end)]
     if size > LONGEST_WORD:
         return [(word, ENCODED, start, end)]
+    if is_simple:
+        return [(word, WORD if any(map(str.isalpha, word)) else NUMBER, start, end)]
     if digits and (quantity := _LEADING_NUMBER.match(word)):
         rest = _word_pieces(word[quantity.end() :], start + quantity.end(), letter)
         return [(quantity[0], NUMBER, start, start + quantity.end()), *rest]
     if "'" in word and (elided := _ELISION.match(word)):
         return _word_pieces(word[elided.end() :], start + elided.end(), letter)
-    if ending := _CLITIC.search(word) or _INVERTED_PRONOUN.search(word):
+    if ending := _ENDING.search(word):
         return _word_pieces(word[: ending.start()], start, letter)
     return [(word, WORD if any(map(str.isalpha, word)) else NUMBER, start, end)]
 
@@ -227,13 +253,12 @@ def _dotted_names() -> re.Pattern[str]:
 
 def _around_names(word: str) -> list[str]:
     """Cut `pm2.5/pm10` and `asp.net-mvc` so that the name in them stays whole."""
-    name = _dotted_names().match(word) if "." in word else None
-    if name and word[name.end()] in "/-,":
-        rest = word[name.end() + 1 :]
-        return [name[0], word[name.end()], rest] if len(rest) <= LONGEST_WORD else []
-    if "." in word and word.count("/") == 1:
+    if "." not in word or len(word) > LONGEST_WORD:
+        return []
+    if word.count("/") == 1:
         return list(word.partition("/"))
-    return []
+    name = _dotted_names().match(word) if "-" in word else None
+    return [name[0], "-", word[name.end() + 1 :]] if name and word[name.end()] == "-" else []
 
 
 def _numbered_name(word: str) -> str | None:
@@ -244,14 +269,17 @@ def _numbered_name(word: str) -> str | None:
     return f"{head}_{numeral}" if numeral in NUMERALS else None
 
 
-def _cut(parts: list[str], start: int, letter: str) -> Iterator[Piece]:
+def _cut(parts: list[str], start: int, letter: str) -> list[Piece]:
     """The pieces of words that alternate with their separators."""
+    found: list[Piece] = []
     for index, part in enumerate(parts):
+        end = start + len(part)
         if index % 2:
-            yield part, PUNCTUATION, start, start + 1
+            found.append((part, PUNCTUATION, start, end))
         else:
-            yield from _word_pieces(part, start, letter)
-        start += len(part)
+            found += _word_pieces(part, start, letter)
+        start = end
+    return found
 
 
 def _character_pairs(run: str, start: int) -> list[Piece]:
