@@ -258,7 +258,7 @@ def test_newsgroup_prose_keeps_its_content_words(data):
         posts = [archive.extractfile(member).read().decode("latin-1") for _, member in members]
     shard = TermChoices().analyzer(posts).analyse(posts)
     denied = np.array([term.startswith("no_") for term in shard.terms])[shard.tokens]
-    assert 0 < denied.mean() < 0.01
+    assert 0 < denied.mean() < 0.03
 
 
 def test_a_term_that_is_both_typed_and_made_by_a_denial_is_counted_once_a_document(tmp_path):

@@ -49,6 +49,7 @@ def test_findings_are_known_by_list_plural_or_ending():
     [
         ("We did not find any signs of recurrence", "find no_signs no_recurrence"),
         ("I cannot appreciate a murmur or rubs", "appreciate no_murmur no_rubs"),
+        ("no cough, rash, or palpable masses", "no_cough no_rash no_palpable no_masses"),
         ("Lacerations were not seen", "no_lacerations seen"),
         ("Rales, rhonchi or wheezes are not heard", "no_rales no_rhonchi no_wheezes heard"),
         ("A fracture could not be identified", "no_fracture identified"),
@@ -145,7 +146,10 @@ def test_names_acronyms_and_emoji(text, terms):
 @pytest.mark.parametrize(
     ("text", "terms"),
     [
-        ("It doesn&#39;t charge<br /><br />and it&rsquo;s broken &amp; slow", "no_charge broken slow"),
+        (
+            "It doesn&#39;t charge<br /><br />and it&rsquo;s broken &amp; slow",
+            "no_charge broken slow",
+        ),
         ("&gt; don&rsquo;t&nbsp;work, caf&eacute; R&amp;D", "no_work café r&d"),
         ("don&amp;#x27;t buy&lt;br&gt;ever", "no_buy"),
         ('<a href="x.html" class=big>Sale</a> <b>today</b><!-- ad -->', "sale today"),
@@ -181,8 +185,9 @@ def test_ready_made_terms_are_joined_only_if_the_corpus_has_them_so():
 
 
 def test_no_rule_reaches_from_one_text_into_the_next():
-    parts = """denies Denies: no not any or of the Fever cough card type 2 I ALL OR IT FIX why can't
-        <br> <b> </b> &amp; &rsquo; @a 🙂 \u200d (-) - , . : seen is""".split() + ["\n"] * 4
+    words = """denies Denies: no not any or of the Fever cough card type 2 I ALL OR IT FIX why can't
+        <br> <b> </b> &amp; &rsquo; @a 🙂 \u200d (-) - , . : seen is"""
+    parts = [*words.split(), *"\n" * 4]
     rng = random.Random(0)
     texts = [" ".join(rng.choices(parts, k=rng.randrange(9))) for _ in range(1500)]
     for text, terms in zip(texts, analyze.analyse(texts).term_lists(), strict=True):
@@ -190,7 +195,8 @@ def test_no_rule_reaches_from_one_text_into_the_next():
 
 
 @pytest.mark.parametrize(
-    "unit", ["<a ", "<a b='", "<!--", "<style>", "&amp;", "@a", "a1.2/", "a.'s", "🙂\u200d", "ALL a "]
+    "unit",
+    ["<a ", "<a b='", "<!--", "<style>", "&amp;", "@a", "a1.2/", "a.'s", "🙂\u200d", "ALL a "],
 )
 def test_long_runs_take_linear_time(unit):
     assert all(len(term) <= 64 for term in analyze(unit * 20_000))

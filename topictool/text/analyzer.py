@@ -182,15 +182,17 @@ class Analyzer:
 
     def _numbered(self, codes: Longs) -> list[int]:
         """The position of each number that makes one term with the word before it."""
-        places = context.numbered(_roles(codes).tobytes().decode())
-        places = [place for place in places if codes[place - 1] >> NUMBER_SHIFT]
-        if self.ready_made:
-            return [
-                place
-                for place in places
-                if self._lexicon.terms[self._numbered_term(codes, place)] in self.spellings
-            ]
-        return places
+        roles = _roles(codes).tobytes().decode()
+        places = [
+            place
+            for place in context.numbered(roles)
+            if codes[place - 1] >> NUMBER_SHIFT  # neither word is on the user's stop list
+            and (codes[place] >> NUMBER_SHIFT or roles[place] == ROLE["I"])
+        ]
+        if not self.ready_made:
+            return places
+        terms = self._lexicon.terms
+        return [at for at in places if terms[self._numbered_term(codes, at)] in self.spellings]
 
     def _numbered_term(self, codes: Longs, place: int) -> int:
         head, numeral = (codes[place - 1 : place + 1] >> NUMBER_SHIFT).tolist()
@@ -229,7 +231,7 @@ class Analyzer:
 
 
 def _roles(codes: Longs) -> context.Roles:
-    return codes.astype(np.uint8) & (context.CAPITALS - 1)
+    return codes.astype(np.uint8) & np.uint8(context.CAPITALS - 1)
 
 
 def _reason(kind: str, code: int) -> str:

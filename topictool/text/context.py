@@ -18,9 +18,9 @@ _NUMBERED = """TYPE (NUMERAL/ROMAN_NUMERAL
     | I before(FINDING)
     | not-after(MY/THE TYPE) I not-before(FUNCTION_WORD/BE/HAVE/ANY_NOT/THINK/BELIEVE/REPORTS))"""
 # A word that is often stressed is an acronym only where it stands as a noun.
-_AS_NOUN = """CAPITAL_OR/CAPITAL_ALL/CAPITAL_SO (
-    after(ARTICLE/MILD CAPITAL_OR/CAPITAL_ALL/CAPITAL_SO) not-before(ARTICLE/MY)
-    | after(BRACKET CAPITAL_OR/CAPITAL_ALL/CAPITAL_SO) before(BRACKET/NUMBER/DASH/COMMA/COLON)
+_AS_NOUN = """STRESSED (
+    after(ARTICLE/MILD STRESSED) not-before(ARTICLE/MY)
+    | after(BRACKET STRESSED) before(BRACKET/NUMBER/DASH/COMMA)
     | after(IN/TO CAPITAL_OR) not-before(OUT/FUNCTION_WORD/ARTICLE)
     | after(CAPITAL_OR) before(DASH NUMBER)
     | after(WITH/OF/FOR/IN/HAVE/AND/OR/COMMA/COLON/WORD/FINDING/PARTICIPLE/NO/DENIES CAPITAL_ALL)
@@ -28,7 +28,6 @@ _AS_NOUN = """CAPITAL_OR/CAPITAL_ALL/CAPITAL_SO (
     | after(WITH/HAVE/OF CAPITAL_ALL) before(OTHER_FUNCTION_WORD)
     | after(END CAPITAL_ALL) before(BE))"""
 _NOTATION = Notation({})
-_ACRONYMS = "ACRONYM/CAPITAL_OR/CAPITAL_ALL/CAPITAL_SO"
 _GRAMMAR = "FUNCTION_WORD/ARTICLE/BE/HAVE/ANY_NOT/NO/AND/OF/FOR/IN/ON/WITH/OUT/CAPITAL_SO"
 
 
@@ -43,7 +42,7 @@ def settle_acronyms(roles: Roles, codes: Longs) -> Longs:
     """Give each stop word in capitals a noun's role or its usual one. Returns the latter."""
     text = ROLE["OTHER_MARK"] + roles.tobytes().decode()
     ordinary, nouns = [], []
-    for place in _places(text, roles_of(_ACRONYMS)):
+    for place in _places(text, roles_of("ACRONYM/STRESSED")):
         is_noun = text[place] == ROLE["ACRONYM"] or _NOTATION.compiled(_AS_NOUN).match(text, place)
         if is_noun and not _is_shouted(text, codes, place):
             nouns.append(place - 1)

@@ -180,7 +180,9 @@ class Lexicon(dict[str, bytes]):
             code = self._code(found[0][0], found[0][1])
             return _in_capitals(code) if chunk.isupper() else code
         known = self._known
-        return b"".join([known[kind].get(text) or self._code(text, kind) for text, kind, _, _ in found])
+        return b"".join(
+            [known[kind].get(text) or self._code(text, kind) for text, kind, _, _ in found]
+        )
 
     def _is_stop_word(self, text: str, kind: str) -> bool:
         if kind == words.GRAM and all(character in self._stop_words for character in text):

@@ -21,7 +21,8 @@ _BLOCKS = {"p", "div", "ul", "ol", "table", "blockquote", "h1", "h2", "h3", "h4"
 def without_markup(text: str) -> str:
     """References become their characters, and tags white space. The rest keeps its position."""
     text = _decoded(text)
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for tag in _tags(text):
         breaks = (tag["name"] or "").lower() in (_BLOCKS if tag["closes"] else _LINE_OPENERS)
         parts += text[done : tag.start()], ("\n" if breaks else "").ljust(len(tag[0]))
@@ -57,7 +58,6 @@ def _tags(text: str) -> Iterator[re.Match[str]]:
     closed = {tag["name"] for tag in found if tag["closes"]}
     for tag in found:
         name, attributes = tag["name"], tag["attributes"]
-        if not name or "=" in attributes or tag["empty"]:
-            yield tag
-        elif not attributes and (name in closed or name.lower() in _LINE_OPENERS):
+        is_known = name in closed or (name or "").lower() in _LINE_OPENERS
+        if not name or "=" in attributes or tag["empty"] or (is_known and not attributes):
             yield tag

@@ -157,7 +157,7 @@ DENIALS = [
         "{Fever}? No Cough? Yes",
     ),
     Rule("{finding} [HAVE] 0-to-2(BE) RULED OUT", "{pneumonia} was ruled out"),
-    Rule("{findings} is-not SEEN/PRESENT", "{Rales} and {wheezes} were not heard"),
+    Rule("{findings} is-not SEEN/PRESENT/PALPABLE", "{Rales} and {wheezes} were not heard"),
     Rule(
         "{[1-to-3(NOUN) OR/AND] 1-to-3(NOUN)} BE NOT [ADVERB] SEEN",
         "{Gallstones} were not seen",
@@ -168,8 +168,7 @@ DENIALS = [
 # a cue is the one that counts, and none does where the cue is already part of a denial.
 REVERSALS = [
     Rule(
-        "after(WHY) ANY_NOT MY/ARTICLE 1-to-2(OTHER_WORD) [BE/GET] before(REVERSIBLE)"
-        " {REVERSIBLE}",
+        "after(WHY) ANY_NOT MY/ARTICLE 1-to-2(OTHER_WORD) [BE/GET] before(REVERSIBLE) {REVERSIBLE}",
         "Why isn't my card {working}?",
     ),
     Rule(

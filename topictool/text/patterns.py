@@ -1,15 +1,15 @@
 """The notation of rules about word classes, and its translation into regular expressions.
 
-    NO  FINDING         a word of a class or group in `word_classes`; one follows the other
-    BE/HAVE             a word of either class
-    [THE]               may be left out
-    (this | that)       either sequence
-    noun-phrase         a sequence that is defined under that name
-    0-to-3(NOUN)        so many times
-    whole(this)         as much as fits, never less
-    except(COMMA)       a word or mark of any other class
-    before(this)  after(this)  not-before(this)  not-after(this)
-                        what stands next to this place, without being part of the match
+NO  FINDING         a word of a class or group in `word_classes`; one follows the other
+BE/HAVE             a word of either class
+[THE]               may be left out
+(this | that)       either sequence
+noun-phrase         a sequence that is defined under that name
+0-to-3(NOUN)        so many times
+whole(this)         as much as fits, never less
+except(COMMA)       a word or mark of any other class
+before(this)  after(this)  not-before(this)  not-after(this)
+                    what stands next to this place, without being part of the match
 """
 
 import re

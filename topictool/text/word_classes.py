@@ -64,7 +64,7 @@ CLASSES = {
     "GET": "get gets got gotten getting like",
     "CAN": "can could",
     "LONGER": "longer more",
-    "EVEN": "even yet really very quite always too so still also",
+    "EVEN": "even yet really very quite fully truly always too so still also",
     "ONLY": "only just",
     "ENOUGH": "enough",
     "PERTINENT": "pertinent",
@@ -76,10 +76,11 @@ CLASSES = {
         feeling develop developed exhibit exhibits appear appears""",
     "COMPLAINS_OF": "c/o",  # and this passes on a "no" as well
     "SEE": "see find identify detect appreciate observe visualize visualise hear palpate elicit",
-    # Verbs that pass a "not" back to their subject. The second kind have everyday senses too.
+    # Verbs that pass a "not" back to their subject. The later kinds have everyday senses too.
     "SEEN": """seen noted identified observed detected visualized visualised elicited palpated
         auscultated""",
-    "PRESENT": "present found appreciated heard evident palpable",
+    "PRESENT": "present found appreciated",
+    "PALPABLE": "palpable evident heard audible visible",  # these may also describe a noun
     # Words that pass a "not" on to the verb after their "to"
     "ABLE": "able seem seemed manage managed going",
     # After "not" these reverse nothing, or only say how sure the writer is
@@ -104,7 +105,7 @@ CLASSES = {
     "MILD": "mild moderate severe slight worsening persistent ongoing intermittent left right",
     # At the start of a line these head the next part of a note
     "SECTION": """assessment plan impression medications meds exam examination physical vitals vital
-        labs diagnosis diagnoses objective subjective hpi ros pmh social family positives""",
+        labs diagnosis diagnoses objective subjective hpi ros pmh social positives""",
     # In "hepatitis A" the letter is part of a name, and in "type 2" or "stage IV" the number
     "HEPATITIS": "hep hepatitis vitamin influenza strep hemophilia haemophilia",
     "TYPE": " ".join(NUMBERED),
@@ -143,7 +144,7 @@ _FINDING_ENDINGS = (
 # Names for several classes at once.
 GROUPS = {
     "WORD": """OTHER_WORD NEGATIVES PERTINENT INCLUDE SEE ABLE STOP HELP BELIEVE SECTION TYPE
-        ROMAN_NUMERAL""",
+        ROMAN_NUMERAL PALPABLE""",
     "FUNCTION_WORD": "OTHER_FUNCTION_WORD WILL_NOT TO MY I PRONOUN WHY GET CAN EVEN ONLY ENOUGH",
     "NOUN": "WORD FINDING HEPATITIS MILD",
     "MODIFIER": "PARTICIPLE ADVERB",
@@ -153,9 +154,10 @@ GROUPS = {
     "FULL_STOP": "OTHER_MARK BULLET LINE_BREAK",
     "END": "FULL_STOP QUESTION_MARK PLUS",  # of a statement
     "ANY_NOT": "NOT CANNOT WILL_NOT",
+    "STRESSED": "CAPITAL_OR CAPITAL_ALL CAPITAL_SO",
     # What an everyday "not" can reverse
     "REVERSIBLE": """OTHER_WORD FINDING MODIFIER REPORTS SEE SEEN PRESENT STATES DOUBT EVIDENCE MILD
-        INCLUDE HELP SECTION TYPE FREE PERTINENT""",
+        INCLUDE HELP SECTION TYPE FREE PERTINENT PALPABLE""",
 }
 
 ROLE = {name: chr(number) for number, name in enumerate(CLASSES, 1)}  # all are ASCII

@@ -105,7 +105,9 @@ _ODD_CHARACTERS = frozenset(_ODD_SYMBOLS.decode())
 _ABBREVIATION = re.compile(r"[a-z](?:[/&.][a-z]\d?)+|[a-z]{2}[/&.][a-z]|[a-z]/[a-z]{2}|os/2|a&ox\d")
 _ELISION = re.compile(r"(?:[cdjlmnst]|\w*qu|un|(?:d|n|qu)ell|(?:d?a|su)ll)'(?=\w\w|[aày]$)")
 # An English clitic, or a French pronoun after its verb
-_ENDING = re.compile(r"(?:'(?:s|d|ll|m|re|ve)|-(?:(?:t-)?(?:ils?|elles?|[nv]ous|je|ce|ci|là)|t-on))$")
+_ENDING = re.compile(
+    r"(?:'(?:s|d|ll|m|re|ve)|-(?:(?:t-)?(?:ils?|elles?|[nv]ous|je|ce|ci|là)|t-on))$"
+)
 
 
 def fold(text: str) -> str:
@@ -222,7 +224,11 @@ def _word_pieces(word: str, start: int, letter: str) -> list[Piece]:
             return [(word, WORD, start, end)]
         if word.endswith("'s"):
             return _word_pieces(word[:-2], start, letter)
-    if (word[0] == "x" or word[0].isdigit()) and _QUANTITY.fullmatch(word) and word not in _NETWORKS:
+    if (
+        (word[0] == "x" or word[0].isdigit())
+        and _QUANTITY.fullmatch(word)
+        and word not in _NETWORKS
+    ):
         return [(word, NUMBER, start, end)]
     is_simple = word.isalnum()
     if not is_simple and _SEPARATOR.search(word) and not _ABBREVIATION.fullmatch(word):
