@@ -67,6 +67,7 @@ def test_findings_are_known_by_list_plural_or_ending():
         ("Denies:\n-Fever\n-Chills\nReports:\n-Cough", "no_fever no_chills reports cough"),
         ("Denies:\nFever\nCough for 3 days", "no_fever cough days"),
         ("Denies:\nFever\nAllergies: penicillin", "no_fever allergies penicillin"),
+        ("Denies:\n\nFever\nChills", "no_fever no_chills"),
         ("Denies: fever\nCough", "no_fever cough"),
         (
             "Denies:\nfever\nchills\nrash\nnausea\ncough",
@@ -90,6 +91,7 @@ def test_clinical_denials(text, terms):
         ("It never arrived", "no_arrived"),
         ("It doesn't seem to work", "seem no_work"),
         ("Why haven't I been able to withdraw cash", "able no_withdraw cash"),
+        ("not at all helpful, not all cards", "no_helpful cards"),
         ("not very good", "no_good"),
         ("it did not help", "no_help"),
         ("not only cheap but fast", "cheap fast"),

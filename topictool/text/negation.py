@@ -53,7 +53,7 @@ DEFINITIONS = {
         | COMMA not-before(MILD) item not-before(BE/HAVE/SEEN/PRESENT/NUMBER | FOR NUMBER))""",
     # Under a heading the list runs on until a blank line, another heading or a sentence.
     # Lines that start in lower case have no break between them.
-    "lines": """1-to-40(LINE_BREAK [bullet] not-before(SECTION)
+    "lines": """[LINE_BREAK] 1-to-40(LINE_BREAK [bullet] not-before(SECTION)
             (run-of-findings | whole(open-list)) [OTHER_MARK] before(END))
         | run-of-findings""",
     "run-of-findings": "whole(2-to-40([OTHER_WORD] FINDING | EVIDENCE OF FINDING)) before(END)",
@@ -69,8 +69,9 @@ DEFINITIONS = {
     "praise": """after(CANNOT) before(HELP | BE DOUBT/LONGER
         | 1-to-4(REVERSIBLE/PRONOUN/MY/THE) ENOUGH END/COMMA)""",
     # What may stand between "not" and the word that it reverses: "haven't I been able to get my"
-    "link-words": """[I/PRONOUN] 0-to-2(EVEN/ADVERB/ANY) 0-to-2(BE/HAVE) [[ABLE/REPORTS] TO]
-        0-to-2(BE/HAVE/GET) [MY/ARTICLE] 0-to-2(EVEN/ADVERB) before(REVERSIBLE)""",
+    "link-words": """[I/PRONOUN] 0-to-2(EVEN/ADVERB/ANY | AT ALL) 0-to-2(BE/HAVE)
+        [[ABLE/REPORTS] TO] 0-to-2(BE/HAVE/GET) [MY/ARTICLE] 0-to-2(EVEN/ADVERB)
+        before(REVERSIBLE)""",
     "is-not": "[BE/HAVE/CAN] (NOT/CANNOT | NO LONGER) [BE] [ADVERB]",
 }
 

@@ -64,7 +64,9 @@ CLASSES = {
     "GET": "get gets got gotten getting like",
     "CAN": "can could",
     "LONGER": "longer more",
-    "EVEN": "even yet really very quite fully truly always too so still also",
+    "EVEN": "even yet really very quite fully truly always too so still also again",
+    "AT": "at",
+    "ALL": "all",
     "ONLY": "only just",
     "ENOUGH": "enough",
     "PERTINENT": "pertinent",
@@ -145,7 +147,8 @@ _FINDING_ENDINGS = (
 GROUPS = {
     "WORD": """OTHER_WORD NEGATIVES PERTINENT INCLUDE SEE ABLE STOP HELP BELIEVE SECTION TYPE
         ROMAN_NUMERAL PALPABLE""",
-    "FUNCTION_WORD": "OTHER_FUNCTION_WORD WILL_NOT TO MY I PRONOUN WHY GET CAN EVEN ONLY ENOUGH",
+    "FUNCTION_WORD": """OTHER_FUNCTION_WORD WILL_NOT TO MY I PRONOUN WHY GET CAN EVEN AT ALL ONLY
+        ENOUGH""",
     "NOUN": "WORD FINDING HEPATITIS MILD",
     "MODIFIER": "PARTICIPLE ADVERB",
     "ARTICLE": "A ANY THE",
