@@ -1,7 +1,7 @@
 """A whole corpus, seen through the vocabulary chosen for it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 

@@ -11,7 +11,7 @@ import numpy as np
 from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
 from topictool.sources.document import Document, by_source
-from topictool.text import negation, words
+from topictool.text import context, markup, negation, words
 from topictool.text.boilerplate import BOILERPLATE, Boilerplate
 from topictool.text.forms import Forms, StemmedStopWords
 from topictool.text.languages import CHINESE, ENGLISH_STOP_WORDS, SCRIPTS, stemmer
@@ -20,6 +20,7 @@ from topictool.text.lexicon import (
     JOINABLE,
     LINE_BREAK,
     NUMBER_SHIFT,
+    STOP_WORD,
     Cut,
     Lexicon,
     Respelling,
@@ -29,6 +30,7 @@ from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
 from topictool.text.phrases import JOINER, Phrase, Phrases
 from topictool.text.segmentation import Segmenter
 from topictool.text.shard import LABEL, LINE_START, Shard
+from topictool.text.word_classes import ROLE
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
 # docs/architecture.md says how the files of earlier versions go on working.
@@ -64,6 +66,7 @@ class Analyzer:
     forms: dict[str, str] | None = field(default=None, hash=False)
     phrase_forms: dict[str, str] = field(default_factory=dict, hash=False)
     negation: bool = True
+    reversals: bool = True  # whether negation takes in everyday English: "not working"
     phrases: tuple[Phrase, ...] = ()
     drops_boilerplate: bool = False
     version: int = VERSION  # of the rules that made the corpus
@@ -154,14 +157,15 @@ class Analyzer:
         if self.vectorizer:
             raise InputError("This model's vectorizer cannot tell where in a text its terms lie.")
         borrowed = self._borrowed_parts(text)
-        located = list(self._lexicon.locate(_without(text, borrowed, keep_places=True)))
+        own = _without(text, borrowed, keep_places=True)
+        located = list(self._lexicon.locate(own))
         codes = np.array([piece.code for piece in located], np.int64)
         firsts = np.searchsorted([piece.start for piece in located], starts)
         shard, kept = self._select(codes, np.append(firsts, len(codes)))
-        spans = [
-            Span(start, end, None, NEGATION_CUE if kind == words.WORD else kind)
-            for start, end, kind, _ in located
-        ]
+        for place in self._numbered(codes):  # one span for both words of "type 2"
+            located[place] = located[place]._replace(start=located[place - 1].start)
+            located[place - 1] = located[place - 1]._replace(kind=words.PUNCTUATION)
+        spans = [Span(start, end, None, _reason(kind, code)) for start, end, kind, code in located]
         if self.boilerplate:
             recurs = self._boilerplate.find(
                 replace(shard, ids=[""], offsets=shard.offsets[[0, -1]])
@@ -175,6 +179,7 @@ class Analyzer:
         for term, first, last in zip(terms, np.delete(kept, seconds), lasts, strict=True):
             spans[last] = spans[last]._replace(reason=words.PUNCTUATION)
             spans[first] = Span(located[first].start, located[last].end, term, None)
+        spans += [Span(start, end, None, markup.MARKUP) for start, end in markup.tag_spans(own)]
         spans += [Span(start, end, None, kind) for start, end, kind in borrowed]
         shown = (span for span in spans if span.reason != words.PUNCTUATION)
         return sorted(shown, key=lambda span: span.start)
@@ -218,6 +223,7 @@ class Analyzer:
             name: tuple(map(str, stored[name])) for name in ("spellings", "languages", "stop_words")
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
+        flags["reversals"] = bool(stored.get("reversals"))
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
         settings: dict[str, Any] = lists | flags | _later_settings(stored)
         return cls(
@@ -293,17 +299,42 @@ class Analyzer:
     def _phrases(self) -> Phrases:
         return Phrases(self.phrases)
 
+    def _numbered(self, codes: Longs) -> list[int]:
+        """The position of each number that makes one term with the word before it."""
+        roles = _roles(codes).tobytes().decode()
+        places = [
+            place
+            for place in context.numbered(roles)
+            if codes[place - 1] >> NUMBER_SHIFT  # neither word is on the user's stop list
+            and (codes[place] >> NUMBER_SHIFT or roles[place] == ROLE["I"])
+        ]
+        if not self.ready_made:
+            return places
+        terms = self._lexicon.terms
+        return [at for at in places if terms[self._numbered_term(codes, at)] in self.spellings]
+
+    def _numbered_term(self, codes: Longs, place: int) -> int:
+        head, numeral = (codes[place - 1 : place + 1] >> NUMBER_SHIFT).tolist()
+        return self._lexicon.numbered_code(head, numeral) >> NUMBER_SHIFT
+
     def _select(self, codes: Longs, offsets: Longs) -> tuple[Shard, Longs]:
         """The shard of the codes that are terms, and their positions among all the codes."""
-        parts, numbers = codes.astype(np.uint8), codes >> NUMBER_SHIFT
+        parts, numbers = _roles(codes), codes >> NUMBER_SHIFT
         joinable = codes & JOINABLE != 0
-        after_namers = np.flatnonzero(parts == ord(negation.NAMER)) + 1
-        letters = after_namers[parts[after_namers] == ord(negation.LETTER)]
+        parts[offsets[1:] - 1] = ord(ROLE["OTHER_MARK"])  # no list runs on into the next text
+        numbers[context.settle_acronyms(parts, codes)] = 0
+        numbers[parts == ord(ROLE["NUMERAL"])] = 0
+        for place in self._numbered(codes):
+            numbers[place - 1 : place + 1] = 0, self._numbered_term(codes, place)
+            parts[place], joinable[place] = ord(ROLE["OTHER_WORD"]), True
+        after_namers = np.flatnonzero(parts == ord(ROLE["HEPATITIS"])) + 1
+        letters = after_namers[parts[after_namers] == ord(ROLE["A"])]
         numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
         denied = np.zeros(len(codes), np.bool_)
         if self.negation:
-            denied, in_denial = negation.find_denials(parts.tobytes().decode())
-            numbers[in_denial & (parts == ord(negation.DENIAL))] = 0
+            roles = parts.tobytes().decode()
+            denied, in_denial = negation.find_denials(roles, reversals=self.reversals)
+            numbers[in_denial & (parts == ord(ROLE["DENIES"]))] = 0
         kept = np.flatnonzero(numbers)
         denied, joinable = denied[kept], joinable[kept]
         adjacent = joinable.copy()
@@ -369,6 +400,17 @@ def _later_settings(stored: dict[str, Any]) -> dict[str, Any]:
         "forms": None if stored.get("forms") is None else words_by_form(stored["forms"]),
         "phrase_forms": words_by_form(stored.get("phrase_forms", {})),
     }
+
+
+def _roles(codes: Longs) -> context.Roles:
+    return codes.astype(np.uint8) & np.uint8(context.CAPITALS - 1)
+
+
+def _reason(kind: str, code: int) -> str:
+    """Why a piece was dropped, if it was."""
+    if kind != words.WORD:
+        return kind
+    return NEGATION_CUE if code % context.CAPITALS == ord(ROLE["DENIES"]) else STOP_WORD
 
 
 def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:

@@ -38,8 +38,9 @@ _FUNCTION_WORDS = """
 """
 ENGLISH_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
-# In capitals these are not pronouns. They are terms unless a stop list has them in capitals too.
-ACRONYMS = frozenset({"IT", "US", "WHO"})
+# In capitals these may be acronyms, and so terms, unless a stop list has them in capitals too.
+_ACRONYMS = "IT US WHO MS OR ALL AS AN AT BE CAN DO HE HIS ITS ME SO WAS"
+ACRONYMS = frozenset(_ACRONYMS.split())
 
 HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 KANA = "\u3041-\u3096\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"

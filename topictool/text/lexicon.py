@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import accumulate, pairwise
 from struct import Struct
@@ -13,7 +14,10 @@ import numpy as np
 
 from topictool.core.arrays import Longs, offsets_of
 from topictool.text import negation, words
+from topictool.text.context import CAPITALS
 from topictool.text.languages import ACRONYMS
+from topictool.text.markup import without_markup
+from topictool.text.word_classes import ROLE, role_of_mark, role_of_word
 
 if TYPE_CHECKING:
     from topictool.text.scanning import ChunkTable
@@ -25,7 +29,8 @@ JOINABLE, LINE_BREAK, COLON = 1 << 8, 1 << 9, 1 << 10
 NUMBER_SHIFT = 11
 
 _pack = Struct("<q").pack
-_QUANTITY = _pack(ord(negation.QUANTITY))
+_QUANTITY = _pack(ord(ROLE["OTHER_NUMBER"]))
+_WITH_CAPITALS = [bytes([role | CAPITALS]) for role in range(256)]
 
 _MARK_FLAGS = {"\0": LINE_BREAK, ":": COLON}
 
@@ -43,7 +48,8 @@ _AFTER_HYPHEN = "|".join(rf"(?<=[^\W\d_]{{2}}[-‐\xad¬]{gap}\n)" for gap in ("
 _WORD_BREAK = re.compile(
     rf"(\n(?<=[-‐\xad¬ \r]\n)(?:{_AFTER_HYPHEN})[ \t]*+)(?={_SMALL_LETTER})(?!(?:and|or|und|oder) )"
 )
-_ACRONYM = re.compile("|".join(ACRONYMS))
+_ACRONYM = rf"\b(?:{'|'.join(ACRONYMS)})\b"
+_TWO_CAPITALS = re.compile("[A-Z][A-Z]").search
 _RECORD_LABEL = re.compile(r"\bmrn[ \t:#=.]{1,8}+(?=[a-z-]{0,8}\d)", re.IGNORECASE)
 _SLICE = re.compile(r".{1,200000}\S*", re.DOTALL)  # a book is not split all at once
 _CHUNK = re.compile(rf"{_LINE_END.pattern}|\S+")
@@ -124,7 +130,8 @@ class Lexicon(dict[str, bytes]):
         size = len(chunk)
         is_plain_word = chunk.isalpha() and chunk.isascii() and size <= words.LONGEST_WORD
         if is_plain_word and not self._spellings and chunk not in self._acronyms:
-            return self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
+            packed = self._word_code(chunk, words.WORD) if chunk.islower() else self[chunk.lower()]
+            return _in_capitals(packed) if chunk.isupper() else packed
         if cut := self._punctuation_cut(chunk):
             return self[chunk[:cut]] + self[chunk[cut:]]
         return self._packed(chunk)
@@ -134,6 +141,12 @@ class Lexicon(dict[str, bytes]):
         if number == new:
             self.terms.append(term)
         return number << NUMBER_SHIFT
+
+    def numbered_code(self, head: int, numeral: int) -> int:
+        """The code of "type 2", from the numbers of its two terms; "I" has none."""
+        written = self.terms[numeral] or "i"
+        name = f"{self.terms[head]}_{words.ROMAN_NUMERALS.get(written, written)}"
+        return int.from_bytes(self._word_code(name, words.WORD), "little")
 
     def _packed_passage(self, text: str) -> bytes:
         slices = _SLICE.findall(text.replace("\0", _BREAK))
@@ -150,8 +163,8 @@ class Lexicon(dict[str, bytes]):
         self._table = None
         self.terms = [""]
         self._numbers: dict[str, int] = {}
-        # Text without spaces seldom repeats a chunk, but it does repeat its pieces.
-        self._grams: dict[str, bytes] = {}
+        # The codes of pieces, by kind and text. They recur more often than whole chunks do.
+        self._known: dict[str, dict[str, bytes]] = defaultdict(dict)
 
     def _punctuation_cut(self, chunk: str) -> int:
         """Where punctuation at one end can be cut off, so that the rest is looked up; else 0."""
@@ -166,10 +179,12 @@ class Lexicon(dict[str, bytes]):
             yield from self._located(chunk[cut:], at + cut)
             return
         places = words.original_places(chunk)
-        for text, kind, start, end in self._pieces(chunk):
+        for text, kind, start, end in (found := self._pieces(chunk)):
             kind_shown = STOP_WORD if self._is_stop_word(text, kind) else kind
             end_place = places[min(end, len(places) - 1)]
             code = int.from_bytes(self._code(text, kind), "little")
+            if len(found) == 1 and chunk.isupper():
+                code |= CAPITALS
             yield Located(at + places[start], at + end_place, kind_shown, code)
 
     def _pieces(self, chunk: str) -> list[words.Piece]:
@@ -178,10 +193,32 @@ class Lexicon(dict[str, bytes]):
             return [(given, words.WORD, 0, len(folded))]
         if chunk in self._acronyms:
             return [(chunk, words.WORD, 0, len(chunk))]
-        return self._cut(folded)
+        if chunk.isascii() and words.is_uuencoded(chunk):
+            return [(folded, words.ENCODED, 0, len(chunk))]
+        found = self._cut(folded)
+        if "\u200d" in chunk:
+            return words.with_joined_emoji(chunk, found)
+        if (1 < len(found) < 6 or folded.endswith("'s")) and _TWO_CAPITALS(chunk):
+            return self._with_acronyms(chunk, found)
+        return found
+
+    def _with_acronyms(self, chunk: str, found: list[words.Piece]) -> list[words.Piece]:
+        """Give back their capitals to the acronyms in `US/UK` and `WHO's`."""
+        written = chunk.replace("\xad", "")
+        for index, (text, kind, start, end) in enumerate(found):
+            if kind == words.WORD and written[start:end] in self._acronyms:
+                found[index] = (text.upper(), kind, start, end)
+        return found
 
     def _packed(self, chunk: str) -> bytes:
-        return b"".join([self._code(text, kind) for text, kind, _, _ in self._pieces(chunk)])
+        found = self._pieces(chunk)
+        if len(found) == 1:
+            code = self._code(found[0][0], found[0][1])
+            return _in_capitals(code) if chunk.isupper() else code
+        known = self._known
+        return b"".join(
+            [known[kind].get(text) or self._code(text, kind) for text, kind, _, _ in found]
+        )
 
     def _is_stop_word(self, text: str, kind: str) -> bool:
         if kind == words.GRAM and all(character in self._stop_words for character in text):
@@ -189,16 +226,23 @@ class Lexicon(dict[str, bytes]):
         return text in self._stop_words and kind != words.PUNCTUATION
 
     def _code(self, text: str, kind: str) -> bytes:
-        if kind == words.PUNCTUATION:
-            return _pack(ord(negation.role_of_mark(text)) | _MARK_FLAGS.get(text, 0))
-        if kind not in (words.WORD, words.GRAM):
+        if kind in (words.WORD, words.GRAM):
+            code = self._word_code(text, kind)
+        elif kind == words.PUNCTUATION:
+            code = _pack(ord(role_of_mark(text)) | _MARK_FLAGS.get(text, 0))
+        elif kind == words.EMOJI and text not in self._stop_words:
+            code = _pack(self.term_code(text) | ord(ROLE["OTHER_MARK"]))
+        elif kind == words.NUMBER and text in words.NUMERALS:  # a term after "type" or the like
+            code = _pack(self.term_code(text) | ord(ROLE["NUMERAL"]))
+        elif kind == words.STRAY:
+            code = _QUANTITY
+        else:
             return _QUANTITY
-        if kind == words.WORD:
-            return self._word_code(text, kind)
-        return self._grams.get(text) or self._grams.setdefault(text, self._word_code(text, kind))
+        self._known[kind][text] = code
+        return code
 
     def _word_code(self, text: str, kind: str) -> bytes:
-        code = ord(negation.role_of_word(text))
+        code = ord(role_of_word(text))
         if not self._is_stop_word(text, kind):
             code |= self.term_code(self._stem(text)) | (JOINABLE if kind == words.WORD else 0)
         return _pack(code)
@@ -246,6 +290,10 @@ def _rejoined(text: str) -> str:
     return "".join(_cut_at_hyphens(text)[0]) if "\n" in text and _WORD_BREAK.search(text) else text
 
 
+def _in_capitals(code: bytes) -> bytes:
+    return _WITH_CAPITALS[code[0]] + code[1:]
+
+
 def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
     """The text around each hyphen and break within a word, and how long each of those was."""
     parts = _WORD_BREAK.split(text)
@@ -256,14 +304,16 @@ def _cut_at_hyphens(text: str) -> tuple[list[str], list[int]]:
 
 
 def _normalised(text: str) -> str:
-    """Apply the rules that need the whole text: line ends, all-capital text, record numbers.
+    """Apply the rules that need the whole text: line ends, markup, capitals, record numbers.
 
     Every character keeps its position.
     """
     if "\n" not in text:  # old Macs end lines with a carriage return alone
         text = text.replace("\r", "\n")
+    if "<" in text or "&" in text:
+        text = without_markup(text)
     if text.isupper():  # in all-capital text, IT and US are ordinary words
-        text = _ACRONYM.sub(lambda match: match[0].title(), text)
+        text = re.sub(_ACRONYM, lambda match: match[0].title(), text)
     if (
         "MRN" in text or "mrn" in text or "Mrn" in text
     ):  # join the number to its label, to drop both
