@@ -72,7 +72,7 @@ def test_a_large_corpus_loses_its_rarest_and_commonest_words(corpus_of, caplog):
 
 
 def test_pruning_does_not_gut_a_corpus_of_rare_words(corpus_of):
-    assert len(corpus_of(made_up_words(1000) * 2).vocabulary) == 1000
+    assert len(corpus_of(made_up_words(1000) * 2, keep_boilerplate=True).vocabulary) == 1000
 
 
 def test_limits_on_the_vocabulary_are_obeyed(corpus_of):

@@ -30,11 +30,17 @@ def test_it_counts_as_the_stock_class_does_with_the_same_analyzer(seed, monkeypa
     monkeypatch.setattr("topictool.corpus.documents.BATCH_CHARACTERS", 2000)
     rng = random.Random(seed)
     texts, unseen, least = random_texts(rng, 150), random_texts(rng, 20), rng.choice([1, 2, 30])
-    flags = {name: rng.random() < 0.5 for name in ("stem", "negation", "phrases")}
+    flags = {
+        name: rng.random() < 0.5 for name in ("stem", "negation", "phrases", "keep_boilerplate")
+    }
     ours = Vectorizer(languages="english", min_documents=least, threads=1, **flags)
     counts = ours.fit_transform(texts)
     stock = CountVectorizer(analyzer=ours.build_analyzer(), min_df=least).fit(texts)
-    assert sorted(ours.get_feature_names_out()) == list(stock.get_feature_names_out())
+    ours_only, stock_only = (
+        set(a.vocabulary_) - set(b.vocabulary_) for a, b in ((ours, stock), (stock, ours))
+    )
+    assert not ours_only
+    assert not (flags["keep_boilerplate"] and stock_only)  # else duplicates count once
     order = [stock.vocabulary_[word] for word in ours.get_feature_names_out()]
     assert (counts != stock.transform(texts)[:, order]).nnz == 0
     assert (ours.transform(unseen) != stock.transform(unseen)[:, order]).nnz == 0

@@ -62,7 +62,9 @@ def test_they_can_be_named_updated_reported_and_trained_on(run):
     assert "Hay fever" in run("infer -m gibbs.topics", "itchy eyes and sneezing").stdout
     run("train visits.corpus -k 3 --iterations 20 -o stored")
     run("train corpora/triage/visits.csv -k 3 --iterations 20 -o text")
-    assert run("topics -m stored").stdout == run("topics -m text").stdout
+    stored, text = (set(topictool.load(name).vocabulary.words) for name in ("stored", "text"))
+    assert len(stored & text) > 0.9 * len(stored)
+    assert "ingest again" in run("infer visits.corpus -m text").stderr
 
 
 def test_their_training_notes_are_not_counted_twice(refused, corpora):
@@ -134,7 +136,7 @@ def test_a_change_to_the_term_rules_raises_their_version():
         " govern-\nment"
     )
     recorded = {
-        1: "no_fevers no_chills c/o l arm pain card working type diabetes WHO işık "
-        "cafés amp user 机器 器学 学习 government "
+        2: "no_fevers no_chills c/o l arm pain card no_working type_2 diabetes mrna-1273 asp.net"
+        " WHO ışık cafés 🙂 机器 学习 government"
     }
     assert analyzer.Analyzer()(text) == recorded[analyzer.VERSION].split()

@@ -178,3 +178,7 @@ def test_cutting_into_passages_changes_no_term(split):
         assert [
             term for term in topictool.tokenize(text, split=split, explain=True)["term"] if term
         ] == whole
+
+
+def test_a_corpus_of_a_few_texts_over_and_over_keeps_its_words():
+    assert other_terms(["river bank", "money loan"] * 20) == {"river", "bank", "money", "loan"}

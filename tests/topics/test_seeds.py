@@ -35,7 +35,8 @@ def test_the_lectures_note_is_cold_and_allergy_even_without_its_seed_words(corpo
 
 def test_a_denied_fever_adds_nothing_to_a_fever_topic(corpora):
     corpus = ingest([corpora / "triage/notes.txt"], lines=True)
-    model = train_model(corpus, Settings(12, seed_words={"Fever": ("fever", "fevers", "chills")}))
+    seeds = {"Fever": ("fever", "fevers", "chills"), "Allergy": ("itchy", "sneezing")}
+    model = train_model(corpus, Settings(12, seed_words=seeds))
     plain, denied, present = (
         shares_by_label(model, f"Itchy eyes and sneezing. {more}")["Fever"]
         for more in ("", "Denies fevers.", "Has fevers.")

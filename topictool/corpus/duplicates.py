@@ -20,6 +20,7 @@ from topictool.corpus.spool import Spool
 from topictool.corpus.stored import PackedShards, map_shards, packed_shard, unpacked_shard
 from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.text.analyzer import Analyzer
+from topictool.text.confidentiality import leaves_out_lone_terms
 from topictool.text.shard import Shard, Size
 
 _SHINGLE = 3  # terms
@@ -27,7 +28,7 @@ _BUCKETS = 32  # of 16 bits each
 _EMPTY = 0xFFFF
 _LEAST_AGREEMENT = 0.75
 _SHORTEST_SKETCHED = 20  # terms; in a shorter text, any difference may be the point
-_LONGEST_SAYING, _LEAST_SAID = 5, 5  # terms, and copies
+_LONGEST_SAYING, _LEAST_SAID = 7, 5  # terms, and copies
 
 
 class Cleaned(NamedTuple):
@@ -35,6 +36,7 @@ class Cleaned(NamedTuple):
     n_boilerplate: int  # tokens
     is_duplicate: Bools
     sayings: list[Shard]  # the duplicates that are short, and that many wrote
+    has_few_texts: bool
 
 
 def clean(
@@ -52,6 +54,9 @@ def clean(
     _, firsts, texts, copies = np.unique_all(hashes)
     is_duplicate = (firsts[texts] != np.arange(len(hashes))) & (lengths > 0)
     is_saying = is_duplicate & (lengths <= _LONGEST_SAYING) & (copies[texts] >= _LEAST_SAID)
+    has_few_texts = not leaves_out_lone_terms(len(firsts), None)
+    if has_few_texts:  # then hardly any word is in two of them
+        is_saying = is_duplicate.copy()
     is_duplicate[lengths >= _SHORTEST_SKETCHED] |= _repeats_an_earlier(sketches)
     is_duplicate &= not keep_duplicates
     said = []
@@ -68,7 +73,9 @@ def clean(
                     shard.tokens_where(~duplicates.repeat(np.diff(shard.offsets)))
                 )
             spool.append(record)
-    return Cleaned(PackedShards(spool.items(bytes)), n_boilerplate, is_duplicate, said)
+    return Cleaned(
+        PackedShards(spool.items(bytes)), n_boilerplate, is_duplicate, said, has_few_texts
+    )
 
 
 def with_sayings(
@@ -82,9 +89,8 @@ def with_sayings(
         return parts
     texts = (terms for shard in cleaned.sayings for terms in analyzer.finish(shard).term_lists())
     shared = {word for part in parts for word in part.where(part.document_counts > 1).words}
-    further = Counter(
-        term for terms in texts if not shared.isdisjoint(terms) for term in set(terms)
-    )
+    said = (terms for terms in texts if cleaned.has_few_texts or not shared.isdisjoint(terms))
+    further = Counter(term for terms in said for term in set(terms))
     counts = np.array(list(further.values()), np.int64)
     return count_terms(chain(parts, [Vocabulary(list(further), np.zeros_like(counts), counts)]))
 

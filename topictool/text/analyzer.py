@@ -8,35 +8,27 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from topictool.core.arrays import Longs
 from topictool.core.errors import InputError, counted, listed
 from topictool.sources.document import Document, by_source
-from topictool.text import context, markup, negation, words
+from topictool.text import markup, words
 from topictool.text.boilerplate import BOILERPLATE, Boilerplate
 from topictool.text.forms import Forms, StemmedStopWords
 from topictool.text.languages import CHINESE, ENGLISH_STOP_WORDS, SCRIPTS, stemmer
 from topictool.text.lexicon import (
-    COLON,
-    JOINABLE,
-    LINE_BREAK,
-    NUMBER_SHIFT,
-    STOP_WORD,
     Cut,
     Lexicon,
     Respelling,
 )
-from topictool.text.messages import Part, borrowed_parts
+from topictool.text.messages import Part, borrowed_parts, without_parts
 from topictool.text.own_vectorizer import OWN_CODE, TermsOf, rebuilt, terms_by
 from topictool.text.phrases import JOINER, Phrase, Phrases
 from topictool.text.segmentation import Segmenter
-from topictool.text.shard import LABEL, LINE_START, Shard
-from topictool.text.word_classes import ROLE
+from topictool.text.selection import Selector, reason_for
+from topictool.text.shard import Shard
 
 # Raised whenever the same settings would give other terms. There is only ever one set of rules:
 # docs/architecture.md says how the files of earlier versions go on working.
 VERSION = 2
-
-NEGATION_CUE = "negation cue"
 
 
 class Span(NamedTuple):
@@ -119,12 +111,16 @@ class Analyzer:
             if parts := self._borrowed_parts(text):
                 n_borrowed += sum([end - start for start, end, _ in parts])
                 if isinstance(given, str):
-                    given = _without(text, parts)
+                    given = without_parts(text, parts)
                 else:
-                    given = Cut(_without(text, parts, keep_places=True), given.starts)
+                    given = Cut(without_parts(text, parts, keep_places=True), given.starts)
             own.append(given)
             n_read += len(text)
-        shard, _ = self._select(*self._lexicon.encode(own))
+        codes, offsets = self._lexicon.encode(own)
+        sizes = np.array(
+            [1 if isinstance(each, str) else len(each.starts) for each in own], np.int64
+        )
+        shard, _ = self._selector.select(codes, offsets, offsets[sizes.cumsum()])
         return replace(shard, characters=(n_read, n_borrowed))
 
     def without_boilerplate(self, shard: Shard) -> Shard:
@@ -157,15 +153,18 @@ class Analyzer:
         if self.vectorizer:
             raise InputError("This model's vectorizer cannot tell where in a text its terms lie.")
         borrowed = self._borrowed_parts(text)
-        own = _without(text, borrowed, keep_places=True)
+        own = without_parts(text, borrowed, keep_places=True)
         located = list(self._lexicon.locate(own))
         codes = np.array([piece.code for piece in located], np.int64)
         firsts = np.searchsorted([piece.start for piece in located], starts)
-        shard, kept = self._select(codes, np.append(firsts, len(codes)))
-        for place in self._numbered(codes):  # one span for both words of "type 2"
+        offsets = np.append(firsts, len(codes))
+        shard, kept = self._selector.select(codes, offsets, offsets[-1:])
+        for place in self._selector.numbered(codes):  # one span for both words of "type 2"
             located[place] = located[place]._replace(start=located[place - 1].start)
             located[place - 1] = located[place - 1]._replace(kind=words.PUNCTUATION)
-        spans = [Span(start, end, None, _reason(kind, code)) for start, end, kind, code in located]
+        spans = [
+            Span(start, end, None, reason_for(kind, code)) for start, end, kind, code in located
+        ]
         if self.boilerplate:
             recurs = self._boilerplate.find(
                 replace(shard, ids=[""], offsets=shard.offsets[[0, -1]])
@@ -203,12 +202,13 @@ class Analyzer:
         if self.ready_made or other.ready_made:
             return [] if self.ready_made == other.ready_made else ["use of ready-made terms"]
         settings = {
-            "stop words": self.stop_words != other.stop_words,
-            "stemming": self._stemming != other._stemming,
-            "segmentation": self._segmentation != other._segmentation,
+            "stemming": self._stemmed_as != other._stemmed_as,
             "negation": self.negation != other.negation,
-            "boilerplate": self.drops_boilerplate != other.drops_boilerplate,
         }
+        if other.version >= self.version:  # what earlier rules stored is read as well as it can be
+            settings["stop words"] = self.stop_words != other.stop_words
+            settings["stemming"] = self._stemming != other._stemming
+            settings["segmentation"] = self._segmentation != other._segmentation
         return [name for name, differs in settings.items() if differs]
 
     def to_json(self) -> dict[str, Any]:
@@ -223,7 +223,6 @@ class Analyzer:
             name: tuple(map(str, stored[name])) for name in ("spellings", "languages", "stop_words")
         }
         flags = {name: bool(stored[name]) for name in ("ready_made", "stem", "negation")}
-        flags["reversals"] = bool(stored.get("reversals"))
         phrases = tuple((str(left), str(right)) for left, right in stored["phrases"])
         settings: dict[str, Any] = lists | flags | _later_settings(stored)
         return cls(
@@ -299,58 +298,12 @@ class Analyzer:
     def _phrases(self) -> Phrases:
         return Phrases(self.phrases)
 
-    def _numbered(self, codes: Longs) -> list[int]:
-        """The position of each number that makes one term with the word before it."""
-        roles = _roles(codes).tobytes().decode()
-        places = [
-            place
-            for place in context.numbered(roles)
-            if codes[place - 1] >> NUMBER_SHIFT  # neither word is on the user's stop list
-            and (codes[place] >> NUMBER_SHIFT or roles[place] == ROLE["I"])
-        ]
-        if not self.ready_made:
-            return places
-        terms = self._lexicon.terms
-        return [at for at in places if terms[self._numbered_term(codes, at)] in self.spellings]
-
-    def _numbered_term(self, codes: Longs, place: int) -> int:
-        head, numeral = (codes[place - 1 : place + 1] >> NUMBER_SHIFT).tolist()
-        return self._lexicon.numbered_code(head, numeral) >> NUMBER_SHIFT
-
-    def _select(self, codes: Longs, offsets: Longs) -> tuple[Shard, Longs]:
-        """The shard of the codes that are terms, and their positions among all the codes."""
-        parts, numbers = _roles(codes), codes >> NUMBER_SHIFT
-        joinable = codes & JOINABLE != 0
-        parts[offsets[1:] - 1] = ord(ROLE["OTHER_MARK"])  # no list runs on into the next text
-        numbers[context.settle_acronyms(parts, codes)] = 0
-        numbers[parts == ord(ROLE["NUMERAL"])] = 0
-        for place in self._numbered(codes):
-            numbers[place - 1 : place + 1] = 0, self._numbered_term(codes, place)
-            parts[place], joinable[place] = ord(ROLE["OTHER_WORD"]), True
-        after_namers = np.flatnonzero(parts == ord(ROLE["HEPATITIS"])) + 1
-        letters = after_namers[parts[after_namers] == ord(ROLE["A"])]
-        numbers[letters], joinable[letters] = self._lexicon.term_code("a") >> NUMBER_SHIFT, True
-        denied = np.zeros(len(codes), np.bool_)
-        if self.negation:
-            roles = parts.tobytes().decode()
-            denied, in_denial = negation.find_denials(roles, reversals=self.reversals)
-            numbers[in_denial & (parts == ord(ROLE["DENIES"]))] = 0
-        kept = np.flatnonzero(numbers)
-        denied, joinable = denied[kept], joinable[kept]
-        adjacent = joinable.copy()
-        adjacent[:1] = False
-        adjacent[1:] &= joinable[:-1] & (np.diff(kept) == 1) & (denied[1:] == denied[:-1])
-        distinct, tokens = _by_first_appearance(numbers[kept] * 2 + denied)
-        terms = list(map(self._lexicon.terms.__getitem__, (distinct >> 1).tolist()))
-        for index in np.flatnonzero(distinct & 1).tolist():
-            terms[index] = negation.PREFIX + terms[index]
-        ids = list(map(str, range(len(offsets) - 1)))
-        starts = np.searchsorted(kept, offsets)
-        adjacent[starts[starts < len(kept)]] = False  # where a passage starts in mid-sentence
-        shard = Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent)
-        if self.drops_boilerplate:
-            shard = replace(shard, layout=_layout(codes, kept))
-        return shard, kept
+    @cached_property
+    def _selector(self) -> Selector:
+        numbered = self.spellings if self.ready_made else None
+        return Selector(
+            self._lexicon, self.negation, self.reversals, self.drops_boilerplate, numbered
+        )
 
 
 def texts_of(documents: Iterable[Document]) -> list[str | Cut]:
@@ -367,25 +320,6 @@ def _passages(given: str | Cut) -> list[str]:
     return [given.text[start:stop] for start, stop in pairwise([*given.starts, len(given.text)])]
 
 
-def _without(text: str, parts: Iterable[Part], *, keep_places: bool = False) -> str:
-    """With the end of a line in place of each part, padded if asked to the part's length."""
-    pieces, done = [], 0
-    for start, end, _ in parts:
-        pieces += [text[done:start], "\0".ljust(end - start) if keep_places else "\0"]
-        done = end
-    return "".join([*pieces, text[done:]])
-
-
-def _layout(codes: Longs, kept: Longs) -> Any:
-    """Which terms start a line, and which end a label that has text after it or below it."""
-    is_break = codes & LINE_BREAK != 0
-    starts_line = np.zeros(len(kept) + 1, np.bool_)
-    starts_line[np.searchsorted(kept, np.flatnonzero(is_break))] = starts_line[0] = True
-    has_value = ~starts_line[1:] | is_break.take(kept + 2, mode="clip")
-    is_label = (codes.take(kept + 1, mode="clip") & COLON != 0) & has_value
-    return (starts_line[:-1] * LINE_START | is_label * LABEL).astype(np.uint8)
-
-
 def _later_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """The settings that are off where a file lacks them."""
 
@@ -396,28 +330,7 @@ def _later_settings(stored: dict[str, Any]) -> dict[str, Any]:
     if not set(lists["dictionaries"]) <= SCRIPTS.keys():
         raise ValueError("unknown dictionary")
     return lists | {
-        **{name: bool(stored.get(name)) for name in ("spaced", "drops_boilerplate")},
+        **{name: bool(stored.get(name)) for name in ("spaced", "reversals", "drops_boilerplate")},
         "forms": None if stored.get("forms") is None else words_by_form(stored["forms"]),
         "phrase_forms": words_by_form(stored.get("phrase_forms", {})),
     }
-
-
-def _roles(codes: Longs) -> context.Roles:
-    return codes.astype(np.uint8) & np.uint8(context.CAPITALS - 1)
-
-
-def _reason(kind: str, code: int) -> str:
-    """Why a piece was dropped, if it was."""
-    if kind != words.WORD:
-        return kind
-    return NEGATION_CUE if code % context.CAPITALS == ord(ROLE["DENIES"]) else STOP_WORD
-
-
-def _by_first_appearance(keys: Longs) -> tuple[Longs, Longs]:
-    """Like np.unique with its inverse, but with no sorting, and blind to the keys' values."""
-    positions, table = np.arange(len(keys)), np.empty(keys.max(initial=0) + 1, np.int64)
-    table[keys] = len(keys)
-    np.minimum.at(table, keys, positions)
-    distinct = keys[table[keys] == positions]
-    table[distinct] = positions[: len(distinct)]
-    return distinct, table[keys]

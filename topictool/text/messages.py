@@ -5,7 +5,7 @@ are known by the conventions of mail (RFC 5322, RFC 3676), so they need no corpu
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 HEADER, QUOTE, SIGNATURE, ATTACHMENT = "message header", "quoted reply", "signature", "attachment"
@@ -57,6 +57,15 @@ def borrowed_parts(text: str) -> list[Part]:
         if end > done:
             apart.append((max(start, done), done := end, kind))
     return apart
+
+
+def without_parts(text: str, parts: Iterable[Part], *, keep_places: bool = False) -> str:
+    """With the end of a line in place of each part, padded if asked to the part's length."""
+    pieces, done = [], 0
+    for start, end, _ in parts:
+        pieces += [text[done:start], "\0".ljust(end - start) if keep_places else "\0"]
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def _header_fields(text: str) -> Iterator[Part]:

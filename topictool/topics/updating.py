@@ -69,7 +69,7 @@ def _read_batch(
     if not allow_repeats:
         shards = without_repeats(model, shards, names)
     analyzer, originals = model.analyzer, shards
-    if analyzer.drops_boilerplate:
+    if analyzer.drops_boilerplate and size.tokens:
         found = learn_boilerplate(shards, size.tokens, size.sources)
         analyzer = replace(analyzer, boilerplate=joined_boilerplate(analyzer.boilerplate, found))
         cleaned = clean(shards, analyzer, 1, keep_duplicates=allow_repeats)
