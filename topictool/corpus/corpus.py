@@ -1,13 +1,13 @@
 """A whole corpus, seen through the vocabulary chosen for it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from topictool.core.arrays import Bools
+from topictool.core.arrays import Longs
 from topictool.core.errors import counted
 from topictool.core.table import Table
 from topictool.corpus.bags import Bags
@@ -32,6 +32,7 @@ class Corpus:
     too_common: Sequence[str] = ()  # pruned as telling no topics apart, however much text is added
     choices: dict[str, Any] = field(default_factory=dict)  # about phrases and pruning
     originals: Sequence[Shard] = ()  # if `shards` are without boilerplate and duplicates
+    counted: CountedShards | None = None
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.summary}>"
@@ -70,15 +71,6 @@ class Corpus:
     def as_read(self) -> Sequence[Shard]:
         return self.originals or self.shards
 
-    def narrowed(self, kept: Bools, too_common: Sequence[str]) -> Corpus:
-        """With only some words of the vocabulary. Its bags are made from these, not from shards."""
-        corpus = replace(self, vocabulary=self.vocabulary.where(kept), too_common=too_common)
-        numbers = (np.cumsum(kept) - 1).astype(np.int32)
-        parts = (bags.tokens_where(kept[bags.words]) for bags in self.bags())
-        records = (_packed(Bags(numbers[bags.words], bags.offsets), corpus._kind) for bags in parts)
-        vars(corpus)["shard_bags"] = Spool(records).items(partial(_unpacked, corpus._kind))
-        return corpus
-
     def as_stored(self) -> StoredCorpus:
         """What reading it again takes, to give the same corpus."""
         return StoredCorpus(self.analyzer.unlearned(), self.choices, self.as_read)
@@ -93,28 +85,62 @@ class Corpus:
 
     def all_bags(self) -> Iterator[Bags]:
         """The same with every duplicate in full, as `infer` would read them."""
-        return iter(self._encoded(self.originals)) if self.originals else self.bags()
+        if not self.originals:
+            return self.bags()
+        return map_shards(
+            partial(_bags_of, self.analyzer, self.vocabulary), self.originals, self.n_processes
+        )
 
     @cached_property
     def shard_bags(self) -> Sequence[Bags]:
         """Each shard's bags by its index. They are worked out once; a fetch is then one copy."""
-        return self._encoded(self.shards)
-
-    def _encoded(self, shards: Sequence[Shard]) -> Sequence[Bags]:
-        work = partial(_packed_shard, self.analyzer, self.vocabulary, self._kind)
-        return Spool(map_shards(work, shards, self.n_processes)).items(
-            partial(_unpacked, self._kind)
-        )
-
-    @property
-    def _kind(self) -> np.dtype:
-        return np.min_scalar_type(len(self.vocabulary))
+        kind = np.min_scalar_type(len(self.vocabulary))
+        if self.counted:
+            parts = self.counted.bags(self.vocabulary)
+        else:
+            parts = map(self.vocabulary.encode, self.final_shards())
+        return Spool(_packed(bags, kind) for bags in parts).items(partial(_unpacked, kind))
 
 
-def _packed_shard(
-    analyzer: Analyzer, vocabulary: Vocabulary, kind: np.dtype, shard: Shard
-) -> bytes:
-    return _packed(vocabulary.encode(analyzer.finish(shard)), kind)
+class CountedShards:
+    """Shards whose terms have been counted, kept as numbers so that they need no second reading."""
+
+    def __init__(self) -> None:
+        self._hashes, self._tokens = Spool(), Spool()
+
+    def count(
+        self, shards: Sequence[Shard], analyzer: Analyzer, n_processes: int
+    ) -> Iterator[Vocabulary]:
+        """Yield each shard's terms, once the analyzer has finished them."""
+        for terms, record in map_shards(partial(_counted, analyzer), shards, n_processes):
+            self._hashes.append(_hashes_of(terms).tobytes())
+            self._tokens.append(record)
+            yield terms
+
+    def bags(self, vocabulary: Vocabulary) -> Iterator[Bags]:
+        known = _hashes_of(vocabulary)
+        order = known.argsort()
+        known, tokens = known[order], self._tokens.items(partial(_unpacked, np.dtype(np.int32)))
+        for record, bags in zip(self._hashes.items(bytes), tokens, strict=True):
+            hashes = np.frombuffer(record, np.int64)
+            places = np.searchsorted(known, hashes).clip(max=len(known) - 1)
+            words = np.where(known[places] == hashes, order[places], -1).astype(np.int32)[
+                bags.words
+            ]
+            yield Bags(words, bags.offsets).tokens_where(words >= 0)
+
+
+def _hashes_of(terms: Vocabulary) -> Longs:
+    return np.fromiter(map(hash, terms.words), np.int64, len(terms))
+
+
+def _counted(analyzer: Analyzer, shard: Shard) -> tuple[Vocabulary, bytes]:
+    terms, bags = Vocabulary.with_bags(analyzer.finish(shard))
+    return terms, _packed(bags, np.dtype(np.int32))
+
+
+def _bags_of(analyzer: Analyzer, vocabulary: Vocabulary, shard: Shard) -> Bags:
+    return vocabulary.encode(analyzer.finish(shard))
 
 
 def _packed(bags: Bags, kind: np.dtype) -> bytes:

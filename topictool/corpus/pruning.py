@@ -135,7 +135,8 @@ def without_foreign_function_words(corpus: Corpus) -> Corpus:
     words = vocabulary.where(foreign).words
     amount, names = counted(len(words), "function word"), " or ".join(map(str.title, found))
     log.info("Pruned %s of the documents in %s (%s).", amount, names, listed(words, 3))
-    return corpus.narrowed(~foreign, [*corpus.too_common, *words])
+    too_common = [*corpus.too_common, *words]
+    return replace(corpus, vocabulary=vocabulary.where(~foreign), too_common=too_common)
 
 
 def _listed_terms(corpus: Corpus, language: str) -> Bools:

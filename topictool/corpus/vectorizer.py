@@ -5,7 +5,6 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from topictool.core.errors import InputError, Names, counted
 from topictool.corpus.bags import Bags
-from topictool.corpus.corpus import Corpus
+from topictool.corpus.corpus import Corpus, CountedShards
 from topictool.corpus.count_reading import matrix_shards
 from topictool.corpus.documents import Documents, Given
 from topictool.corpus.duplicates import Cleaned, clean, log_set_aside, with_sayings
 from topictool.corpus.pruning import prune, without_foreign_function_words, without_lone_terms
 from topictool.corpus.spool import Lazy
-from topictool.corpus.stored import map_shards
 from topictool.corpus.vocabulary import Vocabulary, count_terms
 from topictool.sources.memory import CountMatrix
 from topictool.text import own_vectorizer
@@ -215,15 +213,15 @@ def _pruned(
         vocabulary = Vocabulary.of_shards(shards)
         _log_reading(analyzer, [vocabulary], size)
         return Corpus(shards, analyzer, vocabulary, n_processes)
-    pieces = map_shards(partial(Vocabulary.of_shard, analyzer=analyzer), shards, n_processes)
-    parts = count_terms(pieces)
+    kept = CountedShards()
+    parts = count_terms(kept.count(shards, analyzer, n_processes))
     _log_reading(analyzer, parts, size)
     if cleaned:
         log_set_aside(size, cleaned, " (`keep_boilerplate=True` keeps all)")
         parts = with_sayings(parts, cleaned, analyzer)
     floor, as_given = 2 if only_shared else 1, analyzer.ready_made
     vocabulary, common = prune(parts, size.documents, choices, floor=floor, only_as_asked=as_given)
-    return Corpus(shards, analyzer, vocabulary, n_processes, common)
+    return Corpus(shards, analyzer, vocabulary, n_processes, common, counted=kept)
 
 
 def _refuse_empty(size: Size, name: str) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 from topictool.core.arrays import Bools, Longs
 from topictool.corpus.bags import Bags
 from topictool.corpus.spool import Spool
-from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
 
 MOST_TERMS = 150_000
@@ -30,17 +29,21 @@ class Vocabulary:
         return len(self.words)
 
     @staticmethod
-    def of_shard(shard: Shard, analyzer: Analyzer | None = None) -> Vocabulary:
-        """Every term that the shard lists, with the phrases of `analyzer` joined."""
-        shard = analyzer.finish(shard) if analyzer else shard
+    def of_shard(shard: Shard) -> Vocabulary:
+        return Vocabulary.with_bags(shard)[0]
+
+    @staticmethod
+    def with_bags(shard: Shard) -> tuple[Vocabulary, Bags]:
+        """Every term that the shard lists, and its documents as positions among those."""
         # A shard can list a spelling twice: `no_fever` as it was typed, and as a denial.
-        numbers = dict(zip(dict.fromkeys(shard.terms), count(), strict=False))
-        bags = Bags(shard.numbered(numbers), shard.offsets)
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        places = np.fromiter(map(numbers.__getitem__, shard.terms), np.int32, len(shard.terms))
+        bags = Bags(places[shard.tokens], shard.offsets)
         tokens, documents = (
             np.bincount(words, minlength=len(numbers))
             for words in (bags.words, bags.counts().words)
         )
-        return Vocabulary(list(numbers), tokens, documents)
+        return Vocabulary(list(numbers), tokens, documents), bags
 
     @staticmethod
     def of_shards(shards: Iterable[Shard]) -> Vocabulary:

@@ -17,7 +17,7 @@ JOINER = "_"
 type Phrase = tuple[str, str]
 
 _MOST_PHRASES = 2000
-_SAMPLE_TOKENS = 4_000_000
+_SAMPLE_TOKENS = 2_000_000
 _LEAST_SHARE = 1 / 50_000  # of the tokens
 _LEAST_ASSOCIATION = 0.5  # normalised pointwise mutual information (Bouma 2009)
 _LEAST_ORDER = 3.0  # standard deviations by which "a b" outnumbers "b a"

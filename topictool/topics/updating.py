@@ -94,7 +94,7 @@ def _batch_vocabulary(
 ) -> Vocabulary:
     known = new = Vocabulary.of_shards([])
     barred, n_unknown = set(model.training.too_common), 0
-    pieces = (Vocabulary.of_shard(shard, model.analyzer) for shard in shards)
+    pieces = (Vocabulary.of_shard(model.analyzer.finish(shard)) for shard in shards)
     for part in count_terms(pieces):
         used = part.term_counts > 0  # a file of counts may list words that it does not use
         is_known = model.vocabulary.find(part.words) >= 0
