@@ -1,1 +1,1 @@
-"""From text to terms: words, stop lists, negation and phrases."""
+"""From text to terms: words, languages, negation, boilerplate, word forms and phrases."""
