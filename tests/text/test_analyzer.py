@@ -23,6 +23,8 @@ analyze = Analyzer()
     ("text", "terms"),
     [
         ("L arm, hep B, O2 92%, c/o CP, covid-19", "l arm hep b o2 c/o cp covid-19"),
+        ("J45.909 S72.001A M54.50", "j45.909 s72.001a m54.50"),
+        ("银行卡不能用", "银行卡 不用"),
         ("the back of the fire system", "back fire system"),
         ("Hepatitis A is a virus", "hepatitis a virus"),
         ("visit https://x.org/a?b=1, www.foo.de or example.com/page.", "visit"),
@@ -76,6 +78,8 @@ def test_an_accent_is_one_letter_however_it_was_typed():
     [
         ("no chest pain, back pain", "no_chest no_pain back pain"),
         ("Denies fevers", "no_fevers"),
+        ("Denies chest pain, took aspirin", "no_chest no_pain took aspirin"),
+        ("Denies:\nFever\nChills\n\ncough", "no_fever no_chills cough"),
         ("negative for cough, chills or nausea", "negative no_cough no_chills no_nausea"),
         ("no fever but has cough", "no_fever cough"),
         ("No fever. Cough.", "no_fever cough"),

@@ -73,6 +73,15 @@ def test_recurring_text_is_no_term_unless_it_is_asked_for(template):
         ("Card lost. {} {}", "card lost"),
         ("Card lost\n{}\n{}", "card lost"),
         ("{} {}\nDenies chest pain.", "no_chest no_pain"),
+        ("Hi team, my new debit card is not working. {} {}", "debit card no_working"),
+        ("{} {}\nMy card is not working, please help", "card no_working"),
+        ("{} {}\nPatient denies chest pain at this time.", "no_chest no_pain"),
+        ("{} {}\nSuicidal ideation: denied", "no_suicidal no_ideation"),
+        ("{} {}\nDiagnosis: atrial flutter", "atrial flutter"),
+        (
+            "{} Alert, oriented, resting comfortably, skin warm and dry, denies chest pain. {}",
+            "no_chest no_pain",
+        ),
         ("{}\nFever: high\n{}", "fever high"),
         ("{}\nPets: yes\n{}", "pets"),
         (
@@ -178,6 +187,31 @@ def test_cutting_into_passages_changes_no_term(split):
         assert [
             term for term in topictool.tokenize(text, split=split, explain=True)["term"] if term
         ] == whole
+
+
+def test_outlook_quotes_all_below_its_fields_unless_the_message_is_forwarded():
+    below = "-----Original Message-----\nFrom: Ann\nSent: Monday\nSubject: brakes\n\nClutch squeals"
+    analyzer = Analyzer(drops_boilerplate=True)
+    assert analyzer(f"Replace the rotors.\n\n{below}") == ["replace", "rotors"]
+    for above in ("", "Subject: Fwd: brakes\n\nSee below.\n\n"):
+        assert analyzer(above + below)[-2:] == ["clutch", "squeals"]
+
+
+def test_a_message_may_have_underlined_headings_and_comparisons():
+    text = "From: a@example.org\nTo: b\n\nFindings\n--\nmass in lung\n>100 pulse"
+    assert Analyzer(drops_boilerplate=True)(text) == ["findings", "mass", "lung", "pulse"]
+
+
+def test_a_ticket_that_is_sent_again_and_again_keeps_no_name():
+    texts = [*corpus_with("{} refund {}"), *["Zorbek Quill wants a refund"] * 12]
+    assert other_terms(texts) == {"refund"}
+
+
+def test_a_phrase_that_a_cut_divides_goes_whole_with_the_first_passage(workdir):
+    model = topictool.train(corpus_with("{} credit card {}"), 2, iterations=2)
+    topictool.ingest(["lost credit card today"], split=2, output="cut.corpus")
+    for given, options in (("lost credit card today", {"split": 2}), (Path("cut.corpus"), {})):
+        assert model.tokenize(given, **options)["terms"] == [["lost", "credit_card"], ["today"]]
 
 
 def test_a_corpus_of_a_few_texts_over_and_over_keeps_its_words():

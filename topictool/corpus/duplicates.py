@@ -28,7 +28,7 @@ _BUCKETS = 32  # of 16 bits each
 _EMPTY = 0xFFFF
 _LEAST_AGREEMENT = 0.75
 _SHORTEST_SKETCHED = 20  # terms; in a shorter text, any difference may be the point
-_LONGEST_SAYING, _LEAST_SAID = 7, 5  # terms, and copies
+_LONGEST_SAYING, _LEAST_SAID = 7, 10  # terms, and copies
 
 
 class Cleaned(NamedTuple):
@@ -83,13 +83,17 @@ def with_sayings(
 ) -> Sequence[Vocabulary]:
     """Count every document that has a saying, such as "card not working", so its words are kept.
 
-    A placeholder, such as "No abstract available", is known by having no word of any other text.
+    A placeholder, such as "No abstract available", is known by words that no other text has.
     """
     if not cleaned.sayings:
         return parts
     texts = (terms for shard in cleaned.sayings for terms in analyzer.finish(shard).term_lists())
     shared = {word for part in parts for word in part.where(part.document_counts > 1).words}
-    said = (terms for terms in texts if cleaned.has_few_texts or not shared.isdisjoint(terms))
+    said = (
+        terms
+        for terms in texts
+        if cleaned.has_few_texts or 2 * len(shared.intersection(terms)) >= len(terms)
+    )
     further = Counter(term for terms in said for term in set(terms))
     counts = np.array(list(further.values()), np.int64)
     return count_terms(chain(parts, [Vocabulary(list(further), np.zeros_like(counts), counts)]))

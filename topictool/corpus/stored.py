@@ -129,7 +129,7 @@ def unpacked_shard(record: bytes | memoryview) -> Shard:
     adjacent, layout = flags & 1 > 0, flags & np.uint8(0xFE) if "layout" in head else None
     if len(tokens) and not 0 <= tokens.min() <= tokens.max() < len(terms):
         raise ValueError("a token is not a term")
-    if adjacent[offsets[offsets < len(tokens)]].any():
+    if "passages" not in head and adjacent[offsets[offsets < len(tokens)]].any():
         raise ValueError("a phrase would span two documents")
     if any(len(cells) != len(ids) for cells in columns.values()):
         raise ValueError("a column has the wrong length")

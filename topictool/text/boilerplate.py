@@ -12,7 +12,7 @@ import numpy as np
 
 from topictool.core.arrays import Bools, Longs
 from topictool.text.negation import PREFIX, is_finding
-from topictool.text.shard import LABEL, LINE_START, Shard, hashes_of
+from topictool.text.shard import BRACKETED, LABEL, LINE_START, Shard, hashes_of
 
 BOILERPLATE = "boilerplate"  # the reason given for dropping it
 
@@ -21,7 +21,6 @@ _LEAST_VARIED, _MOST_DENIED = 6, 2  # terms of a run
 _END_LENGTHS = range(4, _RUN)  # of the opening or the close of a document
 _HEAD_LINES, _FOOT_LINES, _SHORTEST_HEAD_LINE = 5, 6, 4
 _LONGEST_LABEL = 3
-_LEAST_LABELLED = 0.02  # of the documents
 # The share of its words' uses that a line or an end must account for, by whether it is short.
 _LEAST_EXCLUSIVE = {True: 0.5, False: 0.2}
 _MOST_HASHES = 200_000
@@ -30,6 +29,7 @@ _SAMPLE_TOKENS = 2_000_000
 _DOCUMENT_BITS = 22  # the low bits of a key, which tell documents apart while spans are counted
 _WORD_CELLS = 1 << 20
 _IS_RUN, _IS_EDGE, _IS_LABEL = range(3)
+_LEAST_SHARES = {_IS_EDGE: 0.04, _IS_LABEL: 0.02}  # of the documents
 
 
 class _Spans(NamedTuple):
@@ -49,7 +49,10 @@ class Boilerplate:
             found, _ = self._hashes.find(hashes)
             np.add.at(edges, starts[found], 1)
             np.add.at(edges, stops[found], -1)
-        return edges[:-1].cumsum() > 0
+        recurs: Bools = edges[:-1].cumsum() > 0
+        if recurs.any():  # a template may hold a denial, which is still true of its patient
+            recurs[_clinical_denials(shard, np.flatnonzero(recurs))] = False
+        return recurs
 
 
 def learn_boilerplate(shards: Sequence[Shard], n_tokens: int, n_sources: int) -> bytes:
@@ -78,15 +81,13 @@ def learn_boilerplate(shards: Sequence[Shard], n_tokens: int, n_sources: int) ->
                 accepted[places] = _is_fixed_text(shard, starts[found])
                 continue
             for place, start, stop in zip(places, starts[found], stops[found], strict=True):
-                terms = [shard.terms[token] for token in shard.tokens[start:stop]]
-                words = [term.removeprefix(PREFIX) for term in terms]
-                if kind == _IS_LABEL:
-                    is_shown = words == terms and spreads[place] >= _LEAST_LABELLED * n_documents
-                else:
-                    uses = word_counts[_cells_of(words)]
-                    least_share = _LEAST_EXCLUSIVE[len(words) < _END_LENGTHS.start]
-                    is_shown = np.log(counts[place] / uses).mean() >= np.log(least_share)
-                accepted[place] = is_shown and 3 * sum(map(is_finding, words)) < len(words)
+                if spreads[place] >= _LEAST_SHARES[kind] * n_documents:
+                    use = None if kind == _IS_LABEL else counts[place]
+                    if kind == _IS_EDGE:
+                        start, stop = _widened(
+                            shard, start, stop, recurring, spreads, spreads[place]
+                        )
+                    accepted[place] = _is_fixed_wording(shard, start, stop, use, word_counts)
     commonest = np.argsort(-spreads[accepted], kind="stable")[:_MOST_HASHES]
     return np.sort(candidates[accepted][commonest]).astype("<i8").tobytes()
 
@@ -115,6 +116,55 @@ def _is_fixed_text(shard: Shard, starts: Longs) -> Bools:
     is_varied = 1 + np.count_nonzero(np.diff(runs), axis=1) >= _LEAST_VARIED
     fixed: Bools = is_varied & (is_denied[runs].sum(axis=1) <= _MOST_DENIED)
     return fixed
+
+
+def _widened(
+    shard: Shard, start: int, stop: int, recurring: _HashSet, spreads: Longs, spread: int
+) -> tuple[int, int]:
+    """The longest opening or ending around a span that nearly as many documents have."""
+    lengths = np.arange(stop - start, _RUN)
+    starts = np.append(np.full_like(lengths, start), stop - lengths).clip(0)
+    stops = np.append(start + lengths, np.full_like(lengths, stop)).clip(max=len(shard.tokens))
+    found, places = recurring.find(shard.span_hashes(starts, stops, _IS_EDGE) << _DOCUMENT_BITS)
+    found = found[spreads[places] >= 0.9 * spread]
+    return int(starts[found].min()), int(stops[found].max())
+
+
+def _is_fixed_wording(
+    shard: Shard, start: int, stop: int, uses: int | None, word_counts: Longs
+) -> bool:
+    """Whether a short span is the form's and not the writer's. A label comes with no `uses`."""
+    assert shard.layout is not None
+    terms, layout = (
+        [shard.terms[token] for token in shard.tokens[start:stop]],
+        shard.layout[start:stop],
+    )
+    words = [term.removeprefix(PREFIX) for term in terms]
+    is_statement = words != terms or any(map(_is_clinical, words))
+    if is_statement and not layout[0] & BRACKETED:
+        return False
+    if uses is None:
+        return True
+    is_answer = (layout & LABEL).any()
+    least = _LEAST_EXCLUSIVE[len(words) < _END_LENGTHS.start]
+    return bool(
+        np.log(uses / word_counts[_cells_of(words)]).mean() >= np.log(least) and not is_answer
+    )
+
+
+def _is_clinical(word: str) -> bool:
+    return is_finding(word) and not word.endswith("gnosis")
+
+
+def _clinical_denials(shard: Shard, places: Longs) -> Longs:
+    """Those of the tokens that are in a stretch of denied terms with a finding among them."""
+    used, numbers = np.unique(shard.tokens[places], return_inverse=True)
+    terms = [shard.terms[token] for token in used.tolist()]
+    is_denied = np.array([term.startswith(PREFIX) for term in terms], np.bool_)[numbers]
+    places, numbers = places[is_denied], numbers[is_denied].tolist()
+    stretches = np.cumsum(np.diff(places, prepend=-2) != 1)
+    has_finding = [_is_clinical(terms[number].removeprefix(PREFIX)) for number in numbers]
+    return places.compress(np.bincount(stretches, has_finding)[stretches] > 0)
 
 
 def _spans(shard: Shard) -> list[_Spans]:

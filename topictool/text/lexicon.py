@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 STOP_WORD = "stop word"
 
 # A code has a term's number (0 for none) above these flags, and a role in its lowest byte.
-JOINABLE, LINE_BREAK, COLON = 1 << 8, 1 << 9, 1 << 10
-NUMBER_SHIFT = 11
+JOINABLE, LINE_BREAK, COLON, SQUARE_BRACKET = 1 << 8, 1 << 9, 1 << 10, 1 << 11
+NUMBER_SHIFT = 12
 
 _pack = Struct("<q").pack
 _QUANTITY = _pack(ord(ROLE["OTHER_NUMBER"]))
 _WITH_CAPITALS = [bytes([role | CAPITALS]) for role in range(256)]
 
-_MARK_FLAGS = {"\0": LINE_BREAK, ":": COLON}
+_MARK_FLAGS = {"\0": LINE_BREAK, ":": COLON, "[": SQUARE_BRACKET}
 
 _MOST_CHUNKS = 1_000_000
 _WORTH_COMPILING = {False: 5_000_000, True: 300_000}  # characters, by whether Numba is loaded
@@ -41,7 +41,7 @@ _OPENERS, _CLOSERS = '("<>[*', ',.;:?!")>]*'
 # A line break ends a sentence, unless the text is only wrapped there.
 _BREAK = " \0 "  # not a full stop, which a ready-made vocabulary may have as a term
 _SMALL_LETTER = "[a-zß-ÿа-я]"
-_LINE_END = re.compile(rf"\n(?<!,\n)(?<!,\r\n)(?![ \t]*+{_SMALL_LETTER})")
+_LINE_END = re.compile(rf"\n(?<!,\n)(?<!,\r\n)(?:(?![ \t]*+{_SMALL_LETTER})|(?<=\n\n)|(?<=\n\r\n))")
 # The break in a hyphenated word, but not in "pre- and post-war". Starting at the line feed lets the
 # search skip from line to line.
 _AFTER_HYPHEN = "|".join(rf"(?<=[^\W\d_]{{2}}[-‐\xad¬]{gap}\n)" for gap in ("", "[ \r]", " \r"))

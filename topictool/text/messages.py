@@ -24,13 +24,13 @@ _SYSTEM_PART = (
 )
 # Each starts with a plain character, which the search can skip to.
 _ATTRIBUTION = r":(?=[ \t\r]*+\n)(?:(?<=writes:)|(?<=wrote:)|(?<=écrit :)|(?<=escribió:)|(?<=>:))"
-_QUOTED_LINE = r"\n[ \t]{0,8}+(?:[A-Za-z]{1,3}+|[|:#}*] ?)?>[^\n]*+"
+_QUOTED_LINE = r"\n[ \t]{0,8}+(?:[A-Za-z]{1,3}+|[|:#}*] ?)?>(?! ?\d)[^\n]*+"
 _ANY_QUOTED_LINE = r"\n[ \t]{0,8}+(?:[A-Za-z]{0,3}+>|[|:#}](?=[\s>|:]))[^\n]*+"
 _ENCODED_LINE = r"\n(?:M[ -`]{60,61}+|[A-Za-z0-9+/]{60,76}+)\r?(?=\n)"  # uuencoding and Base64
 _SIGNATURE = r"\n-- ?\r?(?:\n[^\n]{0,160}+){1,12}+\s*+\Z"
 
 _SHORTEST_WITH_ATTACHMENT = 3000  # characters
-_LONGEST_ATTRIBUTION = 300
+_LONGEST_ATTRIBUTION, _LONGEST_REPLY = 300, 5000
 
 _compiled = cache(re.compile)  # when first needed, as most notes are no messages
 
@@ -48,8 +48,10 @@ def borrowed_parts(text: str) -> list[Part]:
     if is_message and len(text) > _SHORTEST_WITH_ATTACHMENT:
         parts += _runs(_ENCODED_LINE, 3, text, ATTACHMENT)
     if "\n--" in text:
-        marks = ("\n-- \n", "\n-- \r\n", "\n--\n") if is_message else ("\n-- \n", "\n-- \r\n")
-        dashes = max(map(text.rfind, marks))
+        dashes = max(text.rfind("\n-- \n"), text.rfind("\n-- \r\n"))
+        # Without their space, the dashes may underline a heading.
+        if is_message and not text[(bare := text.rfind("\n--\n")) - 1].isalpha():
+            dashes = max(dashes, bare)
         if dashes >= 0 and _compiled(_SIGNATURE).match(text, dashes):
             parts.append((dashes + 1, len(text), SIGNATURE))
     apart, done = [], 0
@@ -69,16 +71,30 @@ def without_parts(text: str, parts: Iterable[Part], *, keep_places: bool = False
 
 
 def _header_fields(text: str) -> Iterator[Part]:
-    """Of the block that starts the text, and of any later one that starts with From."""
+    """Of the block that starts the text, and of any later one that starts with From.
+
+    Outlook marks no quoted line: all that follows its block, which has Sent, is the quotation.
+    """
     start = 0
     while True:
         end = block.end() if (block := _compiled(_FIELDS).match(text, start)) else start
         fields = f"\n{text[start:end]}"
         if "\nFrom:" in fields and ("@" in fields or "\nSubject:" in fields):
+            if "\nSent:" in fields and _is_reply(text[: max(start - 1, 0)]):
+                above = text[:start].rstrip().rpartition("\n")
+                is_rule = above[2].startswith(("--", "__"))
+                yield len(above[0]) + 1 if is_rule else start, len(text), QUOTE
+                return
             for found in _compiled(_SYSTEM_PART).finditer(text, start, end):
                 yield found.start(), found.end(), HEADER
         if not (start := text.find("\nFrom:", end) + 1):
             return
+
+
+def _is_reply(above: str) -> bool:
+    """Whether the text above a quoted message answers it, and does not just pass it on."""
+    own = re.sub(r"(?m)^(?:[\w-]++:|--|__).*", "", above[-_LONGEST_REPLY:])
+    return bool(own.strip()) and not re.search(r"(?i)\bfwd?:|forwarded", above[-_LONGEST_REPLY:])
 
 
 def _attributions(text: str, is_message: bool) -> Iterator[Part]:

@@ -64,7 +64,7 @@ class Phrases:
             shard,
             terms=[*shard.terms, *joined],
             tokens=np.delete(tokens, starts + 1),
-            offsets=shard.offsets - np.searchsorted(starts, shard.offsets),
+            offsets=shard.offsets - np.searchsorted(starts + 1, shard.offsets),
             adjacent=None,
         )
 

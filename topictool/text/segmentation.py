@@ -29,7 +29,7 @@ _MOST_STOP_PARTS = 8
 
 # Each denies the next word, and is joined to it as the form on the right.
 _NEGATORS = {
-    CHINESE: dict.fromkeys(("不", "不太", "不够", "不怎么", "并不", "很不"), "不")
+    CHINESE: dict.fromkeys(("不", "不能", "不会", "不太", "不够", "不怎么", "并不", "很不"), "不")
     | dict.fromkeys(("没", "没有", "沒", "沒有"), "没"),
     THAI: dict.fromkeys(("ไม่", "ไม่ค่อย", "ไม่ได้"), "ไม่"),
 }

@@ -8,8 +8,16 @@ import numpy as np
 
 from topictool.core.arrays import Longs
 from topictool.text import context, negation, words
-from topictool.text.lexicon import COLON, JOINABLE, LINE_BREAK, NUMBER_SHIFT, STOP_WORD, Lexicon
-from topictool.text.shard import LABEL, LINE_START, Shard
+from topictool.text.lexicon import (
+    COLON,
+    JOINABLE,
+    LINE_BREAK,
+    NUMBER_SHIFT,
+    SQUARE_BRACKET,
+    STOP_WORD,
+    Lexicon,
+)
+from topictool.text.shard import BRACKETED, LABEL, LINE_START, Shard
 from topictool.text.word_classes import ROLE
 
 NEGATION_CUE = "negation cue"
@@ -74,7 +82,6 @@ class Selector:
             terms[index] = negation.PREFIX + terms[index]
         ids = list(map(str, range(len(offsets) - 1)))
         starts = np.searchsorted(kept, offsets)
-        adjacent[starts[starts < len(kept)]] = False  # where a passage starts in mid-sentence
         shard = Shard(ids, terms, tokens.astype(np.int32), starts, adjacent=adjacent)
         if self.with_layout:
             shard = replace(shard, layout=_layout(codes, kept))
@@ -82,13 +89,16 @@ class Selector:
 
 
 def _layout(codes: Longs, kept: Longs) -> Any:
-    """Which terms start a line, and which end a label that has text after it or below it."""
+    """The bits of Shard.layout. A label has text after it or below it."""
     is_break = codes & LINE_BREAK != 0
     starts_line = np.zeros(len(kept) + 1, np.bool_)
     starts_line[np.searchsorted(kept, np.flatnonzero(is_break))] = starts_line[0] = True
     has_value = ~starts_line[1:] | is_break.take(kept + 2, mode="clip")
     is_label = (codes.take(kept + 1, mode="clip") & COLON != 0) & has_value
-    return (starts_line[:-1] * LINE_START | is_label * LABEL).astype(np.uint8)
+    is_bracketed = np.zeros(len(kept) + 1, np.bool_)
+    is_bracketed[np.searchsorted(kept, np.flatnonzero(codes & SQUARE_BRACKET))] = True
+    flags = starts_line[:-1] * LINE_START | is_label * LABEL | is_bracketed[:-1] * BRACKETED
+    return flags.astype(np.uint8)
 
 
 def _roles(codes: Longs) -> context.Roles:

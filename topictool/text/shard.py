@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from topictool.core.arrays import Bools, Ints, Longs, offsets_of
 from topictool.sources.document import Document
 
-LINE_START, LABEL = 2, 4  # bits of Shard.layout: the first term of a line; the last before a colon
+# The bits of Shard.layout: the first term of a line, the last before a colon, the first after [.
+LINE_START, LABEL, BRACKETED = 2, 4, 8
 
 _BASE = 0x5851F42D4C957F2D  # of the hashes of spans; it is odd, so it has an inverse
 

@@ -91,7 +91,8 @@ CLASSES = {
     "BELIEVE": "believe suppose guess sure mean",
     "THINK": "think thinks know knows",
     # Other words that open a new statement or close this one
-    "STATES": """presents presenting positive pos admits states says said notes started starts began
+    "STATES": """took gave ate drank slept fell ran walked walking ambulating ambulates resting
+        presents presenting positive pos admits states says said notes started starts began
         continues persists remains takes taking given needs wants likely possible probable today
         yesterday tonight overnight currently pt patient normal stable alert afebrile tolerating go
         goes went come comes came make makes made seems exists means""",

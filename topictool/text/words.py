@@ -94,11 +94,12 @@ _WHOLE = re.compile(
 ).fullmatch
 _ADDRESS_SIGN = re.compile(r"@|://|mailto:|www\.|\.(?:com|org|net|edu|gov|io|uk)").search
 _DIGIT = re.compile(r"\d")
-# node.js but not index.js; pm2.5, gpt-4.5, b.1.1.7, ba.2 and 802.11b, but not fig.3
+# node.js but not index.js; pm2.5, gpt-4.5, b.1.1.7, s72.001a and 802.11b, but not fig.3
 _DOTTED_NAME = rf"""(?x) {_PRODUCT}
     | (?!(?:index|main|app|script|scripts|server|test|config|bundle|utils|file|foo)\.)
       [a-z][a-z0-9]{{1,15}}\.js
     | [a-z]{{1,12}} (?:-[a-z]{{1,12}})? -? \d\d? (?:\.\d\d?){{1,2}} [a-z]?
+    | [a-z]\d[\da-z]\.\d[\da-z]{{0,3}}
     | (?:[a-z]{{1,3}}\.\d|ba|bq|jn|kp|xbb|h|x) (?:\.\d{{1,3}}){{1,3}} | 802\.\d\d?[a-z]{{0,2}}"""
 _NETWORKS = ("3g", "4g", "5g")
 _SEPARATOR = re.compile(r"([/&.,:])")
