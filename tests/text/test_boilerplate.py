@@ -149,7 +149,8 @@ def test_a_common_short_complaint_keeps_its_words_and_a_placeholder_does_not():
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_message_keeps_its_subject_and_its_own_words(line_end):
+def test_a_message_keeps_its_subject_and_its_own_words(line_end, monkeypatch):
+    monkeypatch.setattr("topictool.text.messages._OPENING", 0)
     analyzer, text = Analyzer(drops_boilerplate=True), MESSAGE.replace("\n", line_end)
     assert analyzer(text) == ["brake", "pads", "diagnosis", "wear", "replace", "rotors"]
     dropped = {
@@ -189,12 +190,30 @@ def test_cutting_into_passages_changes_no_term(split):
         ] == whole
 
 
+def test_a_reply_keeps_the_opening_of_what_it_quotes_in_whole_words():
+    quoted = "> clutch squeals\n" * 10 + "Indeed.\n" + "> gearbox grinds\n" * 10 + "> exhaust\n"
+    terms = Analyzer(drops_boilerplate=True)(f"On 5 May, Ann wrote:\n{quoted}Replace the rotors.")
+    assert terms.count("clutch") == 10 and 5 < terms.count("gearbox") < 10
+    assert set(terms) == {"clutch", "squeals", "gearbox", "grinds", "replace", "rotors"}
+
+
+def test_a_quotation_that_recurs_is_set_aside_whole():
+    quoted = "\nOn 5 May, Ann wrote:\n> " + FOOTER
+    assert other_terms(corpus_with("{}" + quoted + "\n{}")) == set()
+
+
 def test_outlook_quotes_all_below_its_fields_unless_the_message_is_forwarded():
-    below = "-----Original Message-----\nFrom: Ann\nSent: Monday\nSubject: brakes\n\nClutch squeals"
+    fields = "-----Original Message-----\nFrom: Ann\nSent: Monday\nSubject: brakes\n\n"
+    below = f"{fields}{'Clutch squeals. ' * 30}Exhaust"
     analyzer = Analyzer(drops_boilerplate=True)
-    assert analyzer(f"Replace the rotors.\n\n{below}") == ["replace", "rotors"]
+    assert {*analyzer(f"Replace rotors.\n\n{below}")} == {"replace", "rotors", "clutch", "squeals"}
+    assert analyzer(f"Replace rotors.\n\n{fields}Clutch\n{below}") == [
+        "replace",
+        "rotors",
+        "clutch",
+    ]
     for above in ("", "Subject: Fwd: brakes\n\nSee below.\n\n"):
-        assert analyzer(above + below)[-2:] == ["clutch", "squeals"]
+        assert analyzer(above + below)[-1] == "exhaust"
 
 
 def test_a_message_may_have_underlined_headings_and_comparisons():

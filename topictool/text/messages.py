@@ -1,6 +1,6 @@
 """The parts of a mail message or post that its writer did not compose for it.
 
-These are its header fields, the text that it quotes, its signature and encoded attachments. They
+These are its header fields, most of what it quotes, its signature and encoded attachments. They
 are known by the conventions of mail (RFC 5322, RFC 3676), so they need no corpus.
 """
 
@@ -31,6 +31,7 @@ _SIGNATURE = r"\n-- ?\r?(?:\n[^\n]{0,160}+){1,12}+\s*+\Z"
 
 _SHORTEST_WITH_ATTACHMENT = 3000  # characters
 _LONGEST_ATTRIBUTION, _LONGEST_REPLY = 300, 5000
+_OPENING = 300  # characters of quotation; on 20 Newsgroups, more places no reply better
 
 _compiled = cache(re.compile)  # when first needed, as most notes are no messages
 
@@ -44,7 +45,8 @@ def borrowed_parts(text: str) -> list[Part]:
     attributions = list(_attributions(text, is_message)) if is_message or ">" in text else []
     if attributions or (is_message and ">" in text):
         parts += attributions
-        parts += _runs(_ANY_QUOTED_LINE if attributions else _QUOTED_LINE, 1, text, QUOTE)
+        quotes = _runs(_ANY_QUOTED_LINE if attributions else _QUOTED_LINE, 1, text, QUOTE)
+        parts += _past_the_opening(text, quotes)
     if is_message and len(text) > _SHORTEST_WITH_ATTACHMENT:
         parts += _runs(_ENCODED_LINE, 3, text, ATTACHMENT)
     if "\n--" in text:
@@ -56,7 +58,7 @@ def borrowed_parts(text: str) -> list[Part]:
             parts.append((dashes + 1, len(text), SIGNATURE))
     apart, done = [], 0
     for start, end, kind in sorted(parts):
-        if end > done:
+        if end > max(start, done):
             apart.append((max(start, done), done := end, kind))
     return apart
 
@@ -83,12 +85,27 @@ def _header_fields(text: str) -> Iterator[Part]:
             if "\nSent:" in fields and _is_reply(text[: max(start - 1, 0)]):
                 above = text[:start].rstrip().rpartition("\n")
                 is_rule = above[2].startswith(("--", "__"))
-                yield len(above[0]) + 1 if is_rule else start, len(text), QUOTE
+                yield len(above[0]) + 1 if is_rule else start, end, QUOTE
+                found = _compiled(r"\n(?:[-_]{2}[^\n]*+\n\s*+)?From:").search(text, end)
+                earlier = found.start() if found else len(text)
+                yield from _past_the_opening(text, [(end, earlier, QUOTE)])
+                yield earlier, len(text), QUOTE
                 return
-            for found in _compiled(_SYSTEM_PART).finditer(text, start, end):
-                yield found.start(), found.end(), HEADER
+            for field in _compiled(_SYSTEM_PART).finditer(text, start, end):
+                yield field.start(), field.end(), HEADER
         if not (start := text.find("\nFrom:", end) + 1):
             return
+
+
+def _past_the_opening(text: str, quotes: Iterable[Part]) -> Iterator[Part]:
+    """The first lines that a reply quotes say what it is about, so they stay."""
+    room = _OPENING
+    for start, end, kind in quotes:
+        space = _compiled(r"\s").search(text, start + max(room, 0), end)
+        kept = start if room <= 0 else space.start() if space else end
+        room -= kept - start
+        if kept < end:
+            yield kept, end, kind
 
 
 def _is_reply(above: str) -> bool:
