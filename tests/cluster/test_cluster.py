@@ -13,7 +13,8 @@ from topictool.core.errors import InputError
 from topictool.corpus.documents import Documents
 from topictool.sources.document import Reading
 from topictool.topics.inference.mixtures import place_documents
-from topictool.topics.settings import Settings
+from topictool.topics.meaning import Meaning
+from topictool.topics.settings import OwnPriors, Pulls, Settings
 from topictool.topics.storage import load_model
 from topictool.topics.training import train_model
 from topictool.topics.variational import minibatches
@@ -57,10 +58,15 @@ def test_input_with_no_terms_is_refused_as_on_one_machine(cluster, refused):
 
 @pytest.mark.parametrize("updates", ["online", "batch"])
 @pytest.mark.parametrize("window", [5000, 50_000])
-def test_training_gives_the_model_of_one_machine(cluster, updates, window, monkeypatch):
+@pytest.mark.parametrize("is_pulled", [False, True])
+def test_training_gives_the_model_of_one_machine(cluster, updates, window, is_pulled, monkeypatch):
     monkeypatch.setattr(minibatches, "_WINDOW_TOKENS", window)
     corpus, _ = planted_corpus(5, 300, 40, seed=0)
     settings, before = Settings(5, "variational", 4, updates=updates), tasks_done(cluster)
+    if is_pulled:
+        pulls = Pulls(np.uint16(np.arange(300)[:, None] % 5), np.full((300, 1), 9, np.uint8))
+        meaning = Meaning("none", np.zeros((len(corpus.vocabulary), 5), np.int8), np.zeros(0), 0, 0)
+        settings = replace(settings, own_priors=OwnPriors(pulls, meaning, 1))
     model = train_model(corpus, replace(settings, cluster=cluster.address), threads=1)
     assert_same_to_rounding(model, train_model(corpus, settings, threads=1))
     assert (tasks_done(cluster) > before).all()

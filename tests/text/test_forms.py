@@ -4,7 +4,7 @@ import random
 import pytest
 
 import topictool
-from topictool.text.filler import is_filler
+from topictool.text.filler import why_no_subject
 
 
 def fitted(texts, **options):
@@ -104,10 +104,5 @@ def test_filler_stays_a_term_but_leads_no_label():
     texts = ["people, think, u, ur, " * 3 + "rocket, orbit, moon, launch"] * 5
     model = topictool.train(texts, 1, phrases=False)
     assert set(model.top_words(4)[0]) == {"people", "think", "u", "ur"}
-    assert set(model.labels[0].split(", ")) <= {"rocket", "orbit", "moon", "launch"}
-    assert not any(map(is_filler, ["back", "fire", "hep_b", "vitamin_d", "no_fever", "菜"]))
-
-
-def test_a_topic_of_filler_is_labelled_as_such():
-    text = "people, think, know, thing, time, good, want, going, say, see, " * 3 + "rocket"
-    assert topictool.train([text] * 3, 1).labels == ("(general words)",)
+    assert model.labels[0] in {"rocket", "orbit", "moon", "launch"}
+    assert not any(map(why_no_subject, ["back", "fire", "hep_b", "vitamin_d", "no_fever", "菜"]))

@@ -12,6 +12,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.topics.gibbs.chain import EXACT, Chain, Schedule
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.sparse import SparseCounts
+from topictool.topics.settings import Pulls
 
 both_kernels = pytest.mark.parametrize("counts", [DenseCounts, SparseCounts])
 TINY = Corpus.of_terms([["a", "a", "b"], [], ["b", "c"]])
@@ -37,13 +38,17 @@ def word_topic_counts(chain):
 
 
 def enumerated_posterior(words, documents, alpha, beta):
-    """The probability of every assignment, by Griffiths and Steyvers's equations 2 and 3."""
+    """The probability of every assignment, by Griffiths and Steyvers's equations 2 and 3.
+
+    `alpha` is for all documents, or has a row for each.
+    """
     weights, all_words = {}, beta * len(set(words))
-    for topics in itertools.product(range(len(alpha)), repeat=len(words)):
+    alpha = np.broadcast_to(alpha, (max(documents) + 1, np.shape(alpha)[-1]))
+    for topics in itertools.product(range(alpha.shape[1]), repeat=len(words)):
         by_word, by_doc = (Counter(zip(x, topics, strict=True)) for x in (words, documents))
         log = sum(math.lgamma(n + beta) - math.lgamma(beta) for n in by_word.values())
         log += sum(
-            math.lgamma(n + alpha[k]) - math.lgamma(alpha[k]) for (_, k), n in by_doc.items()
+            math.lgamma(n + alpha[cell]) - math.lgamma(alpha[cell]) for cell, n in by_doc.items()
         )
         log -= sum(
             math.lgamma(n + all_words) - math.lgamma(all_words) for n in Counter(topics).values()
@@ -73,6 +78,33 @@ def deviation_from_posterior(chain, alpha, beta, draws=4000, thinning=3):
 def test_the_exact_chain_samples_the_enumerated_posterior(counts):
     alpha, beta = [0.3, 0.6, 1.2], 0.4
     assert deviation_from_posterior(new_chain(TINY, alpha, beta, counts), alpha, beta) < 4
+
+
+@both_kernels
+def test_with_a_prior_for_each_document_it_samples_that_posterior_and_not_the_plain_one(counts):
+    corpus = Corpus.of_terms([["a", "b"], [], ["b", "c", "b"]])
+    pulls = Pulls(np.uint16([[2, 0], [1, 2], [1, 0]]), np.uint8([[3, 1], [9, 9], [2, 0]]))
+    alpha, own, beta = [0.3, 0.6, 1.2], [[1.3, 0.6, 4.2], [0.3, 2.6, 1.2]], 0.4
+    chain = Chain(corpus, np.array(alpha), beta, schedule=EXACT, counts=counts, seed=0, pulls=pulls)
+    assert deviation_from_posterior(chain, own, beta) < 4
+    assert deviation_from_posterior(chain, alpha, beta) > 8
+
+
+@both_kernels
+@pytest.mark.parametrize("keeps_documents", [True, False])
+def test_each_pull_reaches_its_own_document_in_any_tile(counts, keeps_documents, monkeypatch):
+    monkeypatch.setattr("topictool.topics.gibbs.dense.keeps_documents", lambda *_: keeps_documents)
+    rng = np.random.default_rng(0)
+    lengths, wanted = rng.integers(6, size=900), rng.integers(20, size=900)
+    corpus = Corpus.of_terms([list(map(str, rng.integers(30, size=size))) for size in lengths])
+    pulls = Pulls(wanted[:, None].astype(np.uint16), np.full((900, 1), 200, np.uint8))
+    schedule = Schedule(3, 16, counts.tile_documents)
+    chain = Chain(
+        corpus, np.full(20, 1e-4), 9.0, schedule=schedule, counts=counts, seed=0, pulls=pulls
+    )
+    for _ in range(5):
+        chain.sweep(ALONE)
+    assert np.mean(chain.topics == wanted[lengths > 0][tokens_of(chain)[1]]) > 0.99
 
 
 @both_kernels

@@ -13,7 +13,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.native.vectors import padded
 from topictool.text.shard import Shard
 from topictool.topics.seeds import NO_ANCHORS
-from topictool.topics.settings import Settings, State
+from topictool.topics.settings import OwnPriors, Pulls, Settings, State
 from topictool.topics.training import train_model
 from topictool.topics.variational import minibatches, training
 from topictool.topics.variational.expectation import Rule, expect
@@ -76,12 +76,18 @@ def test_runs_that_see_only_their_own_words_add_up_to_the_whole(rule):
     np.testing.assert_allclose(whole.sum(axis=1), corpus.vocabulary.term_counts, rtol=1e-5)
 
 
-def test_the_bound_is_the_textbook_one(monkeypatch):
+@pytest.mark.parametrize("pull", [0, 5])
+def test_the_bound_is_the_textbook_one(monkeypatch, pull):
     monkeypatch.setattr("topictool.topics.variational.updates._FIRST_BATCH_ROUNDS", 1)
     corpus, _ = planted_corpus(3, 10, 30, seed=2)
-    batches, weights = minibatches.Minibatches(corpus, 0, ALONE), random_weights(corpus, 3, (0,))
-    settings = Settings(3, alpha=0.4, beta=0.2)
+    pulls = Pulls(np.uint16([[n % 3] for n in range(10)]), np.full((10, 1), pull, np.uint8))
+    settings = Settings(
+        3, alpha=0.4, beta=0.2, own_priors=OwnPriors(pulls, None, 1) if pull else None
+    )
+    batches = minibatches.Minibatches(corpus, settings, ALONE)
+    weights, alpha = random_weights(corpus, 3, (0,)), 0.4 + pull * np.eye(3)[np.arange(10) % 3]
     start = Online(corpus, settings, batches, weights, annealing_steps=0)
+    start.doc_prior[:] = 0.4
     batch = Batch(start, Rule.BAYES)
     batch.advance(ALONE)
 
@@ -89,17 +95,18 @@ def test_the_bound_is_the_textbook_one(monkeypatch):
         return digamma(posterior) - digamma(posterior.sum(axis=1, keepdims=True))
 
     def divergence(posterior, prior):
-        size = posterior.shape[1]
+        prior = np.broadcast_to(prior, posterior.shape)
         norms = gammaln(posterior.sum(axis=1)) - gammaln(posterior).sum(axis=1)
-        norms -= gammaln(size * prior) - size * gammaln(prior)
+        norms -= gammaln(prior.sum(axis=1)) - gammaln(prior).sum(axis=1)
         return norms.sum() + ((posterior - prior) * mean_logs(posterior)).sum()
 
     counts = next(corpus.bags()).counts().matrix(len(weights)).toarray().astype(float)
-    shares = softmax(mean_logs(weights.T.astype(float) + 0.2), axis=0)  # from even documents
+    even = alpha + np.count_nonzero(counts, axis=1)[:, None] / 3  # as documents start
+    shares = softmax(mean_logs(even)[:, :, None] + mean_logs(weights.T.astype(float) + 0.2), axis=1)
     tokens = counts[:, None, :] * shares
-    documents, topics = tokens.sum(axis=2) + 0.4, tokens.sum(axis=0) + 0.2
+    documents, topics = tokens.sum(axis=2) + alpha, tokens.sum(axis=0) + 0.2
     fit = tokens * (mean_logs(documents)[:, :, None] + mean_logs(topics)) - xlogy(tokens, shares)
-    bound = fit.sum() - divergence(documents, 0.4) - divergence(topics, 0.2)
+    bound = fit.sum() - divergence(documents, alpha) - divergence(topics, 0.2)
     assert batch.objective == pytest.approx(bound, rel=1e-5)
 
 

@@ -55,11 +55,13 @@ def ingest(
     form = output_format or count_files.format_by_ending(path) or "corpus"
     if form == "corpus":
         file, written = Output(path, CORPUS, ingestion.files), [path]
-        corpus = ingestion.corpus(path)
+        ingestion.documents.pass_over(path)
+        corpus = ingestion.corpus()
         write_stored(file, corpus.as_stored())
     else:
         counts = count_files.CountsOutput(path, form, ingestion.files)
-        written, corpus = list(counts.paths), ingestion.corpus(*counts.paths)
+        ingestion.documents.pass_over(*counts.paths)
+        written, corpus = list(counts.paths), ingestion.corpus()
         counts.write(corpus.vocabulary.words, corpus.all_bags())
     log.info("Wrote %s.", " and ".join(map(str, written)))
     return corpus
@@ -165,10 +167,9 @@ class Ingestion:
         self.documents = Documents(as_path(documents), reading, threads=threads, cluster=cluster)
         self.files = [*self.documents.files, *self._choices.files]
 
-    def corpus(self, *not_documents: Path) -> Corpus:
+    def corpus(self) -> Corpus:
         from topictool.corpus.vectorizer import Vectorizer, corpus_by
 
-        self.documents.pass_over(*not_documents)
         return corpus_by(self._vectorizer or Vectorizer(**vars(self._choices)), self.documents)
 
 

@@ -39,6 +39,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n_components: int = 10,
         *,
         method: str = "gibbs",
+        plain: bool = False,
         doc_topic_prior: float | None = None,
         topic_word_prior: float | None = None,
         fixed_priors: bool = False,
@@ -48,6 +49,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     ) -> None:
         self.n_components = n_components
         self.method = method
+        self.plain = plain
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.fixed_priors = fixed_priors
@@ -61,6 +63,7 @@ class TopicEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             self._counts(X, fitting=True),
             self.n_components,
             method=self.method,
+            plain=self.plain,
             iterations=self.max_iter,
             alpha=self.doc_topic_prior,
             beta=self.topic_word_prior,

@@ -114,12 +114,20 @@ class TopicModel:
     def topics(
         self, top: int = 10, *, rank: Literal["probability", "distinctiveness"] = "probability"
     ) -> Table:
-        """Each topic's label, share of the corpus and top words."""
+        """Each topic's label, share of the corpus and top words. People also see which are junk."""
+        from topictool.topics.junk import junk_kinds, marked
+
         one_of("rank", rank, ("probability", "distinctiveness"))
         self.fitted.remark("topics")
         words = self.fitted.word_lists(whole("top", top), distinctive=rank == "distinctiveness")
-        columns = [range(self.n_topics), self.labels, self.fitted.shares.tolist(), *words.values()]
-        return Table([*LEADING_COLUMNS["topics"], *words], batches=[columns], bars=["share"])
+
+        def table(labels: Sequence[str], **forms: Table) -> Table:
+            columns = [range(self.n_topics), labels, self.fitted.shares.tolist(), *words.values()]
+            header = [*LEADING_COLUMNS["topics"], *words]
+            return Table(header, batches=[columns], bars=["share"], forms=forms)
+
+        shown = list(map(marked, self.labels, junk_kinds(self.fitted), strict=True))
+        return table(self.labels, table=table(shown))
 
     def info(self) -> Table:
         """How the model was made, as properties and values."""
@@ -197,14 +205,25 @@ class TopicModel:
         self,
         documents: Given,
         *,
+        against: str | None = None,
         top: int = 10,
         threads: int | None = None,
         **options: Unpack[ReadingOptions],
     ) -> Table:
-        """Held-out perplexity, coherence and diversity: for the model, then for each topic."""
+        """Held-out perplexity, coherence and diversity: for the model, then for each topic.
+
+        With `against`, it is instead the agreement of the best topics with that column's labels.
+        """
+        from topictool.topics.agreement import agreement_table
         from topictool.topics.coherence import MOST_TOP_WORDS
         from topictool.topics.evaluation import evaluation_table
 
+        if against is not None:
+            if not (isinstance(against, str) and against.strip()):
+                raise UsageError("`against` must be the name of a column.")
+            source = self._documents(as_path(documents), options | {"keep": against}, threads)
+            batches = place_documents(self.fitted, source, "Evaluating")
+            return agreement_table(batches, against, self.labels)
         source = self._documents(as_path(documents), options, threads)
         shards = source.shards(self.analyzer, "Evaluating")
         return evaluation_table(self.fitted, shards, whole("top", top, 2, MOST_TOP_WORDS), threads)

@@ -12,10 +12,11 @@ from topictool.api.corpora import CorpusOptions, Ingestion
 from topictool.api.model import TopicModel, load
 from topictool.core.errors import UsageError, counted, several
 from topictool.core.files import exclusive, previous_version
-from topictool.core.machine import one_blas_thread
+from topictool.core.machine import Workers, one_blas_thread
 from topictool.core.progress import Stop, stop_requests
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Given
+from topictool.corpus.spool import Spool
 from topictool.sources.document import AnyPath
 from topictool.topics.alignment import aligned
 from topictool.topics.checkpoints import (
@@ -25,11 +26,15 @@ from topictool.topics.checkpoints import (
     state_output,
     train_resumably,
 )
-from topictool.topics.choose_k import with_topic_count
+from topictool.topics.choose_k import with_topic_count, without_empty_topics
 from topictool.topics.lda import Lda
-from topictool.topics.seeds import read_seed_words
+from topictool.topics.neighbours.landmarks import Landmarks
+from topictool.topics.neighbours.trial import with_own_priors
+from topictool.topics.pretrained import encoder_name, load_encoder, text_to_encode
+from topictool.topics.seeds import read_seed_words, with_known_seeds
 from topictool.topics.settings import Settings
 from topictool.topics.storage import model_output, save_model
+from topictool.topics.training import check_trainable
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,8 @@ def train(
     *,
     output: AnyPath | None = None,
     method: str | None = None,
+    plain: bool = False,
+    embeddings: AnyPath | None = None,
     iterations: int | None = None,
     alpha: float | None = None,
     beta: float | None = None,
@@ -59,6 +66,7 @@ def train(
 ) -> TopicModel:
     """Learn topics from documents. A lone string is a path.
 
+    Unless `plain`, each document has its own prior, which the encoder `embeddings` may inform.
     With `output` the model is saved there, and so is the state of training now and then, for
     `resume`. `vectorizer` is a CountVectorizer to make the terms in place of ours.
     """
@@ -76,6 +84,8 @@ def train(
             alpha=alpha,
             beta=beta,
             fixed_priors=fixed_priors,
+            plain=plain,
+            embeddings=encoder_name(embeddings) if embeddings else None,
             seed=seed,
             updates=updates,
             weighting=weighting,
@@ -86,19 +96,26 @@ def train(
             Lda.require(settings.method, "`n_topics='auto'`")
         old = _model_to_align_with(align, settings.method) if align else None
         n_topics = old.n_topics if old and n_topics is None else n_topics
+        is_chosen = n_topics in (None, "auto")
         start = checkpoint_to_resume(state.path) if resume and state else None
         if start and state:  # a number that was chosen for the user is not chosen again
-            n_topics = start.settings["n_topics"] if n_topics in (None, "auto") else n_topics
+            n_topics = start.settings["n_topics"] if is_chosen else n_topics
             check_same_settings(state.path, start, replace(settings, n_topics=int(n_topics or 1)))
         own_files = [path, previous_version(path), state.path] if path and state else []
-        corpus = ingestion.corpus(*own_files, *guides)
+        ingestion.documents.pass_over(*own_files, *guides)
+        texts = Spool()
+        if settings.embeddings:
+            ingestion.documents.keep_texts(text_to_encode, texts)
+            load_encoder(settings.embeddings, fetch=True)
+        corpus = ingestion.corpus()
         if not ingestion.documents.reading.split:
             _remark_on_length(corpus)
         with one_blas_thread("scipy.linalg"):
-            settings = with_topic_count(corpus, settings, n_topics, threads)
+            settings = _settled(corpus, texts, settings, n_topics, is_chosen, threads)
             checkpoints = Checkpoints(state, corpus, settings) if state else None
             model = train_resumably(corpus, settings, threads, checkpoints, start)
         stop_requests.get(Stop()).answer()  # so little is left that it is better finished
+        model = without_empty_topics(model) if is_chosen else model
         model = aligned(Lda.needed(model, "`align`"), old) if old else model
         if file and state:
             kept = f"; the model it replaces is {previous_version(file.path)}"
@@ -107,6 +124,28 @@ def train(
             state.path.unlink(missing_ok=True)
             log.info("Saved %s to %s%s.", counted(model.n_topics, "topic"), file.path, ending)
     return TopicModel(model, path, inputs)
+
+
+def _settled(
+    corpus: Corpus,
+    texts: Spool,
+    settings: Settings,
+    n_topics: int | Literal["auto"] | None,
+    is_chosen: bool,
+    threads: int | None,
+) -> Settings:
+    """With what the corpus decides: the number of topics, and each document's prior."""
+    check_trainable(corpus)
+    if not settings.wants_own_priors:
+        return with_topic_count(corpus, settings, n_topics, threads)
+    with Workers(threads) as workers:
+        spelled = texts.items(lambda record: str(record, "utf-8"))
+        landmarks = Landmarks.of(corpus, workers, settings.embeddings, spelled)
+        settings = with_topic_count(corpus, settings, n_topics, threads, landmarks)
+        settings = with_known_seeds(corpus, settings)
+        return with_own_priors(
+            corpus, settings, landmarks, workers, fills_every_topic=not is_chosen
+        )
 
 
 def _seed_words(given: Mapping[str, Iterable[str]] | AnyPath) -> dict[str, tuple[str, ...]]:

@@ -59,17 +59,36 @@ def _count_or_auto(text: str) -> float | str:
     "n_topics",
     type=_count_or_auto,
     metavar="N|auto",
-    help="Number of topics; auto tries a range.  [default: by the size of the corpus]",
+    help="Number of topics; auto tries a range.  [default: by how the documents cluster]",
 )
 @click.option(
     "--method",
     type=click.Choice(list(METHODS)),
     help="How to learn.  [default: gibbs; variational with --cluster]",
 )
+@click.option(
+    "--plain",
+    is_flag=True,
+    help="Textbook LDA: one prior for all documents, and nothing pretrained.",
+)
+@click.option(
+    "--embeddings",
+    metavar="MODEL",
+    help="Also draw on a sentence encoder: a folder, or a name to fetch from Hugging Face.",
+)
 @count_option("--iterations", help="Run exactly N sweeps or passes.  [default: until converged]")
-@click.option("--alpha", type=_PRIOR, metavar="A", help="Starting prior weight of each topic.")
+@click.option(
+    "--alpha",
+    type=_PRIOR,
+    metavar="A",
+    help="Starting prior weight of each topic, for --plain, which it implies.",
+)
 @click.option("--beta", type=_PRIOR, metavar="B", help="Starting prior weight of each word.")
-@click.option("--fixed-priors", is_flag=True, help="Keep alpha and beta instead of learning them.")
+@click.option(
+    "--fixed-priors",
+    is_flag=True,
+    help="Keep alpha and beta instead of learning them. Implies --plain.",
+)
 @click.option(
     "--seed-words",
     type=PATH,

@@ -108,4 +108,5 @@ def main() -> None:
         # Click would expand --include *.txt as well, so INPUT expands its own patterns.
         topictool(prog_name="topictool", windows_expand_args=False)
     finally:
-        gc.freeze()  # spares the last search for cycles, on exit
+        if "torch" not in sys.modules:  # whose parts would report leaks
+            gc.freeze()  # spares the last search for cycles, on exit

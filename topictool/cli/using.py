@@ -99,6 +99,11 @@ def info(model: Path, output_format: str) -> None:
 
 @click.command()
 @inputs_argument(metavar="INPUT...", required=True)
+@click.option(
+    "--against",
+    metavar="COLUMN",
+    help="Score each document's best topic against the known labels in this column instead.",
+)
 @count_option(
     "--top",
     type=number(int, 2, 64),
@@ -114,11 +119,12 @@ def evaluate(model: Path, output_format: str, **options: Any) -> None:
 
     The first row is for the whole model, and the others for its topics. Lower perplexity is better,
     and it is only fair on documents that the model was not trained on. For the rest, higher is
-    better.
+    better. With --against, the other rows are for the column's values.
 
     \b
     Example:
       topictool evaluate corpora/triage/notes.txt --lines
+      topictool evaluate corpora/triage/visits.csv --against site
     """
     show(topictool.load(model).evaluate(**options), output_format)
 

@@ -21,6 +21,7 @@ from topictool.core.errors import InputError
 from topictool.core.outputs import Kind, Output
 
 _TYPES = {
+    "I8": np.int8,
     "U8": np.uint8,
     "U16": np.uint16,
     "U32": np.uint32,

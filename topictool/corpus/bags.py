@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -60,15 +60,28 @@ class Bags:
     def documents_where(self, kept: Bools) -> Bags:
         return Bags(self.words[np.repeat(kept, self.lengths)], offsets_of(self.lengths[kept]))
 
+    def at(self, documents: Longs, most_tokens: int | None = None) -> Bags:
+        """These documents in this order. A longer one than `most_tokens` is thinned evenly."""
+        whole = self.offsets[documents + 1] - self.offsets[documents]
+        lengths = np.minimum(whole, most_tokens) if most_tokens else whole
+        offsets = offsets_of(lengths)
+        places = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+        if most_tokens:
+            places = places * np.repeat(whole, lengths) // np.repeat(lengths, lengths)
+        return Bags(self.words[np.repeat(self.offsets[documents], lengths) + places], offsets)
+
     def between(self, start: int, stop: int) -> Bags:
         offsets = self.offsets[start : stop + 1]
         return Bags(self.words[offsets[0] : offsets[-1]], offsets - offsets[0])
 
-    def pieces(self, most_tokens: int) -> Iterator[Bags]:
-        """Cut into runs of whole documents of about `most_tokens` tokens, without copying."""
+    def spans(self, most_tokens: int) -> Iterator[tuple[int, int]]:
+        """Where runs of whole documents of about `most_tokens` tokens start and stop."""
         cuts = np.searchsorted(self.offsets, np.arange(0, self.offsets[-1], most_tokens))
-        for start, stop in pairwise(sorted({0, *cuts.tolist(), len(self)})):
-            yield self.between(start, stop)
+        return pairwise(sorted({0, *cuts.tolist(), len(self)}))
+
+    def pieces(self, most_tokens: int) -> Iterator[Bags]:
+        """Those runs, without copying."""
+        return starmap(self.between, self.spans(most_tokens))
 
     def halves(self, *, ordered: bool) -> tuple[Bags, Bags]:
         """Deal each document's tokens to two halves in turn.

@@ -43,6 +43,37 @@ class Corpus:
         shard = Shard.of_terms(documents)
         return cls([shard], Analyzer.for_terms(shard.terms), Vocabulary.of_shards([shard]))
 
+    def of_bags(self, bags: Bags) -> Corpus:
+        """A corpus of these documents alone, in which the words keep their positions."""
+        ids, ordered = list(map(str, range(len(bags)))), self.is_ordered
+        shard = Shard(ids, self.vocabulary.words, bags.words, bags.offsets, ordered=ordered)
+        return Corpus([shard], Analyzer(ready_made=True), Vocabulary.of_shard(shard))
+
+    def sample(self, documents: Longs, most_tokens: int | None = None) -> Bags:
+        """The documents with these ascending numbers, each thinned to `most_tokens`."""
+        parts = self._by_shard(documents)
+        return Bags.joined([self.shard_bags[index].at(at, most_tokens) for index, at in parts])
+
+    def final_shards_of(self, documents: Longs) -> Iterator[Shard]:
+        """The same documents with all their terms, the pruned ones too."""
+        for index, places in self._by_shard(documents):
+            shard = self.shards[index]
+            chosen = shard.documents_where(np.isin(np.arange(len(shard.ids)), places))
+            yield self.analyzer.finish(chosen)
+
+    def _by_shard(self, documents: Longs) -> Iterator[tuple[int, Longs]]:
+        """The index of each shard that has some of them, and their places in it."""
+        first = 0
+        for index, size in enumerate(map(len, self.shard_bags)):
+            start, stop = np.searchsorted(documents, [first, first + size])
+            if start < stop:
+                yield index, documents[start:stop] - first
+            first += size
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        return all(shard.ordered for shard in self.shards)
+
     @cached_property
     def n_documents(self) -> int:
         return sum(map(len, self.shard_bags))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
@@ -129,6 +129,17 @@ class Documents:
         for part in self._parts:
             if part.kind != _TEXT:
                 raise InputError(f"{part.name} is already cut into terms; give the text itself.")
+
+    def keep_texts(self, part_of: Callable[[Document], str], spool: Spool) -> None:
+        """Put a part of each document in the spool as it is read. Call it before reading."""
+
+        def keeping(batch: Batch) -> Batch:
+            for document in batch:
+                spool.append(part_of(document).encode())
+            return batch
+
+        self.require_text()
+        self._parts[:] = [part._replace(content=map(keeping, part.content)) for part in self._parts]
 
     def texts(self) -> Iterator[Document]:
         self.require_text()

@@ -38,6 +38,7 @@ LEADING_COLUMNS = {
     "similar": ("rank", "id", "distance"),
     "topics": ("topic", "label", "share"),
     "evaluate": ("topic", "label", "perplexity"),
+    "agreement": ("group", "documents", "topic", "label"),
 }
 _TOPIC_WORDS_COLUMNS = (("word", "topic_0"), ("word", "topics"))
 

@@ -23,14 +23,7 @@ def aligned(model: Lda, old: Lda) -> Lda:
     partners = _partners(model, old, alike)
     order = _order(partners, model.n_topics)
     labels = _labels(model, old, partners)
-    result = replace(
-        model,
-        weights=model.weights.take(order, axis=1),
-        sizes=model.sizes[order],
-        doc_prior=model.doc_prior[order],
-        labels=tuple(labels[topic] for topic in order),
-        edits=old.edits,
-    )
+    result = replace(model, labels=tuple(labels), edits=old.edits).of_topics(order)
     matches = {
         number: (partners[topic], float(alike[topic, partners[topic]]))
         for number, topic in enumerate(order)

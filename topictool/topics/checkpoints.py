@@ -31,7 +31,7 @@ STATE = Format(
 LEAST_INTERVAL = 5.0  # seconds between saves
 _WORK_PER_SAVE = 100  # times as long as the last save took
 _PATIENCE = 0.8  # seconds to wait, when asked to stop, for a point at which the state is whole
-_NOT_COMPARED = ("cluster", "resumed")
+_NOT_COMPARED = ("cluster", "resumed", "own_priors")
 _CURE = "give the same input and options as before, or leave out `resume` to start again"
 
 

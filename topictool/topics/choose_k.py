@@ -9,23 +9,26 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from topictool.core.arrays import Bools, Floats, Longs
-from topictool.core.errors import InputError
+from topictool.core.arrays import Floats, Longs
+from topictool.core.errors import InputError, counted
 from topictool.core.machine import Workers
 from topictool.core.progress import progress
 from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
-from topictool.corpus.vocabulary import Vocabulary
-from topictool.text.analyzer import Analyzer
 from topictool.text.shard import Shard
 from topictool.topics.coherence import topic_coherence
+from topictool.topics.junk import empty_topics
 from topictool.topics.lda import Lda
 from topictool.topics.merging import merge_plan
+from topictool.topics.model import Model
+from topictool.topics.neighbours.clusters import MOST_CHOSEN, cluster_count
+from topictool.topics.neighbours.landmarks import Landmarks
 from topictool.topics.settings import Settings
-from topictool.topics.training import check_trainable, train_model
+from topictool.topics.training import train_model
 
 log = logging.getLogger(__name__)
 
+_LEAST_WORDS_PER_TOPIC = 10  # or some would be twins
 _PRICE = 0.003
 _PRICE_OF_GAIN = 0.005  # where topics are faint, a topic has to save this part of what all do
 _CHANCE_GAIN = 4  # over the held-out tokens: what a useless topic can save on a small test by luck
@@ -66,13 +69,18 @@ def with_topic_count(
     settings: Settings,
     asked: int | Literal["auto"] | None,
     threads: int | None = None,
+    landmarks: Landmarks | None = None,
 ) -> Settings:
-    """The settings with the number asked for, or the best on trial, or one that suits the size."""
-    check_trainable(corpus)
+    """The settings with the number asked for, or the best on trial, or one that suits the corpus.
+
+    Seeded topics get a fifth as many again, to take what is none of theirs.
+    """
     if asked is None:
-        asked = _count_by_size(corpus, len(settings.seed_words))
-        cure = "`n_topics` sets another number"
-        log.info("Learning %d topics, to suit a corpus of this size; %s.", asked, cure)
+        count = cluster_count(landmarks) if landmarks else _count_by_size(corpus)
+        most = len(corpus.vocabulary) // _LEAST_WORDS_PER_TOPIC
+        asked = max(2, min(count, most), math.ceil(1.2 * len(settings.seed_words)))
+        reason = "by how the documents cluster" if landmarks else "to suit a corpus of this size"
+        log.info("Learning %d topics, %s; `n_topics` sets another number.", asked, reason)
     elif asked == "auto":
         least = replace(settings, n_topics=max(2, len(settings.seed_words)))
         selection = select_topic_count(corpus, least, threads=threads)
@@ -81,15 +89,22 @@ def with_topic_count(
     return replace(settings, n_topics=asked)
 
 
-def _count_by_size(corpus: Corpus, n_seeded: int) -> int:
-    """Half the square root of the number of documents, a long one counting as several.
+def without_empty_topics(model: Model) -> Model:
+    """For a number that the user did not ask for. A seeded topic stays."""
+    if not isinstance(model, Lda):
+        return model
+    is_seeded = np.array([label in model.seed_words for label in model.labels])
+    kept = np.flatnonzero(is_seeded | ~empty_topics(model)).tolist()
+    if len(kept) == model.n_topics:
+        return model
+    log.info("Left out %s that stayed empty.", counted(model.n_topics - len(kept), "topic"))
+    return model.of_topics(kept)
 
-    There are ten words or more for each topic, or some would be twins. Seeded topics get a fifth
-    as many again, to take what is none of theirs.
-    """
+
+def _count_by_size(corpus: Corpus) -> int:
+    """Half the square root of the number of documents, a long one counting as several."""
     documents = max(corpus.n_documents, corpus.n_tokens / 500)
-    by_size = min(round(math.sqrt(documents) / 2), len(corpus.vocabulary) // 10, 100)
-    return max(2, by_size, math.ceil(1.2 * n_seeded))
+    return min(round(math.sqrt(documents) / 2), MOST_CHOSEN)
 
 
 def _log_evidence(selection: Selection) -> None:
@@ -234,23 +249,12 @@ def _split(corpus: Corpus, seed: int) -> tuple[Corpus, Shard]:
             f" are {len(usable)}; give `n_topics` a number, or cut the documents up with `split`."
         )
 
-    def sample(documents: Longs, most_tokens: int) -> Shard:
+    def sample(documents: Longs, most_tokens: int) -> Bags:
         enough = np.searchsorted(lengths[documents].cumsum(), most_tokens) + 1
-        chosen = np.zeros(len(lengths), np.bool_)
-        chosen[documents[: max(enough, _LEAST_DOCUMENTS)]] = True
-        return _shard_of(corpus, chosen)
+        return corpus.sample(np.sort(documents[: max(enough, _LEAST_DOCUMENTS)]))
 
     cut = round(_HELD_OUT_SHARE * len(usable))
-    training = sample(usable[cut:], _MOST_TRAINING_TOKENS)
-    vocabulary = Vocabulary.of_shards([training])
-    vocabulary = vocabulary.where(vocabulary.term_counts > 0)
-    held_out = sample(usable[:cut], _MOST_HELD_OUT_TOKENS)
-    return Corpus([training], Analyzer(ready_made=True), vocabulary), held_out
-
-
-def _shard_of(corpus: Corpus, chosen: Bools) -> Shard:
-    choices = np.split(chosen, np.cumsum([len(shard.ids) for shard in corpus.shards])[:-1])
-    bags = Bags.joined(list(map(Bags.documents_where, corpus.bags(), choices, strict=True)))
-    ids = list(map(str, np.flatnonzero(chosen)))
-    ordered = all(shard.ordered for shard in corpus.shards)
-    return Shard(ids, corpus.vocabulary.words, bags.words, bags.offsets, ordered=ordered)
+    training = corpus.of_bags(sample(usable[cut:], _MOST_TRAINING_TOKENS))
+    vocabulary = training.vocabulary.where(training.vocabulary.term_counts > 0)
+    (held_out,) = corpus.of_bags(sample(usable[:cut], _MOST_HELD_OUT_TOKENS)).shards
+    return replace(training, vocabulary=vocabulary), held_out

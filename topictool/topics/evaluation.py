@@ -14,15 +14,12 @@ from topictool.core.table_text import Row
 from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.shard import Shard, Size
 from topictool.topics.coherence import TOP_WORDS, Cooccurrences
+from topictool.topics.junk import ALIKE, junk_kinds
 from topictool.topics.model import Heldout, Model, top_words
 
 log = logging.getLogger(__name__)
 
 _COLUMNS = [*LEADING_COLUMNS["evaluate"], "npmi", "umass", "c_v", "diversity", "missing", "flags"]
-_ALIKE = 0.7
-_LEAST_OF_EVEN_SHARE = 0.02
-_FEW_DOCUMENTS = 20
-_MUCH_OF_THE_CORPUS = 0.15
 
 
 def evaluation_table(
@@ -83,7 +80,7 @@ def topic_diversity(weights: Singles, top: int = TOP_WORDS) -> Floats:
 
 class Flags(NamedTuple):
     duplicate_of: int | None  # the earlier topic that this one is most like, if much alike
-    junk: str | None  # "empty", "background" or "narrow"
+    junk: str | None  # one of junk.KINDS
 
     def __str__(self) -> str:
         """Empty for a sound topic."""
@@ -94,20 +91,5 @@ class Flags(NamedTuple):
 def flag_topics(model: Model, alike: Singles | None = None) -> list[Flags]:
     """Which topics deserve a second look. `alike` is the model's likeness to itself, if known."""
     earlier = np.tril(model.likeness(model) if alike is None else alike, -1)
-    twins = [int(row.argmax()) if row.max() >= _ALIKE else None for row in earlier]
-    return list(map(Flags, twins, _junk(model), strict=True))
-
-
-def _junk(model: Model) -> list[str | None]:
-    reach = np.median(model.vocabulary.document_counts[top_words(model.weights, TOP_WORDS)], 1)
-    usual, corpus = float(np.median(reach)), model.training.documents
-    kinds = {
-        "empty": model.shares < _LEAST_OF_EVEN_SHARE / model.n_topics,
-        "narrow": reach <= min(_FEW_DOCUMENTS, usual / 10),
-        "background": reach >= max(_MUCH_OF_THE_CORPUS * corpus, 4 * usual),
-    }
-    kinds["background"] |= model.likeness_to_the_rest() >= _ALIKE
-    return [
-        next((kind for kind, flagged in kinds.items() if flagged[topic]), None)
-        for topic in range(model.n_topics)
-    ]
+    twins = [int(row.argmax()) if row.max() >= ALIKE else None for row in earlier]
+    return list(map(Flags, twins, junk_kinds(model), strict=True))

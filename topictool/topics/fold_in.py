@@ -5,7 +5,10 @@ its document. It is deterministic, exact for one word, and on short notes nearer
 than EM, which lets a word vote for itself.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from topictool.core.arrays import Floats, Ints, Longs, Singles
 from topictool.native.portable import columns, summed
@@ -18,22 +21,24 @@ def fold_in(
     weights: Singles,
     word_prior: float,
     scales: Floats,
-    doc_prior: Floats,
     words: Ints,
     counts: Singles,
     offsets: Longs,
     mixtures: Floats,
 ) -> None:
-    """Fill in each document's mixture. Runs as plain Python or compiled."""
-    n_topics, prior_mass = len(doc_prior), doc_prior.sum()
-    longest = 0
+    """Turn each row of `mixtures` from a document's prior into its mixture.
+
+    Runs as plain Python or compiled.
+    """
+    n_topics, longest = len(scales), 0
     for doc in range(len(mixtures)):
         longest = max(longest, offsets[doc + 1] - offsets[doc])
     chances, shares = np.empty((longest, n_topics)), np.empty((longest, n_topics))
     mixture, before, scores = np.empty(n_topics), np.empty(n_topics), np.empty(n_topics)
 
     for doc in range(len(mixtures)):
-        first, n_words, mass = offsets[doc], offsets[doc + 1] - offsets[doc], prior_mass
+        first, n_words, doc_prior = offsets[doc], offsets[doc + 1] - offsets[doc], mixtures[doc]
+        mass = prior_mass = doc_prior.sum()
         for word in range(n_words):
             mass += np.float64(counts[first + word])
             row = weights[words[first + word]]
@@ -62,3 +67,12 @@ def fold_in(
                 break
         for k in columns(n_topics):
             mixtures[doc, k] = mixture[k] / mass
+
+
+def project(table: NDArray[Any], words: Ints, values: Floats, offsets: Longs, sums: Floats) -> None:
+    """Add each document's words' rows, times their values. Runs as plain Python or compiled."""
+    for doc in range(len(sums)):
+        for entry in range(offsets[doc], offsets[doc + 1]):
+            row, value = table[words[entry]], values[entry]
+            for k in columns(len(row)):
+                sums[doc, k] += value * row[k]

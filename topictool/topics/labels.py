@@ -1,13 +1,10 @@
-"""Naming topics."""
+"""The names that users give to topics."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from topictool.core.delimited import name_key
 from topictool.core.errors import InputError
@@ -15,15 +12,10 @@ from topictool.core.escaping import unguarded
 from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
-from topictool.corpus.vocabulary import Vocabulary
-from topictool.text.filler import has_no_subject, is_filler
 from topictool.topics.model import Model
 
 LONGEST_LABEL = 200
 
-_LABEL_WORDS = 3
-_CANDIDATES = 50
-_MOST_REPEATS = 4  # uses per document that has a word, as a multiple of the candidates' median
 _NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
 _TOPIC = re.compile(_NUMBER, re.IGNORECASE)
 _NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)(.*)', re.IGNORECASE)
@@ -34,41 +26,6 @@ class Naming(NamedTuple):
     topic: int | str  # a number, or the present label
     name: str
     place: str = ""  # in a file, for messages
-
-
-def with_automatic_labels[Kind: Model](model: Kind) -> Kind:
-    """Give each unnamed topic a few of its distinctive words. No two such labels are the same."""
-    labels: dict[str, None] = {}
-    for topic, words in enumerate(model.word_lists(_CANDIDATES, distinctive=True)["words"]):
-        label = ", ".join(_varied(_telling_first(words, model.vocabulary))) or "(empty)"
-        if has_no_subject(words):
-            label = "(general words)"
-        labels[f"{label} ({topic})" if label in labels else label] = None
-    return replace(
-        model, labels=tuple(name or made for name, made in zip(model.labels, labels, strict=True))
-    )
-
-
-def _telling_first(words: list[str], vocabulary: Vocabulary) -> list[str]:
-    """Put last the filler, and words that owe their weight to a few documents that repeat them."""
-    if not words:
-        return words
-    counts = vocabulary.at(vocabulary.find(words))
-    repeats = np.maximum(counts.term_counts, 1) / np.maximum(counts.document_counts, 1)
-    is_repeated = dict(zip(words, repeats > _MOST_REPEATS * np.median(repeats), strict=True))
-    return sorted(words, key=lambda word: (is_filler(word), is_repeated[word]))
-
-
-def _varied(words: list[str]) -> list[str]:
-    """The first few words, less any that repeat a part or the stem of an earlier one."""
-    chosen: list[str] = []
-    stems: set[str] = set()
-    for word in words:
-        parts = {part.removesuffix("s")[:6] for part in word.split("_")}
-        if len(chosen) < _LABEL_WORDS and stems.isdisjoint(parts):
-            chosen.append(word.replace("_", " "))
-            stems |= parts
-    return chosen
 
 
 def relabelled(model: Model, namings: Iterable[Naming]) -> Model:

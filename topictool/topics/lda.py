@@ -1,6 +1,6 @@
 """Models whose topics are distributions over words: LDA, and pLSA with its fixed priors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,9 +11,11 @@ from topictool.core.errors import InputError
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
+from topictool.sources.document import Document
 from topictool.topics.fold_in import fold_in
+from topictool.topics.meaning import Meaning
 from topictool.topics.methods import METHODS
-from topictool.topics.model import Arrays, Heldout, Model, Training
+from topictool.topics.model import Arrays, Heldout, Model, Prepare, Training
 from topictool.topics.settings import Fit, OnStep, Settings
 
 _RARITY_POWER = 0.4  # Sievert and Shirley's (2014) relevance at their recommended lambda of 0.6
@@ -31,6 +33,7 @@ class Lda(Model):
 
     doc_prior: Floats  # alpha, per topic
     word_prior: float  # beta, per word
+    meaning: Meaning | None = None  # by which each document adds to alpha
     seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic's label
 
     @classmethod
@@ -56,6 +59,10 @@ class Lda(Model):
         # In place, since the weights may be most of the memory in use.
         for rows in np.array_split(fit.weights, fit.weights.size // _CELLS_IN_CACHE + 1):
             rows[:] = rows.take(order, axis=1)
+        doc_prior, meaning = fit.doc_prior, None
+        if own := settings.own_priors:
+            doc_prior = own.alpha_sum * (sizes + 1) / (sizes + 1).sum()
+            meaning = own.meaning.of_topics(order)
         return cls(
             method=settings.method,
             analyzer=corpus.analyzer,
@@ -64,7 +71,8 @@ class Lda(Model):
             sizes=sizes[order],
             labels=tuple(names.get(topic, "") for topic in order.tolist()),
             training=Training.of(corpus, settings, fit.iterations, fit.stop_reason, fit.curve),
-            doc_prior=fit.doc_prior[order],
+            doc_prior=doc_prior[order],
+            meaning=meaning,
             word_prior=fit.word_prior,
             seed_words=settings.seed_words,
         )
@@ -75,18 +83,35 @@ class Lda(Model):
         if alpha.shape != arrays["sizes"].shape or not all(0 < p < np.inf for p in (*alpha, beta)):
             raise ValueError("the priors are unsound")
         seed_words = dict(description["seed_words"])
-        return cls(doc_prior=alpha, word_prior=beta, seed_words=seed_words, **common)
+        facts = description.get("meaning")
+        meaning = Meaning.from_stored(facts, arrays) if facts else None
+        return cls(
+            doc_prior=alpha, word_prior=beta, meaning=meaning, seed_words=seed_words, **common
+        )
 
     def to_stored(self) -> tuple[dict[str, Any], Arrays]:
+        facts, arrays = self.meaning.to_stored() if self.meaning else (None, {})
         description = {"word_prior": self.word_prior, "seed_words": dict(self.seed_words)}
-        return description, {"doc_prior": self.doc_prior}
+        return description | {"meaning": facts}, arrays | {"doc_prior": self.doc_prior}
 
     def adds_up(self) -> bool:
         return np.allclose(self.weights.sum(axis=0, dtype=np.float64), self.sizes, rtol=1e-10)
 
     def parameters(self) -> dict[str, Any]:
         priors = "fixed" if self.training.fixed_priors else "learned"
-        return {"priors": priors, "alpha": self.doc_prior.tolist(), "beta": self.word_prior}
+        facts = {"priors": priors, "alpha": self.doc_prior.tolist(), "beta": self.word_prior}
+        return facts | {"own priors": str(self.meaning or "none")}
+
+    def of_topics(self, topics: Sequence[int]) -> Self:
+        """With only these topics, in this order."""
+        return replace(
+            self,
+            weights=self.weights.take(topics, axis=1),
+            sizes=self.sizes.take(topics),
+            doc_prior=self.doc_prior.take(topics),
+            meaning=self.meaning and self.meaning.of_topics(topics),
+            labels=tuple(self.labels[topic] for topic in topics),
+        )
 
     @property
     def smoothed_sizes(self) -> Floats:
@@ -151,7 +176,22 @@ class Lda(Model):
             chances[part] += np.vecdot(self.weights[scored.words[part]], scaled[owners[part]])
         return float(np.log(chances).sum())
 
-    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
-        """A document with no words gets the prior's mixture."""
-        topics = (self.weights, self.word_prior, 1 / self.smoothed_sizes, self.doc_prior)
-        prepare(fold_in)(*topics, *counts, places)
+    @property
+    def reads_text(self) -> bool:
+        return bool(self.meaning and self.meaning.encoding)
+
+    def encoded(self, documents: Sequence[Document], workers: Workers) -> Singles | None:
+        encoding = self.meaning and self.meaning.encoding
+        return encoding.scores(documents, workers) if encoding and documents else None
+
+    def priors(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+        """A row for each document."""
+        if self.meaning:
+            return self.doc_prior + self.meaning.tokens(counts, encoded, prepare)
+        return np.tile(self.doc_prior, (len(counts.offsets) - 1, 1))
+
+    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+        """A document with no words gets alpha's mixture."""
+        mixtures = self.priors(counts, encoded, prepare)
+        prepare(fold_in)(self.weights, self.word_prior, 1 / self.smoothed_sizes, *counts, mixtures)
+        return mixtures

@@ -1,19 +1,19 @@
 """Latent semantic analysis (Deerwester et al. 1990): a truncated SVD of the weighted counts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from topictool.core.arrays import Floats, Ints, Longs, Singles, offsets_of
+from topictool.core.arrays import Floats, Longs, Singles, offsets_of
 from topictool.core.errors import InputError, counted
 from topictool.core.machine import Workers, check_memory
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
-from topictool.native.portable import columns
+from topictool.topics.fold_in import project
 from topictool.topics.methods import WEIGHTINGS
-from topictool.topics.model import Arrays, Model, Training
+from topictool.topics.model import Arrays, Model, Prepare, Training
 from topictool.topics.settings import OnStep, Settings, Step
 
 _MOST_DENSE = 500  # documents or words
@@ -100,17 +100,11 @@ class Lsa(Model):
         ours, theirs = _directions(target), _directions(places)
         return np.where(theirs.any(axis=1) & ours.any(), ((theirs - ours) ** 2).sum(axis=1) / 2, 1)
 
-    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
+    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+        places = np.zeros((len(counts.offsets) - 1, self.n_topics))
         values = _weighted(counts, self.weighting, self.word_weights)
-        prepare(_project)(self.weights, counts.words, values, counts.offsets, places)
-
-
-def _project(axes: Singles, words: Ints, values: Floats, offsets: Longs, places: Floats) -> None:
-    """Add each document's coordinates to `places`. Runs as plain Python or compiled."""
-    for doc in range(len(places)):
-        for entry in range(offsets[doc], offsets[doc + 1]):
-            for k in columns(axes.shape[1]):
-                places[doc, k] += values[entry] * axes[words[entry], k]
+        prepare(project)(self.weights, counts.words, values, counts.offsets, places)
+        return places
 
 
 def _directions(places: Floats) -> Floats:

@@ -4,19 +4,20 @@ Training with spare topics and then merging escapes LDA's commonest trap, in whi
 one topic while another theme has two.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
-from topictool.core.arrays import Longs, Singles
+from topictool.core.arrays import Floats, Longs, Singles
 from topictool.topics.settings import Settings
 
 _MOST_MERGED = 500  # topics, as the work of merging grows with their cube
 
 
 def spare_topics(settings: Settings) -> int:
-    """How many extra to start with: none with seed words, whose topics must keep their numbers."""
-    if settings.seed_words or settings.n_topics > _MOST_MERGED:
+    """How many extra to start with: none if seed words or pulls give topics their numbers."""
+    if settings.seed_words or settings.pulls or settings.n_topics > _MOST_MERGED:
         return 0
     return max(10, round(0.6 * settings.n_topics))
 
@@ -29,10 +30,18 @@ def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:
     products = np.asarray(sum(roots.T @ roots for roots in map(np.sqrt, blocks)), np.float64)
     sizes = products.diagonal() + 1e-9
     overlaps = products / np.sqrt(np.outer(sizes, sizes))
-    costs = (1 - overlaps) / np.add.outer(1 / sizes, 1 / sizes)
+    plans = ward_merges(1 - overlaps, sizes)
+    return np.unique(next(islice(plans, len(sizes) - n_topics, None)), return_inverse=True)[1]
+
+
+def ward_merges(distances: Floats, sizes: Floats) -> Iterator[Longs]:
+    """Yield the group of each item before any merge, and after each. `distances` are squared."""
+    sizes = sizes.copy()
+    costs = distances / np.add.outer(1 / sizes, 1 / sizes)
     np.fill_diagonal(costs, np.inf)
     merged_into = np.arange(len(sizes))
-    for _ in range(len(sizes) - n_topics):
+    for _ in range(len(sizes) - 1):
+        yield merged_into
         kept, gone = divmod(int(costs.argmin()), len(sizes))
         # The Lance-Williams update
         joint = (sizes + sizes[kept]) * costs[kept] + (sizes + sizes[gone]) * costs[gone]
@@ -40,5 +49,5 @@ def merge_plan(blocks: Iterable[Singles], n_topics: int) -> Longs:
         costs[kept] = costs[:, kept] = joint
         costs[gone] = costs[:, gone] = np.inf
         sizes[kept] += sizes[gone]
-        merged_into[merged_into == gone] = kept
-    return np.unique(merged_into, return_inverse=True)[1]
+        merged_into = np.where(merged_into == gone, kept, merged_into)
+    yield merged_into

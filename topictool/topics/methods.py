@@ -23,15 +23,16 @@ class Method(NamedTuple):
 
 
 _PRIORS = ("alpha", "beta", "fixed_priors", "seed_words")
+_LDA = (*_PRIORS, "embeddings")
 
 METHODS = {
     "gibbs": Method(
-        "LDA by collapsed Gibbs sampling", "lda", _PRIORS, "gibbs.training:fit", "sweep", "sweeps"
+        "LDA by collapsed Gibbs sampling", "lda", _LDA, "gibbs.training:fit", "sweep", "sweeps"
     ),
     "variational": Method(
         "LDA by variational inference",
         "lda",
-        (*_PRIORS, "updates", "cluster"),
+        (*_LDA, "updates", "cluster"),
         "variational.training:fit",
     ),
     "plsa": Method(

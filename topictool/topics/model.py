@@ -17,10 +17,12 @@ from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.native.portable import compiled
+from topictool.sources.document import Document
 from topictool.text.analyzer import Analyzer
 from topictool.topics.settings import OnStep, Settings
 
 type Arrays = dict[str, NDArray[Any]]
+type Prepare = Callable[[Any], Any]  # a kernel, to be run as plain Python or compiled
 
 _TOKENS_WORTH_COMPILING = 6000  # plain Python takes as long over these as Numba takes to load
 _TOKENS_PER_JOB = 1 << 14
@@ -132,8 +134,17 @@ class Model(ABC):
         """From one placed document to each of others."""
 
     @abstractmethod
-    def _place(self, counts: Counts, places: Floats, prepare: Callable[[Any], Any]) -> None:
-        """Fill in a row for each document, by a kernel that is first passed through `prepare`."""
+    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+        """A row for each document, by kernels that are first passed through `prepare`."""
+
+    def encoded(self, documents: Sequence[Document], workers: Workers) -> Singles | None:
+        """What `place` needs to know of the texts beyond their terms, if anything."""
+        return None
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether a document is placed by its text as well as by its terms."""
+        return False
 
     def heldout(self, bags: Bags, workers: Workers, *, ordered: bool = True) -> Heldout:
         """How well it predicts these documents, if it is of a kind that predicts."""
@@ -163,7 +174,7 @@ class Model(ABC):
         """How many documents to place at a time."""
         return _CELLS_PER_BATCH // self.n_topics
 
-    def place(self, bags: Bags, workers: Workers) -> Floats:
+    def place(self, bags: Bags, workers: Workers, encoded: Singles | None = None) -> Floats:
         """A row for each document and a column for each topic. No row depends on another."""
         global _tokens_placed
         _tokens_placed += len(bags.words) if len(bags) > 1 else len(set(bags.words.tolist()))
@@ -171,12 +182,11 @@ class Model(ABC):
         if self.check_rows:
             self.check_rows(bags.words)
 
-        def place(piece: Bags) -> Floats:
-            places = np.zeros((len(piece), self.n_topics))
-            self._place(piece.counts(), places, prepare)
-            return places
+        def place(span: tuple[int, int]) -> Floats:
+            scores = None if encoded is None else encoded[slice(*span)]
+            return self._place(bags.between(*span).counts(), scores, prepare)
 
-        parts = workers.map(place, bags.pieces(_TOKENS_PER_JOB))
+        parts = workers.map(place, bags.spans(_TOKENS_PER_JOB))
         return np.concatenate([np.empty((0, self.n_topics)), *parts])
 
     def likeness(self, other: Model) -> Singles:

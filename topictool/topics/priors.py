@@ -9,6 +9,11 @@ from topictool.topics.methods import PRIOR_RANGE
 _STEPS = 20
 
 
+def alpha_beside_pulls(n_topics: int) -> float:
+    """Enough for a document to take up a topic that its neighbours lack."""
+    return min(0.1, 2 / n_topics)
+
+
 def fit_doc_prior(prior: Floats, exceeding: Floats, lengths: Longs) -> Floats:
     """Alpha, given the number of documents that have more than n tokens of topic k at [k, n]."""
     lengths, documents = np.unique(lengths, return_counts=True)

@@ -80,7 +80,8 @@ def anchors(corpus: Corpus, settings: Settings) -> Anchors:
     seeded = enumerate(settings.seed_words.values())
     pairs = [(positions[term], topic) for topic, terms in seeded for term in terms]
     words, topics = np.array(pairs, np.int64).reshape(-1, 2).T
-    return Anchors(words, topics, corpus.vocabulary.term_counts[words])
+    counts = corpus.vocabulary.term_counts[words]
+    return Anchors(*(column[counts > 0] for column in (words, topics, counts)))
 
 
 def _terms_of(seed: str, corpus: Corpus) -> list[str]:

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from topictool.core.arrays import Floats, Singles
+from topictool.core.arrays import Bools, Floats, Longs, Singles
 from topictool.core.errors import InputError, one_of, whole
+from topictool.topics.meaning import Meaning
 from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE, UPDATES, WEIGHTINGS
 
 
@@ -18,6 +20,29 @@ class State(NamedTuple):
     arrays: dict[str, NDArray[Any]]
 
 
+class Pulls(NamedTuple):
+    """Each document's own prior is alpha plus some tokens in a few topics. A row per document."""
+
+    topics: NDArray[np.uint16]
+    tokens: NDArray[np.uint8]
+
+    def of(self, documents: slice | Bools | Longs) -> Pulls:
+        return Pulls(self.topics[documents], self.tokens[documents])
+
+    def added_to(self, doc_prior: Floats) -> Floats:
+        """The priors in full, with a column for each topic."""
+        priors = np.tile(doc_prior, (len(self.topics), 1))
+        for topics, tokens in zip(self.topics.T, self.tokens.T, strict=True):
+            priors[np.arange(len(priors)), topics] += tokens
+        return priors
+
+
+class OwnPriors(NamedTuple):
+    pulls: Pulls  # for training; the rest is for new documents
+    meaning: Meaning
+    alpha_sum: float
+
+
 @dataclass(frozen=True)
 class Settings:
     n_topics: int = 1  # choose_k.py can choose it, once the corpus is read
@@ -26,12 +51,15 @@ class Settings:
     alpha: float | None = None  # per topic
     beta: float | None = None  # per word
     fixed_priors: bool = False
+    plain: bool = False
+    embeddings: str | None = None  # the name or folder of a sentence encoder
     seed: int = 0
     updates: str | None = None  # variational: batch or online; by default as suits the corpus
     weighting: str | None = None  # LSA: log-entropy or tf-idf
     seed_words: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by topic name
     cluster: str | None = None  # the address of a Dask scheduler
     resumed: State | None = None
+    own_priors: OwnPriors | None = None  # neighbours/ finds them, once the corpus is read
 
     def __post_init__(self) -> None:
         given = vars(self)
@@ -56,6 +84,23 @@ class Settings:
                         f"`{name}` does not apply to `method={self.method!r}`; "
                         f"leave it out, or give `method={other!r}`."
                     )
+        if self.embeddings and self._plain_by:
+            raise InputError(
+                f"`{self._plain_by}` gives all documents one prior, and `embeddings` gives each"
+                " its own; leave one out."
+            )
+
+    @property
+    def pulls(self) -> Pulls | None:
+        return self.own_priors.pulls if self.own_priors else None
+
+    @property
+    def wants_own_priors(self) -> bool:
+        return "embeddings" in METHODS[self.method].takes and not self._plain_by
+
+    @property
+    def _plain_by(self) -> str | None:
+        return next((name for name in ("plain", "alpha", "fixed_priors") if vars(self)[name]), None)
 
 
 class Step(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from topictool.core.arrays import Ints, Longs
 from topictool.core.errors import InputError, located
 from topictool.core.files import keep_copy, previous_version
 from topictool.core.outputs import Output
@@ -25,6 +26,7 @@ MODEL = Format("model", version=2, suffix=".topics", cure="make one with `topict
 KINDS: dict[str, type[Model]] = {"lda": Lda, "lsa": Lsa}
 
 _CHECKED_AT_ONCE = 16_000_000  # bytes, which take a few milliseconds
+_BY_WORD = {"weights", "cosines"}  # the tables that have a row per word and a column per topic
 
 
 def model_output(path: Path, inputs: Sequence[Path] = ()) -> Output:
@@ -70,11 +72,16 @@ def load_model(path: Path, *, by_row: bool = False) -> Model:
     """
     by_row = by_row and path.is_file() and path.stat().st_size > _CHECKED_AT_ONCE
     file = Tensors(path, MODEL, mapped=by_row)
-    file.check(name for name in file.arrays if not (by_row and name == "weights"))
+    file.check(name for name in file.arrays if not (by_row and name in _BY_WORD))
     model = _model_in(file, path)
     if not (file.has_checksums or _adds_up(model)):
         raise file.damaged()
-    return replace(model, check_rows=partial(file.check_rows, "weights")) if by_row else model
+    return replace(model, check_rows=partial(_check_rows, file)) if by_row else model
+
+
+def _check_rows(file: Tensors, words: Ints | Longs) -> None:
+    for name in _BY_WORD & file.arrays.keys():
+        file.check_rows(name, words)
 
 
 def _rescue_previous(path: Path, model: Model) -> None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers, check_memory
 from topictool.corpus.corpus import Corpus
+from topictool.topics.automatic_labels import with_automatic_labels
 from topictool.topics.fingerprints import fingerprints_of, remembered
-from topictool.topics.labels import with_automatic_labels
 from topictool.topics.methods import METHODS
 from topictool.topics.model import Model
 from topictool.topics.seeds import with_known_seeds
@@ -31,9 +31,8 @@ def train_model(
         model = KINDS[METHODS[settings.method].kind].train(corpus, settings, workers, on_step)
     batch, documents = fingerprints_of(corpus.as_read)
     training = model.training._replace(batches=[batch])
-    return replace(
-        with_automatic_labels(model), training=training, fingerprints=remembered(documents)
-    )
+    model = with_automatic_labels(model, corpus)
+    return replace(model, training=training, fingerprints=remembered(documents))
 
 
 def check_trainable(corpus: Corpus) -> None:

@@ -5,7 +5,7 @@ The model's counts are a prior that never decays, and the batch's expected count
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +15,12 @@ from topictool.core.errors import InputError, counted, listed
 from topictool.core.machine import Workers, check_memory
 from topictool.core.progress import progress
 from topictool.core.table import Table
+from topictool.corpus.bags import Counts
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.documents import Documents
 from topictool.corpus.duplicates import clean, log_set_aside
 from topictool.corpus.vocabulary import TermTotals, Vocabulary, count_terms
+from topictool.native.portable import compiled
 from topictool.native.vectors import padded
 from topictool.text.boilerplate import joined_boilerplate, learn_boilerplate
 from topictool.text.confidentiality import in_several_sources
@@ -124,8 +126,9 @@ def updated(
     needed = 4 * padded(model.n_topics) * (2 * len(vocabulary) + 5 * len(places))
     check_memory("This update", needed, "give fewer documents at a time, or raise `min_documents`")
     weights = np.zeros((len(vocabulary), model.n_topics), np.float32)
-    weights[vocabulary.find(model.vocabulary.words)] = model.weights
-    grown = replace(model, vocabulary=vocabulary, weights=weights)
+    weights[old_places := vocabulary.find(model.vocabulary.words)] = model.weights
+    meaning = model.meaning and model.meaning.for_words(old_places, len(vocabulary))
+    grown = replace(model, vocabulary=vocabulary, weights=weights, meaning=meaning)
     with Workers(threads) as workers:
         added = _expected_counts(grown, places, batch, workers, on_step)
     weights[places] += added
@@ -163,13 +166,19 @@ def _expected_counts(
     # A word's own document must not vote for it, or a rare word stays wherever it first fell.
     from_others = (1 - 1 / np.maximum(batch.vocabulary.document_counts, 1)).astype(np.float32)
     rule = Rule.EM if model.method == "plsa" else Rule.COLLAPSED
+
+    def priors_of(counts: Counts) -> Floats:
+        return model.priors(
+            counts._replace(words=places[counts.words].astype(np.int32)), None, compiled
+        )
+
     added, before = np.zeros_like(prior), np.inf
     for number in range(1, _MOST_PASSES + 1):
         sizes = model.smoothed_sizes + added.sum(axis=0, dtype=np.float64)
         rows = added * from_others[:, None]
         rows += prior
         rows /= sizes.astype(np.float32)
-        perplexity = _one_pass(batch, rows, model.doc_prior, rule, workers, out=added)
+        perplexity = _one_pass(batch, rows, priors_of, rule, workers, out=added)
         on_step(Step(number, perplexity))
         if abs(before - perplexity) < _SETTLED * perplexity:
             break
@@ -187,17 +196,24 @@ def _pseudo_counts(model: Lda, places: Longs, batch: Vocabulary) -> Singles:
 
 
 def _one_pass(
-    batch: Corpus, rows: Singles, doc_prior: Floats, rule: Rule, workers: Workers, *, out: Singles
+    batch: Corpus,
+    rows: Singles,
+    priors_of: Callable[[Counts], Floats],
+    rule: Rule,
+    workers: Workers,
+    *,
+    out: Singles,
 ) -> float:
     """Put the batch's expected counts in `out`, and return its perplexity."""
-    n_topics, log_likelihood = len(doc_prior), 0.0
+    n_topics, log_likelihood = rows.shape[1], 0.0
     out.fill(0)
     for bags in batch.bags():
         for piece in bags.documents_where(bags.lengths > 0).pieces(_CELLS_AT_ONCE // n_topics):
-            used, counts = own_words(piece.counts())
+            priors = priors_of(counts := piece.counts())
+            used, counts = own_words(counts)
             own_rows = aligned_zeros((len(used), padded(n_topics)), np.float32)
             own_rows[:, :n_topics] = rows[used]
-            expected = expect(counts, own_rows, doc_prior, rule, _ROUNDS, workers)
+            expected = expect(counts, own_rows, priors, rule, _ROUNDS, workers)
             out[used] += expected.word_topics[:, :n_topics]
             log_likelihood += expected.log_likelihood(piece.lengths)
     return float(np.exp(-log_likelihood / batch.n_tokens))

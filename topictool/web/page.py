@@ -12,8 +12,9 @@ from topictool.core.arrays import Floats, Singles
 from topictool.core.errors import InputError, counted
 from topictool.corpus.documents import Documents
 from topictool.text.shard import Shard
+from topictool.topics import junk
 from topictool.topics.coherence import Coherence, Cooccurrences
-from topictool.topics.evaluation import flag_topics
+from topictool.topics.evaluation import Flags, flag_topics
 from topictool.topics.inference.mixtures import place_shards
 from topictool.topics.lda import Lda
 from topictool.topics.methods import METHODS
@@ -35,11 +36,6 @@ _TOPICS_PER_WORD = 6
 _LEAST_OF_A_WORD = 0.01
 _NEIGHBOURS = 3
 _NAMED_ON_MAP = 40  # with more topics than this, the map has room only for numbers
-_JUNK = {
-    "empty": "It has almost no words; fewer topics may do.",
-    "background": "It looks like the corpus as a whole, not like a subject.",
-    "narrow": "Its words come from only a few documents.",
-}
 
 
 class Survey(NamedTuple):
@@ -62,7 +58,7 @@ def survey_documents(
     """It reads them once."""
     counter = Cooccurrences.of_model(model)
     excerpts = Excerpts(model, documents.threads) if with_excerpts else None
-    if excerpts:
+    if excerpts or (grouping and model.reads_text):
         documents.require_text()
 
     def shards() -> Iterator[Shard]:
@@ -120,14 +116,19 @@ def _topics(model: Lda, survey: Survey) -> list[dict[str, Any]]:
     margin = min(30, 85 / model.n_topics**0.5) if model.n_topics <= _NAMED_ON_MAP else 1.5
     centres, radii = place_topics(alike, model.shares, margin)
     circles, words = np.column_stack([centres, radii]).round(1).tolist(), _words(model)
-    warnings, coherence = _warnings(model, alike), survey.coherence
+    flags, coherence = flag_topics(model, alike), survey.coherence
+    ranks = (
+        junk.ranks_with_junk_last(coherence.npmi, [f.junk for f in flags]) if coherence else None
+    )
     return [
         {
             "label": label,
             "share": float(f"{model.shares[topic]:.4g}"),
             "circle": circles[topic],
             "neighbours": _neighbours(alike, topic),
-            "warnings": warnings[topic],
+            "warnings": _warnings(flags[topic]),
+            "junk": bool(flags[topic].junk),
+            "rank": ranks and ranks[topic],
             "coherence": coherence and round(float(coherence.npmi[topic]), 3),
             "missing": coherence and int(coherence.missing[topic]),
             "excerpts": survey.excerpts and survey.excerpts.of_topic(topic),
@@ -177,13 +178,12 @@ def _neighbours(alike: Singles, topic: int) -> list[int]:
     return [other for other in nearest if other != topic][:_NEIGHBOURS]
 
 
-def _warnings(model: Lda, alike: Singles) -> list[list[str]]:
-    warnings: list[list[str]] = [[] for _ in model.labels]
-    for topic, flags in enumerate(flag_topics(model, alike)):
-        if flags.duplicate_of is not None:
-            warnings[topic].append(f"It nearly repeats topic {flags.duplicate_of}.")
-        if flags.junk:
-            warnings[topic].append(_JUNK[flags.junk])
+def _warnings(flags: Flags) -> list[str]:
+    warnings = []
+    if flags.duplicate_of is not None:
+        warnings.append(f"It nearly repeats topic {flags.duplicate_of}.")
+    if flags.junk:
+        warnings.append(f"It is junk: {junk.KINDS[flags.junk]}.")
     return warnings
 
 

@@ -76,10 +76,9 @@ function visit(number) {
   byId("summary").focus();
 }
 
-function figures({ share, coherence, missing }) {
+function figures({ share, coherence, rank, missing }) {
   const size = `${percent(share)} of the corpus's words`;
   if (coherence === null) return size;
-  const rank = 1 + topics.filter((other) => other.coherence > coherence).length;
   const caveat = missing ? ` (the documents lack ${missing} of its top words)` : "";
   return `${size} · coherence ${coherence.toFixed(2)}, ranked ${rank} of ${topics.length}${caveat}`;
 }

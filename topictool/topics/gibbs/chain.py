@@ -26,7 +26,7 @@ from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import merge_plan
 from topictool.topics.priors import fit_doc_prior, fit_word_prior
 from topictool.topics.seeds import NO_ANCHORS, Anchors
-from topictool.topics.settings import State
+from topictool.topics.settings import Pulls, State
 
 Counts = type[DenseCounts] | type[SparseCounts]
 
@@ -65,10 +65,12 @@ class Chain:
         counts: Counts,
         seed: int,
         anchors: Anchors = NO_ANCHORS,
+        pulls: Pulls | None = None,
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
-        self.layout, self.row_words, lengths = arrange(corpus, schedule)
+        self.layout, self.row_words, lengths = arrange(corpus, schedule, pulls)
         self._lengths = lengths.astype(np.min_scalar_type(lengths.max()))
+        self._pulled = self.layout.pulls.tokens.sum(axis=1, dtype=np.uint16)
         del lengths  # with very short documents, 64-bit lengths take more memory than the tokens
         self._stages_done, self._scores = 0, np.zeros(schedule.groups)  # of the sweep under way
         self._seed, self._new_counts = seed, counts
@@ -101,7 +103,7 @@ class Chain:
 
     def _recount(self) -> None:
         n_topics = len(self.doc_prior)
-        kind = count_type(self._row_sizes, self._lengths.max())
+        kind = count_type(self._row_sizes, int(self._lengths.max()) + int(self._pulled.max()))
         self._counts = self._new_counts(self.layout, self.topics, self._row_sizes, n_topics, kind)
         self.totals = np.zeros(padded(n_topics), np.int32)
         _histogram(self.topics, self.totals)
@@ -171,8 +173,7 @@ class Chain:
 
     def _per_token(self, score: float) -> float:
         """Kernels leave out the divisor n_d - 1 + sum(alpha), which is the same for every topic."""
-        lengths, documents = np.unique(self._lengths, return_counts=True)
-        doc_masses = (documents * lengths) @ np.log(lengths - 1 + self.doc_prior.sum())
+        doc_masses = self._lengths @ np.log(self.doc_prior.sum() - 1 + self._lengths + self._pulled)
         return float(score - doc_masses) / len(self.topics)
 
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
@@ -183,10 +184,12 @@ class Chain:
             workers.run(lambda at: self._counts.add_to(sums, weight, self.row_words, *at), parts)
 
     def learn_priors(self) -> None:
+        """Beside pulls, alpha stays: learning it would turn some topics into a background."""
         n_topics = len(self.doc_prior)
-        exceeding = np.zeros((n_topics, _HISTOGRAM_BINS))
-        _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
-        self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
+        if not self._pulled.any():
+            exceeding = np.zeros((n_topics, _HISTOGRAM_BINS))
+            _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
+            self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
         with self._without_anchors():
             histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
             _histogram(self._counts.values, histogram)
@@ -223,7 +226,9 @@ def _count_documents_exceeding(
             counts[layout.slots[token], topics[token]] = 0
 
 
-def arrange(corpus: Corpus, schedule: Schedule) -> tuple[Layout, Ints, Longs]:
+def arrange(
+    corpus: Corpus, schedule: Schedule, pulls: Pulls | None = None
+) -> tuple[Layout, Ints, Longs]:
     """Returns the layout, the word of each row, and the lengths of the non-empty documents."""
     word_groups = _balanced_groups(corpus.vocabulary.term_counts, schedule.groups)
     row_words = np.argsort(word_groups, kind="stable").astype(np.int32)
@@ -251,6 +256,8 @@ def arrange(corpus: Corpus, schedule: Schedule) -> tuple[Layout, Ints, Longs]:
 
     visits = offsets_of(np.concatenate(visit_sizes))
     tile_groups = _balanced_groups(np.diff(visits[:: schedule.groups]), schedule.groups)
+    is_used = np.concatenate([bags.lengths > 0 for bags in corpus.bags()])
+    pulls = pulls or Pulls(*(np.zeros((len(is_used), 0), kind) for kind in (np.uint16, np.uint8)))
     layout = Layout(
         rows,
         slots,
@@ -260,6 +267,7 @@ def arrange(corpus: Corpus, schedule: Schedule) -> tuple[Layout, Ints, Longs]:
         group_starts=offsets_of(np.bincount(tile_groups, minlength=schedule.groups)),
         groups=schedule.groups,
         width=schedule.width,
+        pulls=pulls.of(is_used),
     )
     return layout, row_words, np.concatenate(lengths)
 

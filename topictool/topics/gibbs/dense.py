@@ -26,6 +26,7 @@ from topictool.native.vectors import (
     store,
     uniforms,
 )
+from topictool.topics.settings import Pulls
 
 type Topics = NDArray[np.uint16]
 
@@ -43,6 +44,7 @@ class Layout(NamedTuple):
     group_starts: Longs  # where each group starts in `tiles`, and one more
     groups: int
     width: int  # of a batch
+    pulls: Pulls  # they are counted with the documents' tokens, and never move
 
 
 class Priors(NamedTuple):
@@ -254,9 +256,14 @@ def count_tile(
     layout: Layout, topics: Topics, tile: int, doc_counts: Array, start: int, stride: int
 ) -> None:
     """Rebuild the topic counts of a tile's documents, in rows from `start` onwards."""
-    documents = layout.first_documents[tile + 1] - layout.first_documents[tile]
+    first_document, (pulled, pulls) = layout.first_documents[tile], layout.pulls
+    documents = layout.first_documents[tile + 1] - first_document
     for position in span(start, start + documents * stride):
         doc_counts[position] = 0
+    for pull in span(0, pulls.shape[1]):
+        for slot in range(documents):
+            cell = np.uintp(first_document + slot), pull
+            add_at(doc_counts, start + slot * stride + pulled[cell], pulls[cell])
     first, stop = layout.visits[tile * layout.groups], layout.visits[(tile + 1) * layout.groups]
     for token in span(first, stop):
         add_at(doc_counts, start + layout.slots[token] * stride + topics[token], 1)

@@ -3,6 +3,7 @@
 import math
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from topictool.topics.gibbs.chain import EXACT, Chain, Counts, Schedule, count_t
 from topictool.topics.gibbs.dense import DenseCounts, keeps_documents
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import spare_topics
+from topictool.topics.priors import alpha_beside_pulls
 from topictool.topics.seeds import anchors
 from topictool.topics.settings import Fit, OnStep, Settings, State, Step
 
@@ -24,15 +26,23 @@ _LEAST_VISIT = 8  # tokens on average; a visit has its own offset, and a set-up 
 _NUMBA_BYTES = 120_000_000  # taken when it loads or compiles the kernels
 _SORTING_BYTES = 80  # for each token of the longest document, while that is laid out
 
-_CHEAP_WORK = 100_000_000  # tokens times sweeps
-_LEAST_SWEEPS, _MOST_SWEEPS = 200, 2000
-_WARM_UP = 80  # sweeps; priors are learned from halfway through it
 _ROUND = 10  # sweeps, after which the priors are learned and the fit is checked
 _ANNEALED_SWEEPS = 5  # at the start of a round; the rest of it removes their bias
 _ANNEALING, _LARGEST_BETA = 600, 0.1  # annealed sweep n multiplies beta by 1 + _ANNEALING / n
 _AVERAGE_EVERY = 5
 _RECENCY = 2  # a sweep's weight in the average is its number to this power
 _CONVERGED_GAIN = 0.015  # in perplexity, over the last third of the sweeps
+
+
+class _Pace(NamedTuple):
+    cheap_work: int  # tokens times sweeps
+    least_sweeps: tuple[int, int]  # the range that this work is held to
+    most_sweeps: int
+    warm_up: int  # sweeps; priors are learned from halfway through it
+
+
+_PLAIN = _Pace(100_000_000, (200, 1000), 2000, 80)
+_PULLED = _Pace(5_000_000, (120, 300), 400, 20)  # pulls place most tokens in the first sweeps
 
 
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
@@ -70,8 +80,10 @@ class _Run:
         self._settings = settings
         n_words, n_topics = len(corpus.vocabulary), settings.n_topics
         # A small corpus has a noisy curve and needs a long average, which costs it little.
-        self._least_sweeps = min(max(_CHEAP_WORK // corpus.n_tokens, _LEAST_SWEEPS), 1000)
-        self._warm_up = min(_WARM_UP, (settings.iterations or _MOST_SWEEPS) // 4)
+        pace = _PULLED if settings.pulls else _PLAIN
+        self._least_sweeps = np.clip(pace.cheap_work // corpus.n_tokens, *pace.least_sweeps)
+        self._most_sweeps = pace.most_sweeps
+        self._warm_up = min(pace.warm_up, (settings.iterations or pace.most_sweeps) // 4)
         self._learns_from = math.inf if settings.fixed_priors else max(self._warm_up / 2, 5)
         counts = DenseCounts if n_topics <= _MOST_DENSE_TOPICS else SparseCounts
         at_first = n_topics
@@ -80,6 +92,8 @@ class _Run:
         alpha, beta = min(0.1, 10 / n_topics), 0.01
         if not settings.fixed_priors:
             alpha, beta = 2 * alpha, _LARGEST_BETA * min(1, corpus.n_tokens / (n_words * at_first))
+        if settings.pulls:
+            alpha = alpha_beside_pulls(n_topics)
         schedule = _schedule(corpus.n_tokens, corpus.n_documents, n_topics, counts)
         _check_memory(corpus, n_topics, at_first, schedule, counts)
         self.chain = Chain(
@@ -90,6 +104,7 @@ class _Run:
             counts=counts,
             seed=settings.seed,
             anchors=anchors(corpus, settings),
+            pulls=settings.pulls,
         )
         self.curve: list[tuple[int, float]] = []
         self._sums, self._weight = np.zeros((n_words, n_topics), np.float32), 0.0
@@ -143,7 +158,8 @@ class _Run:
         if gain < _CONVERGED_GAIN:
             last = third * _ROUND
             return f"converged, as the last {last} improved the fit by under {_CONVERGED_GAIN:.1%}"
-        return f"reached the limit, still improving by {gain:.1%}" if sweeps >= _MOST_SWEEPS else ""
+        is_over = sweeps >= self._most_sweeps
+        return f"reached the limit, still improving by {gain:.1%}" if is_over else ""
 
     def result(self, reason: str) -> Fit:
         chain = self.chain

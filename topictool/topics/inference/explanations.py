@@ -9,6 +9,7 @@ import numpy as np
 from topictool.core.arrays import Floats
 from topictool.core.errors import counted
 from topictool.core.escaping import printable
+from topictool.core.machine import Workers
 from topictool.core.table import Table
 from topictool.core.table_text import Columns, Row, bar
 from topictool.sources.document import Document
@@ -21,7 +22,6 @@ from topictool.topics.inference.mixtures import (
     Inferred,
     check_kept,
     note_unread,
-    place_shards,
 )
 from topictool.topics.inference.posterior import CREDIBILITY, sample_posterior
 from topictool.topics.lda import Lda
@@ -59,13 +59,16 @@ class Explanation(NamedTuple):
 
 def explain(model: Lda, document: Document, spans: Sequence[Span]) -> Explanation:
     shard = Shard.of_terms([[span.term for span in spans if span.term]])
-    (placed,) = place_shards(model, [shard], 1)
-    mixture = placed.mixtures[0]
-    words, counts = np.unique(placed.bags.words, return_counts=True)
+    bags = model.vocabulary.encode(shard)
+    with Workers(1) as alone:
+        encoded = model.encoded([document], alone)
+        (mixture,) = model.place(bags, alone, encoded)
+    words, counts = np.unique(bags.words, return_counts=True)
     verdicts, intervals = {}, np.tile([0.0, 1.0], (model.n_topics, 1))
     if len(words):
         chances = model.word_probabilities(words.astype(np.int64))
-        intervals, shares = sample_posterior(chances, counts, model.doc_prior, mixture)
+        (prior,) = model.priors(bags.counts(), encoded, lambda kernel: kernel)
+        intervals, shares = sample_posterior(chances, counts, prior, mixture)
         best = zip(shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist(), strict=True)
         verdicts = dict(zip(words.tolist(), best, strict=True))
     # The mean of a share that is nearly always 0 can lie outside its central interval.
@@ -77,7 +80,7 @@ def explain(model: Lda, document: Document, spans: Sequence[Span]) -> Explanatio
             return Word(*place, verdict[0], min(round(verdict[1], 7), 1.0), None)
         return Word(*place, None, None, span.reason or UNKNOWN)
 
-    sizes = len(placed.bags.words), int(placed.unknown[0])
+    sizes = len(bags.words), len(shard.tokens) - len(bags.words)
     return Explanation(list(map(judged, spans)), *sizes, mixture, low, high)
 
 

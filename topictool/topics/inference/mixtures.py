@@ -39,16 +39,25 @@ class Placed(NamedTuple):
     def unknown(self) -> Longs:
         return np.diff(self.shard.offsets) - self.bags.lengths
 
+    @property
+    def best_topics(self) -> list[int | None]:
+        """None for a document with no known word."""
+        largest = abs(self.mixtures).argmax(axis=1).tolist()
+        return [topic if n else None for topic, n in zip(largest, self.bags.lengths, strict=True)]
+
 
 def place_documents(model: Model, documents: Documents, title: str = "") -> Iterator[Placed]:
     """The batches are the same on this machine as on a cluster."""
+    if model.reads_text:
+        documents.require_text()
     shards = documents.shards(model.analyzer, title)
     if documents.cluster is None:
         yield from place_shards(model, shards, documents.threads)
         return
     with connected(documents.cluster) as cluster:
-        without_text = (replace(shard, documents=()) for shard in shards)
-        for batches in cluster.map(_placed_on_worker, without_text, model):
+        if not model.reads_text:
+            shards = (replace(shard, documents=()) for shard in shards)
+        for batches in cluster.map(_placed_on_worker, shards, model):
             yield from batches
 
 
@@ -63,7 +72,9 @@ def place_shards(model: Model, shards: Iterable[Shard], threads: int | None) -> 
             bags = model.vocabulary.encode(shard)
             for start in range(0, len(bags), model.batch_size):
                 part = bags.between(start, stop := start + model.batch_size)
-                yield Placed(shard.between(start, stop), part, model.place(part, workers))
+                some = shard.between(start, stop)
+                encoded = model.encoded(some.documents, workers)
+                yield Placed(some, part, model.place(part, workers, encoded))
 
 
 class Inferred(Table):
@@ -143,8 +154,8 @@ def note_unread(count: int, outcome: str = "and so no topics") -> None:
 
 
 def _columns(batch: Placed, labels: Sequence[str], keep: Sequence[str]) -> Columns:
-    tokens, largest = batch.bags.lengths.tolist(), abs(batch.mixtures).argmax(axis=1).tolist()
-    best = [labels[topic] if n else None for topic, n in zip(largest, tokens, strict=True)]
+    tokens = batch.bags.lengths.tolist()
+    best = [None if topic is None else labels[topic] for topic in batch.best_topics]
     mixtures = [row if n else None for row, n in zip(batch.mixtures, tokens, strict=True)]
     kept = (batch.shard.columns[name] for name in keep)
     return [batch.shard.ids, tokens, batch.unknown.tolist(), best, mixtures, *kept]

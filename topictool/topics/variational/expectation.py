@@ -64,16 +64,18 @@ def expect(
 ) -> Expected:
     """`rows[w]` is word w's weight in each topic, padded with zeros to whole vectors.
 
-    Documents begin at `start`, the `doc_topics` of an earlier step, which is then overwritten,
-    or else evenly spread. `out` is a table to reuse for `word_topics`.
+    `doc_prior` is for all documents, or has a row for each. They begin at `start`, the
+    `doc_topics` of an earlier step, which is then overwritten, or else evenly spread. `out` is a
+    table to reuse for `word_topics`.
     """
     shape = (len(counts.offsets) - 1, rows.shape[1])
-    prior = aligned_zeros(shape[1], np.float32)
-    prior[: len(doc_prior)] = doc_prior
+    n_rows, n_topics = np.atleast_2d(doc_prior).shape
+    prior = aligned_zeros((n_rows, shape[1]), np.float32)
+    prior[:, :n_topics] = doc_prior
     doc_topics = aligned_zeros(shape, np.float32) if start is None else start
     affinities, ratios = aligned_zeros(shape, np.float32), np.empty_like(counts.counts)
     word_topics = aligned_zeros(rows.shape, np.float32) if out is None else out
-    spread = 1 / len(doc_prior) if start is None else 0.0
+    spread = 1 / n_topics if start is None else 0.0
     arguments = (counts, rows, prior, int(rule), rounds, spread, doc_topics, affinities, ratios)
     n_jobs = 1 + len(ratios) * shape[1] // _CELLS_PER_JOB
     doc_cuts = np.searchsorted(counts.offsets, np.arange(n_jobs) * len(ratios) // n_jobs)
@@ -117,10 +119,11 @@ def _update_documents(
     If `spread` is not zero, they begin with that part of their distinct words in every topic.
     """
     words, amounts, offsets = counts
-    width = len(prior)
+    width = rows.shape[1]
     own_parts = np.zeros(width, np.float32)
     for doc in range(first_doc, stop_doc):
         first, stop, here = np.uintp(offsets[doc]), np.uintp(offsets[doc + 1]), doc * width
+        own_prior = here if len(prior) > 1 else 0
         for topic in range(0, width, LANES):
             store(own_parts, topic, 0)
             if spread:
@@ -128,7 +131,7 @@ def _update_documents(
         for _ in range(rounds):
             for topic in range(0, width, LANES):
                 others = load(doc_topics, here + topic) - load(own_parts, topic)
-                weights = maximum(others, 0) + load(prior, topic)
+                weights = maximum(others, 0) + load(prior, own_prior + topic)
                 if rule == Rule.BAYES.value:
                     weights = exp_digamma(weights)
                 store(affinities, here + topic, weights)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise, starmap
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.spool import Spool
+from topictool.topics.settings import Pulls, Settings
 from topictool.topics.variational.expectation import Expected, Rule, expect, own_words
 
 _WINDOW_TOKENS = 1 << 22  # shuffled together; a corpus no larger is counted once and kept
@@ -29,11 +30,23 @@ class Minibatch(NamedTuple):
     expect: Callable[..., Expected]  # the E-step, given all its arguments but the counts
     lengths: Longs  # no document is empty
     share: float  # of the corpus's tokens
+    pulls: Pulls | None
+
+    def priors(self, doc_prior: Floats) -> Floats:
+        """A row for each document, or one for all."""
+        return self.pulls.added_to(doc_prior) if self.pulls else doc_prior
+
+
+class _Window(NamedTuple):
+    bags: Bags
+    numbers: Longs  # of its documents, in the corpus
 
 
 class Minibatches:
-    def __init__(self, corpus: Corpus, seed: int, workers: Workers) -> None:
-        self._corpus, self._seed, self._workers = corpus, seed, workers
+    def __init__(self, corpus: Corpus, settings: Settings, workers: Workers) -> None:
+        self._corpus, self._workers = corpus, workers
+        self._seed, self._pulls = settings.seed, settings.pulls
+        self._firsts = offsets_of(np.array([len(bags) for bags in corpus.bags()]))
         self._n_tokens = corpus.n_tokens
         self._size = minibatch_tokens(corpus)
         self.kept = list(self._read()) if self._n_tokens <= _WINDOW_TOKENS else None
@@ -47,47 +60,49 @@ class Minibatches:
         return max(1, round(n_tokens / self._size))
 
     def _read(self) -> Iterator[Minibatch]:
-        return starmap(self._minibatch, self._counted())
+        return (
+            self._minibatch(partial(expect, counts), *rest) for counts, *rest in self._counted()
+        )
 
-    def _counted(self) -> Iterator[tuple[Counts, Longs]]:
-        """Each minibatch's counts, and the lengths of its documents."""
+    def _counted(self) -> Iterator[tuple[Counts, Longs, Longs]]:
+        """Each minibatch's counts, and its documents' lengths and numbers in the corpus."""
         rng = np.random.default_rng(self._seed)
         for window in self._windows(rng):
             yield from self._workers.map(self._count, self._divided(window, rng))
             del window  # before the next is read
 
-    def _windows(self, rng: np.random.Generator) -> Iterator[Bags]:
+    def _windows(self, rng: np.random.Generator) -> Iterator[_Window]:
         """Shards in random order, since files often come sorted by subject."""
         shards, unread = self._corpus.shard_bags, self._n_tokens
-        held: list[Bags] = []
+        held: list[_Window] = []
         for index in rng.permutation(len(shards)).tolist():
-            held.append(shards[index])
-            n_tokens = sum(len(bags.words) for bags in held)
+            held.append(_Window(shards[index], np.arange(*self._firsts[index : index + 2])))
+            n_tokens = sum(len(bags.words) for bags, _ in held)
             if n_tokens >= _WINDOW_TOKENS and unread - n_tokens >= self._size:
                 yield _drained(held)
                 unread -= n_tokens
         yield _drained(held)
 
-    def _divided(self, window: Bags, rng: np.random.Generator) -> Iterator[tuple[Bags, Longs]]:
+    def _divided(
+        self, window: _Window, rng: np.random.Generator
+    ) -> Iterator[tuple[_Window, Longs]]:
         """Share out the documents, longest first, so that the minibatches weigh about the same."""
-        lengths = window.lengths
+        lengths = window.bags.lengths
         docs = rng.permutation(np.flatnonzero(lengths))
         docs = docs[np.argsort(-lengths[docs], kind="stable")]
-        count = min(len(docs), self._count_in(len(window.words)))
+        count = min(len(docs), self._count_in(len(window.bags.words)))
         return ((window, docs[first::count]) for first in range(count))
 
-    def _count(self, job: tuple[Bags, Longs]) -> tuple[Counts, Longs]:
+    def _count(self, job: tuple[_Window, Longs]) -> tuple[Counts, Longs, Longs]:
         window, docs = job
-        lengths = window.offsets[docs + 1] - window.offsets[docs]
-        offsets = offsets_of(lengths)
-        tokens = np.repeat(window.offsets[docs] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Bags(window.words[tokens], offsets).counts(), lengths
+        bags = window.bags.at(docs)
+        return bags.counts(), bags.lengths, window.numbers[docs]
 
-    def _minibatch(self, counts: Counts, lengths: Longs) -> Minibatch:
-        return Minibatch(partial(expect, counts), lengths, self._share_of(lengths))
-
-    def _share_of(self, lengths: Longs) -> float:
-        return int(lengths.sum()) / self._n_tokens
+    def _minibatch(
+        self, step: Callable[..., Expected], lengths: Longs, numbers: Longs
+    ) -> Minibatch:
+        share = int(lengths.sum()) / self._n_tokens
+        return Minibatch(step, lengths, share, self._pulls and self._pulls.of(numbers))
 
 
 def minibatch_tokens(corpus: Corpus) -> float:
@@ -97,11 +112,11 @@ def minibatch_tokens(corpus: Corpus) -> float:
     return max(least, min(corpus.n_tokens / _PER_PASS, most))
 
 
-def _drained(parts: list[Bags]) -> Bags:
+def _drained(parts: list[_Window]) -> _Window:
     """Join the parts, and empty their list to free its memory."""
-    joined = Bags.joined(parts)
+    bags, numbers = zip(*parts, strict=True)
     parts.clear()
-    return joined
+    return _Window(Bags.joined(bags), np.concatenate(numbers))
 
 
 class RemoteMinibatches(Minibatches):
@@ -111,36 +126,37 @@ class RemoteMinibatches(Minibatches):
     those words. Only the order of the sums differs from that on one machine.
     """
 
-    def __init__(self, corpus: Corpus, seed: int, workers: Workers, cluster: Cluster) -> None:
+    def __init__(
+        self, corpus: Corpus, settings: Settings, workers: Workers, cluster: Cluster
+    ) -> None:
         self._cluster, self._spool = cluster, Spool()
         self._arrays = self._spool.items(_unpacked)
         self._pieces: list[list[Future]] = []  # by minibatch; empty if they were lost on the way
         self._cuts: list[list[int]] = []  # by minibatch: the documents at which pieces begin
-        self._records: list[int] = []  # by minibatch: its lengths, and then each piece's words
-        super().__init__(corpus, seed, workers)
+        self._records: list[int] = []  # by minibatch: its lengths, numbers and each piece's words
+        super().__init__(corpus, settings, workers)
 
     def _read(self) -> Iterator[Minibatch]:
         if not self._pieces:
             self._scatter()
         for index, record in enumerate(self._records):
-            lengths = self._arrays[record]
-            yield Minibatch(partial(self._expect, index), lengths, self._share_of(lengths))
+            yield self._minibatch(partial(self._expect, index), *self._arrays[record : record + 2])
 
     def _scatter(self) -> None:
-        for counts, lengths in self._counted():
+        for counts, lengths, numbers in self._counted():
             marks = np.linspace(0, len(counts.words), self._cluster.threads + 1)
             cuts = np.unique(np.searchsorted(counts.offsets, marks)).tolist()
             words, pieces = zip(*_cut(counts, cuts), strict=True)
             self._cuts.append(cuts)
             self._records.append(len(self._spool.items(_unpacked)))
             self._pieces.append(self._sent(list(pieces)))
-            for array in (lengths, *words):
+            for array in (lengths, numbers, *words):
                 self._spool.append(np.asarray(array, np.int64).tobytes())
         self._arrays = self._spool.items(_unpacked)
 
     def _send_again(self) -> None:
         """Replace what has been lost, from the corpus here."""
-        for index, (counts, _) in enumerate(self._counted()):
+        for index, (counts, _, _) in enumerate(self._counted()):
             if {piece.status for piece in self._pieces[index]} != {"finished"}:
                 pieces = [piece for _, piece in _cut(counts, self._cuts[index])]
                 self._pieces[index] = self._sent(pieces)
@@ -163,12 +179,13 @@ class RemoteMinibatches(Minibatches):
         start: Singles | None = None,
         out: Singles,
     ) -> Expected:
-        spans, first = list(pairwise(self._cuts[index])), self._records[index] + 1
+        spans, first = list(pairwise(self._cuts[index])), self._records[index] + 2
         words = list(self._arrays[first : first + len(spans)])
         starts = [None if start is None else start[slice(*span)] for span in spans]
+        priors = [doc_prior[slice(*span)] if doc_prior.ndim > 1 else doc_prior for span in spans]
         jobs = [
-            partial(_expect_piece, rows[used], doc_prior, rule, rounds, its_start)
-            for used, its_start in zip(words, starts, strict=True)
+            partial(_expect_piece, rows[used], prior, rule, rounds, its_start)
+            for used, prior, its_start in zip(words, priors, starts, strict=True)
         ]
         word_topics, doc_topics, affinities, logs = zip(*self._results(index, jobs), strict=True)
         out.fill(0)

@@ -52,7 +52,7 @@ def _learn(
     with nullcontext() if settings.cluster is None else connected(settings.cluster) as cluster:
         run = _Run(corpus, settings, workers, batch_rule)
         if cluster:  # after the trials, which only small corpora have and which are faster here
-            run.online.batches = RemoteMinibatches(corpus, settings.seed, workers, cluster)
+            run.online.batches = RemoteMinibatches(corpus, settings, workers, cluster)
         if settings.resumed:
             run.restore(settings.resumed)
         while not (reason := run.reason_to_stop()):
@@ -66,7 +66,7 @@ class _Run:
     def __init__(
         self, corpus: Corpus, settings: Settings, workers: Workers, batch_rule: Rule | None
     ) -> None:
-        batches = Minibatches(corpus, settings.seed, workers)
+        batches = Minibatches(corpus, settings, workers)
         self._iterations = settings.iterations
         self._batch_rule, self._online_passes = batch_rule, settings.iterations or _MOST_PASSES
         if batch_rule is not None:
@@ -156,7 +156,7 @@ def _best_start(
 
     if settings.resumed:
         return start(0, len(settings.resumed.arrays["doc_prior"])), []
-    if annealing_steps < _ANNEALING_STEPS:
+    if settings.pulls or annealing_steps < _ANNEALING_STEPS:
         return start(0, n_topics), []
     work = corpus.n_tokens * max(LANES, n_topics) * max(1, n_passes)
     n_trials = min(_MOST_TRIALS, _TRIAL_WORK // work)

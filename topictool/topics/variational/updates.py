@@ -16,7 +16,7 @@ from topictool.corpus.corpus import Corpus
 from topictool.native.jit import kernel
 from topictool.native.vectors import LANES, load, maximum, padded, store
 from topictool.topics.merging import merge_plan
-from topictool.topics.priors import step_doc_prior, step_word_prior
+from topictool.topics.priors import alpha_beside_pulls, step_doc_prior, step_word_prior
 from topictool.topics.seeds import Anchors, anchors
 from topictool.topics.settings import Settings, State
 from topictool.topics.variational.expectation import Rule, exp_digamma
@@ -157,7 +157,7 @@ class Online:
         left = 1 - self.steps / self.annealing_steps if self.annealing else 0
         table.refresh_rows(self.word_prior * (self._first_beta / self.word_prior) ** left, workers)
         rounds = _ANNEALING_ROUNDS if self.annealing else _ONLINE_ROUNDS
-        fixed = (table.rows, self.doc_prior, Rule.COLLAPSED, rounds, workers)
+        fixed = (table.rows, batch.priors(self.doc_prior), Rule.COLLAPSED, rounds, workers)
         expected = batch.expect(*fixed, out=table.latest)
         doc_topics = expected.doc_topics[:, : table.n_topics]
         totals = doc_topics.sum(axis=0, dtype=np.float64)
@@ -165,7 +165,7 @@ class Online:
         # In a pass longer than the annealing, its rough counts serve only for words not met again.
         weight = 1e-3 if self.annealing and not self.batches.kept else 1.0
         table.add_latest(workers, kept=float(index > 0), weight=weight)
-        if not self.annealing and self._learns_priors:
+        if self._learns_priors and not (self.annealing or batch.pulls):
             sample = slice(None, None, 1 + len(doc_topics) // _DOCS_SAMPLED)
             self.doc_prior = step_doc_prior(self.doc_prior, doc_topics[sample])
         self.steps += 1
@@ -179,6 +179,8 @@ class Online:
 
 def _first_alpha(corpus: Corpus, settings: Settings) -> float:
     """An alpha that will be learned starts low on short documents, so as not to blur them."""
+    if settings.pulls:
+        return alpha_beside_pulls(settings.n_topics)
     by_length = corpus.n_tokens / corpus.n_documents / _TOKENS_PER_PRIOR
     total = 2.0 if settings.fixed_priors else min(2.0, by_length)
     return settings.alpha or min(0.1, total / settings.n_topics)
@@ -225,23 +227,27 @@ class Batch:
         """Make a minibatch's E-step, and return its documents' part of the objective."""
         table, start = self._table, self.doc_topics.get(index)
         rounds = _FIRST_BATCH_ROUNDS if start is None else _BATCH_ROUNDS
-        fixed = (table.rows, self.doc_prior, self._rule, rounds, workers)
+        priors = batch.priors(self.doc_prior)
+        fixed = (table.rows, priors, self._rule, rounds, workers)
         expected = batch.expect(*fixed, start=start, out=table.latest)
         self.doc_topics[index] = expected.doc_topics
 
         def of_documents(at: slice) -> float:
             cells = (at, slice(table.n_topics))
             tokens, affinities = expected.doc_topics[cells], expected.affinities[cells]
-            return self._document_terms(tokens, affinities, batch.lengths[at])
+            prior = priors[at] if batch.pulls else priors
+            return self._document_terms(prior, tokens, affinities, batch.lengths[at])
 
         return expected.log_normalisers + _sum_by_rows(expected.doc_topics, of_documents, workers)
 
-    def _document_terms(self, tokens: Singles, affinities: Singles, lengths: Longs) -> float:
-        prior, logs = self.doc_prior, np.log(affinities, dtype=np.float64)
+    def _document_terms(
+        self, prior: Floats, tokens: Singles, affinities: Singles, lengths: Longs
+    ) -> float:
+        logs, masses = np.log(affinities, dtype=np.float64), prior.sum(axis=-1)
         if self._rule is Rule.EM:
             log_masses = np.log(affinities.sum(axis=1, dtype=np.float64))
-            return float((logs * prior).sum() - ((lengths + prior.sum()) * log_masses).sum())
-        per_document = _log_rising(prior.sum(), tokens.sum(axis=1, dtype=np.float64))
+            return float((logs * prior).sum() - ((lengths + masses) * log_masses).sum())
+        per_document = _log_rising(masses, tokens.sum(axis=1, dtype=np.float64))
         return _log_rising(prior, tokens) - per_document - float((tokens * logs).sum())
 
     def _bound_terms(self, workers: Workers) -> float:
