@@ -1,4 +1,4 @@
-"""From files to 100 topics with default settings, beside each peer's 1,000 sweeps.
+"""From files to 100 topics of plain LDA, beside each peer's 1,000 sweeps.
 
 Our time is the whole process. Peers are handed our terms, so their times leave out reading and
 tokenising the files, and their imports. Our default run is the median time, and the mean quality,
@@ -56,10 +56,9 @@ def judged(name, seconds, weights, doc_prior, sweeps):
 
 def ours(name, sweeps=None, seed=0):
     path, split = WORK / "headline.topics", files(name)
-    command = [*TOPICTOOL, "train", split.train, "-k", N_TOPICS, "--threads", THREADS, "-o", path]
-    command += (
-        ["--seed", seed] + ["--lines"] * split.lines + ["--iterations", sweeps] * bool(sweeps)
-    )
+    command = [*TOPICTOOL, "train", split.train, "-k", N_TOPICS, "--plain", "--seed", seed]
+    command += ["--threads", THREADS, "-o", path] + ["--lines"] * split.lines
+    command += ["--iterations", sweeps] * bool(sweeps)
     seconds, _ = timed(partial(run_process, command))
     model = load_model(path)
     fit = (model.word_probabilities(), model.doc_prior, model.training.iterations)

@@ -81,7 +81,17 @@ def group_of(ids):
 
 def auto_rows():
     path = WORK / "auto.topics"
-    train = [*TOPICTOOL, "train", files(NEWSGROUPS).train, "-o", path, "--threads", THREADS, "-k"]
+    train = [
+        *TOPICTOOL,
+        "train",
+        files(NEWSGROUPS).train,
+        "--plain",
+        "-o",
+        path,
+        "--threads",
+        THREADS,
+        "-k",
+    ]
     run_process([*train, "auto"])
     chosen = load_model(path).n_topics
     seconds = median_seconds({k: lambda k=k: run_process([*train, k]) for k in ("auto", chosen)})

@@ -52,12 +52,12 @@ METHODS = {
 
 
 class OurJob:
-    """`topictool train` with its defaults, in the form of a PeerJob."""
+    """`topictool train` as plain LDA, in the form of a PeerJob."""
 
     def __init__(self, name, n_topics, method):
         self._words, self._path = prepared(name).corpus.vocabulary.words, WORK / "methods.topics"
         options = ["--method", method, "-k", n_topics, "-o", self._path]
-        self._command = [*TOPICTOOL, "train", counts_file(name), *options]
+        self._command = [*TOPICTOOL, "train", counts_file(name), "--plain", *options]
 
     def __call__(self):
         run_process(self._command)

@@ -69,7 +69,9 @@ def agreement(rows, vectorizer):
     texts, labels = map(list, zip(*rows, strict=True))
     scores = []
     for seed in range(3):
-        model = topictool.train(texts, len(set(labels)), vectorizer=vectorizer, seed=seed)
+        model = topictool.train(
+            texts, len(set(labels)), plain=True, vectorizer=vectorizer, seed=seed
+        )
         best = model.infer(texts).mixtures.argmax(axis=1)
         scores.append(normalized_mutual_info_score(labels, best))
     return scores, len(model.vocabulary)
