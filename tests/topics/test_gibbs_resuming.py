@@ -70,5 +70,6 @@ def test_each_further_token_takes_at_most_16_bytes(length, n_topics):
 )
 def test_a_chain_that_cannot_fit_is_refused_before_it_starts(monkeypatch, n_words, n_topics, cure):
     monkeypatch.setattr(training, "memory_limit", lambda: 100e6)
-    with pytest.raises(InputError, match=rf"100,000 tokens.* about .* [MG]B.* 100 MB; .*{cure}"):
+    monkeypatch.setattr(training, "_already_used", lambda limit: 0)  # other tests may load PyTorch
+    with pytest.raises(InputError, match=rf"100,000 tokens.* about \d+ MB.* 100 MB; .*{cure}"):
         train_model(corpus_of_noise(100_000, 100, n_words), Settings(n_topics), on_step=pytest.fail)

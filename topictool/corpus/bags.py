@@ -20,6 +20,10 @@ class Counts(NamedTuple):
     counts: Singles
     offsets: Longs
 
+    def owners(self) -> Longs:
+        """The document of each entry."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
     def matrix(self, n_words: int) -> csr_array:
         from scipy.sparse import csr_array
 

@@ -101,9 +101,11 @@ def _past_the_opening(text: str, quotes: Iterable[Part]) -> Iterator[Part]:
     """The first lines that a reply quotes say what it is about, so they stay."""
     room = _OPENING
     for start, end, kind in quotes:
-        space = _compiled(r"\s").search(text, start + max(room, 0), end)
-        kept = start if room <= 0 else space.start() if space else end
-        room -= kept - start
+        kept = start
+        if room > 0:
+            space = _compiled(r"\s").search(text, start + room, end)
+            kept = space.start() if space else end
+            room -= kept - start
         if kept < end:
             yield kept, end, kind
 

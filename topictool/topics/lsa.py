@@ -136,7 +136,7 @@ def _weighted(counts: Counts, weighting: str, word_weights: Floats) -> Floats:
     amounts = counts.counts.astype(np.float64)
     local = np.log1p(amounts) if weighting == "log-entropy" else amounts
     values = local * word_weights[counts.words]
-    owners = np.repeat(np.arange(len(counts.offsets) - 1), np.diff(counts.offsets))
+    owners = counts.owners()
     normalised: Floats = values / np.sqrt(np.bincount(owners, values**2))[owners]
     return normalised
 

@@ -29,9 +29,7 @@ class Encoding(NamedTuple):
     """A sentence encoder's part in the prior."""
 
     name: str
-    centres: (
-        Singles  # a column per topic; the last row is added to a vector's product with the rest
-    )
+    centres: Singles  # a column per topic: a weight for each dimension, and then a constant
     probe: Singles
     strength: float  # in place of that of the words alone
 
@@ -65,8 +63,7 @@ class Meaning:
         self, counts: Counts, encoded: Singles | None, prepare: Callable[[Any], Any]
     ) -> Floats:
         """What each document adds to alpha. `encoded` has an encoder's scores of the texts."""
-        n_entries = np.diff(counts.offsets)
-        owners = np.repeat(np.arange(len(n_entries)), n_entries)
+        n_entries, owners = np.diff(counts.offsets), counts.owners()
         values = (1 + np.log(counts.counts, dtype=np.float64)) * self.lengths[counts.words]
         # The length of a document's vector, were its words unrelated
         lengths = np.sqrt(np.bincount(owners, values**2, len(n_entries)))

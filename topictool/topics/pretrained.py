@@ -20,7 +20,7 @@ from topictool.text.phrases import JOINER
 _WEIGHTS = "wordllama/weights/l2_supercat_256.safetensors"
 _TOKENIZER = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
 _DIMENSIONS = 128  # they are trained so that the first ones can stand alone
-_LEAST_WHOLE = 0.25  # of the tokens; about 0.7 are whole pieces in English
+_LEAST_WHOLE = 0.25  # of the tokens, that must be whole words to the tokenizer
 _SHORTEST_TELLING = 3  # letters
 _BATCH = 32  # texts
 _LONGEST_ENCODED = 4000  # characters, which is more than encoders read

@@ -42,8 +42,8 @@ class Placed(NamedTuple):
     @property
     def best_topics(self) -> list[int | None]:
         """None for a document with no known word."""
-        largest = abs(self.mixtures).argmax(axis=1).tolist()
-        return [topic if n else None for topic, n in zip(largest, self.bags.lengths, strict=True)]
+        largest, tokens = abs(self.mixtures).argmax(axis=1).tolist(), self.bags.lengths.tolist()
+        return [topic if n else None for topic, n in zip(largest, tokens, strict=True)]
 
 
 def place_documents(model: Model, documents: Documents, title: str = "") -> Iterator[Placed]:
