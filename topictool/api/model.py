@@ -1,18 +1,23 @@
 """The model that users hold, with a method for each command that takes one."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, overload
 
-from topictool.api.corpora import as_path, reading_of, stop_word_table, term_table
+from topictool.api.corpora import as_path, stop_word_table, term_table
+from topictool.api.editing import Editing
+from topictool.api.held import Topic
+from topictool.api.presenting import Presenting
 from topictool.core.arrays import Floats
-from topictool.core.errors import UsageError, counted, in_bytes, one_of, several, whole
+from topictool.core.errors import UsageError, counted, one_of, whole
 from topictool.core.files import exclusive, previous_version
+from topictool.core.outputs import Output, format_suffix
 from topictool.core.progress import Stop, stop_requests
 from topictool.core.table import Table
+from topictool.core.table_files import write_table
 from topictool.corpus import count_files
 from topictool.corpus.documents import Documents, Given
 from topictool.corpus.vocabulary import Vocabulary
@@ -20,21 +25,24 @@ from topictool.sources.document import AnyPath, ReadingOptions
 from topictool.sources.kinds import LEADING_COLUMNS
 from topictool.text.analyzer import Analyzer
 from topictool.topics.inference.mixtures import (
+    Coverage,
     Inferred,
     mixture_table,
-    noting_coverage,
     place_documents,
 )
 from topictool.topics.lda import Lda
 from topictool.topics.methods import METHODS
-from topictool.topics.model import Model
 from topictool.topics.storage import load_model, model_output, save_model
 
 log = logging.getLogger(__name__)
 
-type Topic = int | str  # a number or a label
 
-_CHARTED_TOPICS = 12
+class InferOptions(ReadingOptions, total=False):
+    explain: bool
+    max_unknown: float | None
+    stream: bool
+    cluster: str | None
+    threads: int | None
 
 
 def generate(
@@ -64,16 +72,11 @@ def generate(
     return table if stream else table.collect()
 
 
-class TopicModel:
-    """Made by `train` or `load`. `label` and `update` change it in memory, and `save` writes it.
+class TopicModel(Editing, Presenting):
+    """Made by `train` or `load`. Edits change it in memory, and `save` writes it.
 
     Methods that take documents also take the options that say how to read them.
     """
-
-    def __init__(
-        self, fitted: Model, path: Path | None = None, inputs: Sequence[Path] = ()
-    ) -> None:
-        self.fitted, self._path, self._inputs = fitted, path, inputs
 
     def __repr__(self) -> str:
         size = f"{counted(self.n_topics, 'topic')} over {counted(len(self.vocabulary), 'word')}"
@@ -103,13 +106,6 @@ class TopicModel:
     def top_words(self, count: int = 10, *, distinctive: bool = False) -> list[list[str]]:
         """Each topic's heaviest words. `distinctive` holds back those common everywhere."""
         return self.fitted.word_lists(whole("count", count), distinctive=distinctive)["words"]
-
-    def save(self, path: AnyPath) -> None:
-        """Write the model atomically. A model already there is kept as NAME.previous."""
-        output = model_output(Path(path), self._inputs)
-        with exclusive(output.path):
-            save_model(self.fitted, output)
-        self._path = output.path
 
     def topics(
         self, top: int = 10, *, rank: Literal["probability", "distinctiveness"] = "probability"
@@ -145,6 +141,7 @@ class TopicModel:
             "updates": len(training.batches[1:]),
             **model.parameters(),
             **model.analyzer.describe(),
+            **{f"edit {n}": edit.summary for n, edit in enumerate(model.history, 1)},
         }
         forms = {
             "table": _brief_facts,
@@ -152,37 +149,72 @@ class TopicModel:
         }
         return Table(["property", "value"], list(facts.items()), forms=forms)
 
+    @overload
+    def infer(
+        self, documents: Given, *, output: None = None, **options: Unpack[InferOptions]
+    ) -> Inferred: ...
+    @overload
+    def infer(
+        self, documents: Given, *, output: AnyPath, **options: Unpack[InferOptions]
+    ) -> None: ...
     def infer(
         self,
         documents: Given,
         *,
+        output: AnyPath | None = None,
         explain: bool = False,
         max_unknown: float | None = None,
         stream: bool = False,
         cluster: str | None = None,
         threads: int | None = None,
         **options: Unpack[ReadingOptions],
-    ) -> Inferred:
+    ) -> Inferred | None:
         """Each document's mixture of the topics. A lone string is a text.
 
         `explain` adds each word's topic and an interval for each share. If more than the share
-        `max_unknown` of the terms is unknown, an error follows the last row.
+        `max_unknown` of the terms is unknown, an error follows the last row. With `output`, the
+        rows go to that file instead; .xlsx is a workbook for a person.
         """
         if explain and (max_unknown, cluster) != (None, None):
             raise UsageError("`explain` goes with neither `max_unknown` nor `cluster`.")
         if max_unknown is not None and not 0 <= max_unknown <= 1:
             raise UsageError(f"`max_unknown` must be a share from 0 to 1, not {max_unknown}.")
-        source = self._documents(documents, options, threads, cluster)
+        suffix = format_suffix(Path(output or ""))
+        if (explain and suffix in (".xlsx", ".parquet")) or (cluster and suffix == ".xlsx"):
+            other = "explain" if explain else "cluster"
+            raise UsageError(f"`{other}` cannot write {suffix}; end `output` in .csv or .jsonl.")
+        source = self._documents(documents, options, threads, cluster, live=not output)
+        coverage, keep, file = Coverage(self._name, max_unknown), source.reading.keep, None
+        if output:
+            from topictool.topics.inference.results import results_output
+
+            file = results_output(Path(output), self._files(source))
+            source.pass_over(file.path)
         if explain:
             from topictool.topics.inference.explanations import explanation_table
 
-            model = Lda.needed(self.fitted, "`explain`")
-            table = explanation_table(model, source.texts(), source.reading.keep)
+            table = explanation_table(Lda.needed(self.fitted, "`explain`"), source.texts(), keep)
         else:
-            batches = noting_coverage(place_documents(self.fitted, source), self._name, max_unknown)
-            table = mixture_table(self.fitted, batches, source.reading.keep)
+            batches = coverage.counting(place_documents(self.fitted, source), then_report=not file)
+            table = mixture_table(self.fitted, batches, keep)
             self.fitted.remark("infer")
-        return table if stream else table.collect()
+        if not file:
+            return table if stream else table.collect()
+        if suffix == ".xlsx":
+            self._write_workbook(source, coverage, file)
+        else:
+            write_table(table, file)
+        log.info("Wrote %s.", output)
+        coverage.report()
+        return None
+
+    def _write_workbook(self, source: Documents, coverage: Coverage, file: Output) -> None:
+        from topictool.topics.inference.results import check_fits_a_sheet, write_results
+
+        model = Lda.needed(self.fitted, "a workbook")
+        check_fits_a_sheet(source)
+        batches = coverage.counting(place_documents(model, source, "Writing"), then_report=False)
+        write_results(model, batches, source.reading.keep, file)
 
     def tokenize(
         self,
@@ -250,81 +282,31 @@ class TopicModel:
         target = self._documents(query, alone, threads)
         return similar_table(self.fitted, target, source, whole("top", top))
 
-    generate = generate
-
-    def trends(
+    def documents(
         self,
+        topic: Topic,
         documents: Given,
-        by: str,
         *,
-        per: str | None = None,
-        date_format: str | None = None,
-        weight: Literal["documents", "tokens"] = "documents",
-        topics: Topic | Sequence[Topic] = (),
-        chart: AnyPath | None = None,
+        top: int = 10,
         threads: int | None = None,
         **options: Unpack[ReadingOptions],
     ) -> Table:
-        """Topic shares by the groups or dates of a column, with 95% intervals."""
+        """The documents that show a topic best, with no two from one source or nearly the same."""
+        from topictool.topics.inference.typical import typical_table
         from topictool.topics.labels import find_topic
-        from topictool.topics.trends.grouping import Grouping
-        from topictool.topics.trends.shares import TrendTally, trend_table
-        from topictool.web import chart_output
-        from topictool.web.chart import draw_trends
 
-        model = Lda.needed(self.fitted, "trends")
-        chosen = list(dict.fromkeys(find_topic(model, topic) for topic in several(topics)))
-        tally = TrendTally(model.n_topics, Grouping(by, per, date_format, weight))
-        source = self._documents(as_path(documents), options | {"keep": by}, threads)
-        if file := chart_output(Path(chart), self._files(source)) if chart else None:
-            source.pass_over(file.path)
-        found = tally.trends(place_documents(model, source))
-        log.info(found.method)
-        if file:
-            drawn = chosen or found.most_varied(_CHARTED_TOPICS)
-            file.write(draw_trends(found, model.labels, drawn).encode())
-        return trend_table(found, by, model.labels, chosen)
+        number, top = find_topic(self.fitted, topic), whole("top", top)
+        source = self._documents(as_path(documents), options, threads)
+        return typical_table(self.fitted, number, source, top)
 
-    def report(
-        self,
-        documents: Given | None = None,
-        *,
-        output: AnyPath | None = None,
-        excerpts: bool = False,
-        by: str | None = None,
-        per: str | None = None,
-        date_format: str | None = None,
-        weight: Literal["documents", "tokens"] = "documents",
-        threads: int | None = None,
-        **options: Unpack[ReadingOptions],
-    ) -> str:
-        """One offline web page about the model, which is also written to any `output`.
+    def themes(self, n_themes: int | None = None) -> Table:
+        """Each topic's broad theme. Fewer themes join those of a larger number."""
+        from topictool.topics.themes import find_themes, theme_table
 
-        It holds no document's text or id unless `excerpts` is given.
-        """
-        from topictool.topics.trends.grouping import Grouping
-        from topictool.web import page_output
-        from topictool.web.page import Survey, render_report, reportable, survey_documents
+        model = Lda.needed(self.fitted, "a theme")
+        return theme_table(model, find_themes(model, n_themes))
 
-        if (excerpts or by) and documents is None:
-            raise UsageError(f"`{'by' if by else 'excerpts'}` needs documents; give `documents`.")
-        if not by and (per or date_format or weight != "documents"):
-            raise UsageError("`per`, `date_format` and `weight` go with `by`.")
-        model, source, survey, file = reportable(self.fitted), None, Survey(), None
-        if documents is not None:
-            source = self._documents(as_path(documents), options | {"keep": by or ()}, threads)
-        if output:
-            file = page_output(Path(output), self._files(source), with_excerpts=excerpts)
-        if source:
-            source.pass_over(*several(file.path if file else None))
-            grouping = Grouping(by, per, date_format, weight) if by else None
-            survey = survey_documents(model, source, grouping, excerpts)
-        page = render_report(model, self._path.name if self._path else "Topic model", survey)
-        if file:
-            file.write(content := page.encode())
-            warning = " It quotes the documents, so share it as you would them." if excerpts else ""
-            log.info("Wrote %s (%s).%s", output, in_bytes(len(content)), warning)
-        return page
+    generate = generate
 
     def export(
         self,
@@ -368,79 +350,9 @@ class TopicModel:
         file = exports.export_output(what, Path(output), self._files(source))
         if source:
             source.pass_over(file.path)
-        exports.write_export(exports.export_table(what, self.fitted, source), file)
+        write_table(exports.export_table(what, self.fitted, source), file)
         log.info("Wrote %s.", output)
         return None
-
-    def label(
-        self,
-        topic: Topic | None = None,
-        name: str | None = None,
-        *,
-        names: Mapping[Any, str] | AnyPath | None = None,
-    ) -> None:
-        """Name one topic, or many from `names`, which is a mapping or a file."""
-        from topictool.topics.labels import Naming, read_namings, relabelled
-
-        if names is None and topic is not None and name is not None:
-            names = {topic: name}
-        elif names is None or topic is not None:
-            raise UsageError("Give `topic` and `name`, or else `names`.")
-        namings = (
-            [Naming(*pair) for pair in names.items()]
-            if isinstance(names, Mapping)
-            else read_namings(Path(names))
-        )
-        after = relabelled(self.fitted, namings)
-        if after.labels == self.labels:
-            log.info("No name is new, so %s is unchanged.", self._name)
-            return
-        for number, (old, new) in enumerate(zip(self.labels, after.labels, strict=True)):
-            if old != new:
-                log.info("Topic %d (%s) is now %s.", number, old, new)
-        self.fitted = after
-
-    def update(
-        self,
-        documents: Given,
-        *,
-        min_documents: int | None = None,
-        allow_repeats: bool = False,
-        threads: int | None = None,
-        **options: Unpack[ReadingOptions],
-    ) -> Table:
-        """Continue the model on new documents and words. The rows say how far each topic moved."""
-        from topictool.topics.updating import update_model
-
-        source = self._documents(as_path(documents), options, threads, live=False)
-        source.pass_over(*([self._path, previous_version(self._path)] if self._path else []))
-        least = None if min_documents is None else whole("min_documents", min_documents)
-        model = Lda.needed(self.fitted, "an update")
-        self.fitted, table = update_model(model, source, least, allow_repeats)
-        self._inputs = [*self._inputs, *source.files]
-        return table
-
-    @property
-    def _name(self) -> str:
-        return str(self._path or "the model")
-
-    def _documents(
-        self,
-        given: Given,
-        options: Mapping[str, Any],
-        threads: int | None,
-        cluster: str | None = None,
-        *,
-        live: bool = True,
-    ) -> Documents:
-        words, reading = self.vocabulary.words, reading_of(options)
-        return Documents(
-            given, reading, threads=threads, cluster=cluster, live=live, model_words=words
-        )
-
-    def _files(self, documents: Documents | None) -> list[Path]:
-        """All that an output is made from."""
-        return [*several(self._path), *self._inputs, *(documents.files if documents else ())]
 
 
 def load(path: AnyPath, *, vectorizer: Any = None) -> TopicModel:

@@ -143,9 +143,11 @@ def _settled(
         landmarks = Landmarks.of(corpus, workers, settings.embeddings, spelled)
         settings = with_topic_count(corpus, settings, n_topics, threads, landmarks)
         settings = with_known_seeds(corpus, settings)
-        return with_own_priors(
+        settings, outcome = with_own_priors(
             corpus, settings, landmarks, workers, fills_every_topic=not is_chosen
         )
+    log.info(outcome)
+    return settings
 
 
 def _seed_words(given: Mapping[str, Iterable[str]] | AnyPath) -> dict[str, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""The commands that make or change a corpus or a model."""
+"""The commands that make a corpus or a model."""
 
 from pathlib import Path
 from typing import Any
@@ -130,59 +130,6 @@ def train(output_format: str, **options: Any) -> None:
     with stoppable():
         model = topictool.train(**options)
     show(model.topics(), output_format)
-
-
-@click.command()
-@inputs_argument(metavar="INPUT...", required=True)
-@count_option(
-    "--min-documents",
-    help="Add only words that N new documents have.  [default: 2 to 5, by the batch's size]",
-)
-@click.option(
-    "--allow-repeats",
-    is_flag=True,
-    help="Count documents that have the same terms as earlier ones.",
-)
-@reading_options
-@model_option
-@threads_option
-@format_option
-def update(model: Path, output_format: str, **options: Any) -> None:
-    """Continue a model on new documents and words, and show how far each topic moved.
-
-    Topics keep their numbers and labels. The model as it was is kept with the ending .previous.
-
-    \b
-    Example:
-      topictool update corpora/triage/note.txt
-    """
-    with stoppable(), topictool.edit(model) as edited:
-        movement = edited.update(**options)
-    show(movement, output_format)
-
-
-@click.command()
-@click.argument("topic", required=False)
-@click.argument("name", required=False)
-@click.option(
-    "--from",
-    "names",
-    type=PATH,
-    metavar="FILE",
-    help="Name many topics: lines such as '3: Allergy', or the edited rows of `topics`.",
-)
-@model_option
-def label(model: Path, **options: Any) -> None:
-    """Name a topic. The name is saved in the model and used in every output.
-
-    TOPIC is a number or a present label. The model as it was is kept with the ending .previous.
-
-    \b
-    Example:
-      topictool label 0 "Commonest complaint"
-    """
-    with topictool.edit(model) as edited:
-        edited.label(**options)
 
 
 @click.command()

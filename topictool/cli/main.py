@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from topictool.cli import building, editing, presenting, using
 from topictool.cli.bn import bn
-from topictool.cli.building import examples, ingest, label, tokenize, train, update
 from topictool.cli.hmm import hmm
 from topictool.cli.terminal import (
     Group,
@@ -21,17 +21,6 @@ from topictool.cli.terminal import (
     progress_bar,
     say,
     with_flags,
-)
-from topictool.cli.using import (
-    evaluate,
-    export,
-    generate,
-    infer,
-    info,
-    report,
-    similar,
-    topics,
-    trends,
 )
 from topictool.core.errors import InputError, UsageError
 from topictool.core.escaping import printable
@@ -44,7 +33,7 @@ class Commands(Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         def worded(message: str) -> str:
-            others = [train, *self.commands.values(), *bn.commands.values()]
+            others = [building.train, *self.commands.values(), *bn.commands.values()]
             return with_flags(message, [ctx.meta["running"].command, *others])
 
         log, notices = logging.getLogger("topictool"), Notices(worded)
@@ -74,8 +63,13 @@ class Commands(Group):
         return result
 
 
-_COMMANDS = [train, infer, topics, evaluate, similar, generate, label, update, trends, report]
-_COMMANDS += [export, info, ingest, tokenize, examples, bn, hmm]
+_COMMANDS = [
+    *(building.train, using.infer, using.topics, using.documents, using.themes),
+    *(editing.label, editing.merge, editing.split, editing.drop, editing.undo, editing.update),
+    *(presenting.report, presenting.trends),
+    *(using.evaluate, using.similar, using.generate, using.export, using.info),
+    *(building.ingest, building.tokenize, building.examples, bn, hmm),
+]
 
 
 @click.group(

@@ -12,7 +12,6 @@ from topictool.cli.options import (
     MODEL_DEFAULT,
     PATH,
     STDIN_BY_DEFAULT,
-    Decorator,
     cluster_option,
     count_option,
     format_option,
@@ -24,7 +23,6 @@ from topictool.cli.options import (
     reading_options,
     seed_option,
     threads_option,
-    together,
 )
 from topictool.cli.terminal import show
 
@@ -33,6 +31,13 @@ _EXPORTS = ("topic-words", "topic-keys", "doc-topics", "pyldavis", "ldac", "uci"
 
 @click.command()
 @inputs_argument(metavar="[INPUT]...", default=STDIN_BY_DEFAULT)
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="FILE",
+    help="Write .csv, .tsv, .jsonl or .parquet; or .xlsx, which is a workbook for a person.",
+)
 @click.option("--explain", is_flag=True, help="Show each word's topic, and how sure each share is.")
 @click.option(
     "--max-unknown",
@@ -45,7 +50,7 @@ _EXPORTS = ("topic-words", "topic-keys", "doc-topics", "pyldavis", "ldac", "uci"
 @cluster_option
 @threads_option
 @format_option
-def infer(model: Path, output_format: str, **options: Any) -> None:
+def infer(model: Path, output_format: str, output: Path | None, **options: Any) -> None:
     """Give the topic mixture of each document. Reads stdin when there is no INPUT.
 
     An LSA model gives coordinates instead.
@@ -54,8 +59,12 @@ def infer(model: Path, output_format: str, **options: Any) -> None:
     Example:
       topictool infer corpora/triage/note.txt
       topictool infer corpora/triage/note.txt --explain
+      topictool infer corpora/triage/visits.csv --keep site -o results.xlsx
     """
     loaded = topictool.load(model) if options["cluster"] else load_lazily(model)
+    if output and output != Path("-"):
+        loaded.infer(output=output, **options)
+        return
     in_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     if options["explain"] and output_format == "table" and in_colour:
         output_format = "colour"
@@ -150,6 +159,43 @@ def similar(model: Path, output_format: str, **options: Any) -> None:
     show(topictool.load(model).similar(**options), output_format)
 
 
+@click.command()
+@click.argument("topic")
+@inputs_argument(metavar="INPUT...", required=True)
+@count_option("-n", "--top", default=10, help="Documents to list.  [default: 10]")
+@reading_options
+@model_option
+@threads_option
+@format_option
+def documents(model: Path, output_format: str, **options: Any) -> None:
+    """List the documents that show a topic best.
+
+    No two come from one source or are nearly the same. A terminal shows the start of each text,
+    and the other formats all of it.
+
+    \b
+    Example:
+      topictool documents 0 corpora/triage/notes.txt --lines -n 3
+    """
+    show(topictool.load(model).documents(**options), output_format)
+
+
+@click.command()
+@count_option("-n", "--themes", "n_themes", help="Number of themes.  [default: 12 for 100 topics]")
+@model_option
+@format_option
+def themes(model: Path, output_format: str, **options: Any) -> None:
+    """Group the topics into broad themes.
+
+    Fewer themes join those of a larger number. `topictool merge --to N` makes each a topic.
+
+    \b
+    Example:
+      topictool themes -n 3
+    """
+    show(topictool.load(model).themes(**options), output_format)
+
+
 def _shares(text: str) -> list[float]:
     try:
         return [float(share) for share in text.split(",")]
@@ -210,87 +256,6 @@ def generate(output_format: str | None, **options: Any) -> None:
       topictool generate -m corpora/bank/topics.tsv -n 3 --length 12 --explain
     """
     show(topictool.generate(stream=True, **options), output_format or "lines")
-
-
-def _one_column(_: click.Context, __: click.Parameter, columns: tuple[str, ...]) -> str:
-    if len(set(columns)) > 1:
-        raise click.BadParameter("give one column; to cross two, join them in the table first.")
-    return columns[0] if columns else ""
-
-
-def grouping_options(*, required: bool) -> Decorator:
-    return together(
-        click.option(
-            "--by",
-            required=required,
-            multiple=True,  # or Click would silently keep only the last
-            callback=_one_column,
-            metavar="COLUMN",
-            help="Follow the topics over these groups or dates; for files, `folder`.",
-        ),
-        click.option(
-            "--per",
-            type=click.Choice(["day", "month", "quarter", "year", "decade", "value"]),
-            help="Group dates by this period, or take cells as they are.  [default: what fits]",
-        ),
-        click.option(
-            "--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%y."
-        ),
-        click.option(
-            "--weight",
-            type=click.Choice(["documents", "tokens"]),
-            default="documents",
-            show_default=True,
-            help="Count each document equally, or by its length.",
-        ),
-    )
-
-
-@click.command()
-@inputs_argument(metavar="INPUT...", required=True)
-@grouping_options(required=True)
-@click.option("--chart", type=PATH, metavar="FILE.svg", help="Also draw the shares.")
-@click.option(
-    "--topic",
-    "topics",
-    multiple=True,
-    metavar="TOPIC",
-    help="Show only this topic, by number or label; can be repeated.",
-)
-@reading_options
-@model_option
-@threads_option
-@format_option
-def trends(model: Path, output_format: str, **options: Any) -> None:
-    """Give topic shares by group or date, with 95% intervals.
-
-    For years in the names of files, give --by year --path-pattern '*{year}*'.
-
-    \b
-    Example:
-      topictool trends corpora/triage/visits.csv --by date --per quarter --chart trends.svg
-    """
-    show(topictool.load(model).trends(**options), output_format)
-
-
-@click.command()
-@inputs_argument(metavar="[INPUT]...")
-@click.option("-o", "--output", required=True, type=PATH, metavar="FILE.html", help="The page.")
-@click.option("--excerpts", is_flag=True, help="Quote each topic's most typical passages.")
-@grouping_options(required=False)
-@reading_options
-@model_option
-@threads_option
-def report(model: Path, documents: tuple[Path, ...], **options: Any) -> None:
-    """Write one offline web page about the model. INPUT adds coherence.
-
-    The page holds no document's text or id unless you give --excerpts.
-
-    \b
-    Example:
-      topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
-    """
-    topictool.load(model).report(documents or None, **options)
 
 
 @click.command()

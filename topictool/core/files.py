@@ -53,7 +53,7 @@ def atomic_write(
                 file.flush()
                 os.fsync(file.fileno())
             if keep_previous and target.exists():
-                _copy(target, previous_version(path))
+                copy_file(target, previous_version(path))
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}; it is unchanged.") from error
@@ -67,11 +67,11 @@ def keep_copy(path: Path) -> Path:
     """Copy a file to the first free name of NAME.1, NAME.2, ..., where nothing replaces it."""
     names = (path.with_name(f"{path.name}.{number}") for number in count(1))
     copy = next(name for name in names if not name.exists(follow_symlinks=False))
-    _copy(path, copy)
+    copy_file(path, copy)
     return copy
 
 
-def _copy(source: Path, destination: Path) -> None:
+def copy_file(source: Path, destination: Path) -> None:
     permitted = source.stat().st_mode
     with source.open("rb") as original, atomic_write(destination, permitted=permitted) as copy:
         shutil.copymode(source, copy.name)

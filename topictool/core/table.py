@@ -61,6 +61,11 @@ class Table:
         """The rows as they come, as a list of columns for each batch."""
         return map(columns_of, self._take())
 
+    def flat_batches(self) -> Iterator[dict[str, Any]]:
+        """The same by name, with a column for each number of a row."""
+        for batch in self.batches():
+            yield dict(zip(self._layout.names, self._layout.flattened(batch), strict=True))
+
     def rows(self) -> Iterator[tuple[Any, ...]]:
         return chain.from_iterable(zip(*batch, strict=True) for batch in self.batches())
 

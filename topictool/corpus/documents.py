@@ -1,6 +1,7 @@
 """The one route from whatever a user gives as documents to shards of terms."""
 
 import logging
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -140,6 +141,21 @@ class Documents:
 
         self.require_text()
         self._parts[:] = [part._replace(content=map(keeping, part.content)) for part in self._parts]
+
+    def exceed(self, most: int) -> bool:
+        """Whether there are more, found by reading them ahead. If not, they can still be read."""
+        count = 0
+        for index, part in enumerate(self._parts):
+            spool = Spool()
+            for batch in part.content.shards if part.kind == _STORED else part.content:
+                count += len(batch.ids if isinstance(batch, Shard) else batch)
+                if count > most:
+                    return True
+                if part.kind != _STORED:
+                    spool.append(pickle.dumps(batch))
+            if part.kind != _STORED:
+                self._parts[index] = part._replace(content=iter(spool.items(pickle.loads)))
+        return False
 
     def texts(self) -> Iterator[Document]:
         self.require_text()

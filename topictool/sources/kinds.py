@@ -37,6 +37,7 @@ LEADING_COLUMNS = {
     "tokenize": ("id", "start", "end", "text", "term"),
     "similar": ("rank", "id", "distance"),
     "topics": ("topic", "label", "share"),
+    "themes": ("topic", "theme", "label"),
     "evaluate": ("topic", "label", "perplexity"),
     "agreement": ("group", "documents", "topic", "label"),
 }

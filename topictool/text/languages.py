@@ -51,6 +51,7 @@ SCRIPTS = {
     KOREAN: "\uac00-\ud7a3",
     THAI: "\u0e01-\u0e3a\u0e40-\u0e4e",
 }
+UNSPACED_LETTER = f"[{SCRIPTS[CHINESE]}{SCRIPTS[JAPANESE]}{SCRIPTS[THAI]}]"
 
 _LEAST_IN_SCRIPT = 0.25  # of a document's characters
 _LEAST_KANA = 0.1  # beside Han characters, for a document to be Japanese

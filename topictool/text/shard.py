@@ -65,6 +65,20 @@ class Shard:
         spelled = np.array(self.terms, dtype=object)[self.tokens]
         return (spelled[start:stop].tolist() for start, stop in pairwise(self.offsets.tolist()))
 
+    def readable(self) -> Sequence[Document]:
+        """The documents as they were read. Of a stored corpus or counts, terms stand for text."""
+        if len(self.documents) == len(self.ids):
+            return self.documents
+        return [
+            Document(
+                name,
+                " ".join(terms),
+                {column: cells[row] for column, cells in self.columns.items()},
+                name.rpartition("#")[0] if self.passages else None,
+            )
+            for row, (name, terms) in enumerate(zip(self.ids, self.term_lists(), strict=True))
+        ]
+
     def numbered(self, numbers: Mapping[str, int]) -> Ints:
         """Each token's number in another list of terms, or -1."""
         known = np.fromiter(map(numbers.get, self.terms, repeat(-1)), np.int32, len(self.terms))

@@ -23,7 +23,7 @@ def aligned(model: Lda, old: Lda) -> Lda:
     partners = _partners(model, old, alike)
     order = _order(partners, model.n_topics)
     labels = _labels(model, old, partners)
-    result = replace(model, labels=tuple(labels), edits=old.edits).of_topics(order)
+    result = replace(model, labels=tuple(labels), marks=old.marks).of_topics(order)
     matches = {
         number: (partners[topic], float(alike[topic, partners[topic]]))
         for number, topic in enumerate(order)

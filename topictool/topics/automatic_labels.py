@@ -13,7 +13,7 @@ from topictool.core.arrays import Floats
 from topictool.corpus.corpus import Corpus
 from topictool.text.filler import FILLER, MARKUP, why_no_subject
 from topictool.text.forms import singular
-from topictool.text.languages import CHINESE, JAPANESE, SCRIPTS, THAI
+from topictool.text.languages import UNSPACED_LETTER as _UNSPACED
 from topictool.text.negation import PREFIX
 from topictool.text.phrases import JOINER
 from topictool.topics.junk import junk_kinds, marked
@@ -30,8 +30,6 @@ _FREQUENCY_POWER = 0.4  # and the rest is for the topic's words that a candidate
 _OWN_POWER = 0.75  # of the share of a word that a topic has
 _FOR_LENGTH = {1: 1.0, 2: 2.8, 3: 2.4}
 _FOR_FILLER, _FOR_ONLY_FILLER, _FOR_DENIAL = 0.35, 0.001, 0.5
-
-_UNSPACED = "[" + "".join(SCRIPTS[language] for language in (CHINESE, JAPANESE, THAI)) + "]"
 
 type _Stems = frozenset[str]
 
@@ -119,6 +117,14 @@ def with_automatic_labels[Kind: Model](model: Kind, corpus: Corpus | None = None
         labels[topic] = marked(label, kinds[topic])
         taken.add(_stems(label))
     return replace(model, labels=tuple(labels))
+
+
+def listed_labels(rankings: Iterable[Sequence[str]], others: Iterable[str]) -> Iterator[str | None]:
+    """For each ranking of terms, a list of its first few that is like no other label."""
+    taken = set(map(_stems, others))
+    for terms in rankings:
+        yield (label := _listed(terms, taken))
+        taken.add(_stems(label or ""))
 
 
 def _with_terms(runs: Iterable[Run], topics: _Topics, model: Model) -> list[Run]:

@@ -14,7 +14,7 @@ from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted
 from topictool.core.escaping import guarded, printable
 from topictool.core.numbers import written_rows
-from topictool.core.outputs import Kind, Output, format_suffix, head_of
+from topictool.core.outputs import Kind, Output, head_of
 from topictool.core.table import Table
 from topictool.corpus.count_files import CountsOutput
 from topictool.corpus.documents import Documents
@@ -31,7 +31,6 @@ SUFFIXES = {
     "doc-topics": (".txt", ".tsv"),
     "pyldavis": (".json",),
 }
-_ROW_FORMATS = {".csv": "csv", ".jsonl": "jsonl"}
 _KEY_WORDS = 20  # as MALLET prints
 _CELLS_AT_ONCE = 1 << 18
 _BREAKS_A_FIELD = re.compile(r'[\s\x00-\x1f\x7f-\x9f]|^"')
@@ -45,12 +44,6 @@ def export_output(what: str, path: Path, inputs: Sequence[Path]) -> Output:
 
 def _is_export(path: Path) -> bool:
     return kind_of("", head_of(path)) == "export"
-
-
-def write_export(table: Table, output: Output) -> None:
-    with output.open() as file:
-        for text in table.chunks(_ROW_FORMATS.get(format_suffix(output.path), "tsv")):
-            file.write(text.encode(errors="backslashreplace"))
 
 
 def export_counts(model: Model, documents: Documents, output: CountsOutput) -> None:
@@ -78,7 +71,7 @@ def export_table(what: str, model: Model, documents: Documents | None) -> Table:
 def _noting_unread(batches: Iterable[Placed]) -> Iterator[Placed]:
     unread = 0
     for batch in batches:
-        unread += int((batch.bags.lengths == 0).sum())
+        unread += int((batch.tokens == 0).sum())
         yield batch
     if unread:
         log.info(
@@ -128,7 +121,7 @@ def _pyldavis_inputs(model: Lda, batches: Iterable[Placed] | None) -> Iterator[l
             lengths.append(model.training.tokens)
             yield model.shares[None]
         for batch in batches or ():
-            lengths.extend(batch.bags.lengths.tolist())
+            lengths.extend(np.rint(batch.tokens).astype(np.int64).tolist())
             yield batch.mixtures
 
     yield ['{"doc_topic_dists": [']

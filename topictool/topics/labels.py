@@ -12,6 +12,7 @@ from topictool.core.escaping import unguarded
 from topictool.core.records import read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
+from topictool.topics.history import Edit
 from topictool.topics.model import Model
 
 LONGEST_LABEL = 200
@@ -33,9 +34,8 @@ def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
     names: dict[int, str] = {}
     for naming in namings:
         try:
-            topic, name = find_topic(model, naming.topic), _checked(str(naming.name))
-            if (other := _numbered(model, name)) not in (None, topic):
-                raise InputError(f"'{name}' already means topic {other}; choose another name.")
+            topic = find_topic(model, naming.topic)
+            name = checked_label(naming.name, topic, model.n_topics)
             if names.setdefault(topic, name) != name:
                 raise InputError(f"Topic {topic} is given two names; keep one.")
         except InputError as error:
@@ -46,13 +46,22 @@ def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
         first = owners.setdefault(label.casefold(), topic)
         if first != topic and (first in names or topic in names):
             raise InputError(f"Topics {first} and {topic} would both be '{label}'; vary the names.")
-    return model.named(labels).edited()
+    old = [(topic, label) for topic, label in enumerate(model.labels) if labels[topic] != label]
+    if not old:
+        return model
+    summary = "; ".join(f"{topic} ({label}) as {labels[topic]}" for topic, label in old)
+    return model.named(labels).edited(Edit(f"labelled {summary}", old))
+
+
+def find_topics(model: Model, topics: Iterable[int | str]) -> list[int]:
+    """Each once, in the order given."""
+    return list(dict.fromkeys(find_topic(model, topic) for topic in topics))
 
 
 def find_topic(model: Model, topic: int | str) -> int:
     """The topic that is meant by 3, topic_3, or its label in any letter case."""
     text = str(topic).strip()
-    if (number := _numbered(model, text)) is not None:
+    if (number := _numbered(text, model.n_topics)) is not None:
         return number
     if text in model.labels:
         return model.labels.index(text)
@@ -64,9 +73,9 @@ def find_topic(model: Model, topic: int | str) -> int:
     )
 
 
-def _numbered(model: Model, text: str) -> int | None:
+def _numbered(text: str, n_topics: int) -> int | None:
     number = _TOPIC.fullmatch(text)
-    return int(number[1]) if number and int(number[1]) < model.n_topics else None
+    return int(number[1]) if number and int(number[1]) < n_topics else None
 
 
 def read_namings(source: Path) -> list[Naming]:
@@ -109,10 +118,12 @@ def _from_table(lines: list[str], file: str) -> Iterator[Naming]:
         yield Naming(cells[columns["topic"]], name, f"{file}, line {at}")
 
 
-def _checked(name: str) -> str:
-    name = unicodedata.normalize("NFC", name.strip())
+def checked_label(name: object, topic: int, n_topics: int) -> str:
+    name = unicodedata.normalize("NFC", str(name).strip())
     if not 0 < len(name) <= LONGEST_LABEL:
         raise InputError(f"A name must have from 1 to {LONGEST_LABEL} characters.")
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
         raise InputError("A name cannot hold a tab, a line break or a control code; take it out.")
+    if (other := _numbered(name, n_topics)) not in (None, topic):
+        raise InputError(f"'{name}' already means topic {other}; choose another name.")
     return " ".join(name.split())

@@ -12,14 +12,16 @@ from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.sources.document import Document
-from topictool.topics.fold_in import fold_in
+from topictool.topics.fold_in import fold_in, project
 from topictool.topics.meaning import Meaning
 from topictool.topics.methods import METHODS
-from topictool.topics.model import Arrays, Heldout, Model, Prepare, Training
+from topictool.topics.model import Arrays, Heldout, Model, Prepare, Training, preparation
+from topictool.topics.parts import DROPPED, Columns, Parts, kept_shares, summed_by_owner
 from topictool.topics.settings import Fit, OnStep, Settings
 
 _RARITY_POWER = 0.4  # Sievert and Shirley's (2014) relevance at their recommended lambda of 0.6
 _CELLS_IN_CACHE = 1 << 16
+_LEAST_KEPT_TOKENS, _LEAST_KEPT_SHARE = 0.5, 0.05  # of a document, outside dropped topics
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,6 +37,7 @@ class Lda(Model):
     word_prior: float  # beta, per word
     meaning: Meaning | None = None  # by which each document adds to alpha
     seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic's label
+    parts: Parts | None = None  # unless each topic is one
 
     @classmethod
     def require(cls, method: str, purpose: str) -> None:
@@ -85,14 +88,22 @@ class Lda(Model):
         seed_words = dict(description["seed_words"])
         facts = description.get("meaning")
         meaning = Meaning.from_stored(facts, arrays) if facts else None
-        return cls(
+        model = cls(
             doc_prior=alpha, word_prior=beta, meaning=meaning, seed_words=seed_words, **common
         )
+        if "owners" not in arrays:
+            return model
+        topics = set(arrays["owners"].tolist()) - {DROPPED}
+        shapes = {arrays["owners"].shape, alpha.shape, model.weights.shape[1:]}
+        if len(shapes) > 1 or topics != set(range(model.n_topics)):
+            raise ValueError("the parts are unsound")
+        return model.grouped(arrays["owners"], model.labels)
 
     def to_stored(self) -> tuple[dict[str, Any], Arrays]:
         facts, arrays = self.meaning.to_stored() if self.meaning else (None, {})
         description = {"word_prior": self.word_prior, "seed_words": dict(self.seed_words)}
-        return description | {"meaning": facts}, arrays | {"doc_prior": self.doc_prior}
+        arrays |= self.by_part.columns._asdict() | ({"owners": self.owners} if self.parts else {})
+        return description | {"meaning": facts}, arrays
 
     def adds_up(self) -> bool:
         return np.allclose(self.weights.sum(axis=0, dtype=np.float64), self.sizes, rtol=1e-10)
@@ -111,6 +122,39 @@ class Lda(Model):
             doc_prior=self.doc_prior.take(topics),
             meaning=self.meaning and self.meaning.of_topics(topics),
             labels=tuple(self.labels[topic] for topic in topics),
+        )
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.weights, self.sizes, self.doc_prior)
+
+    @property
+    def owners(self) -> Longs:
+        """The topic of each part."""
+        return self.parts.owners if self.parts else np.arange(self.n_topics)
+
+    @property
+    def by_part(self) -> Self:
+        """The model with a topic for each part, under the label of its owner."""
+        if not self.parts:
+            return self
+        labels = tuple("" if owner == DROPPED else self.labels[owner] for owner in self.owners)
+        return replace(self, labels=labels, parts=None, **self.parts.columns._asdict())
+
+    def grouped(self, owners: Longs, labels: Sequence[str]) -> Self:
+        """The model that has these topics as its parts."""
+        if np.array_equal(owners, range(len(labels))):
+            return replace(self, labels=tuple(labels))
+        # Weights that are mapped are not to be read, so there only the shape is kept.
+        rows = self.weights[:1] if self.check_rows else self.weights
+        weights = summed_by_owner(rows, owners)
+        return replace(
+            self,
+            weights=np.broadcast_to(weights, (len(self.weights), len(labels))),
+            sizes=summed_by_owner(self.sizes, owners),
+            doc_prior=summed_by_owner(self.doc_prior, owners),
+            labels=tuple(labels),
+            parts=Parts(self.columns, owners),
         )
 
     @property
@@ -159,6 +203,8 @@ class Lda(Model):
 
     def heldout(self, bags: Bags, workers: Workers, *, ordered: bool = True) -> Heldout:
         """Document completion: half of each document's tokens predict the other half."""
+        if self.parts:
+            return self.by_part.heldout(bags, workers, ordered=ordered)
         total = Heldout(too_short=int((bags.lengths < 2).sum()))
         bags = bags.documents_where(bags.lengths > 1)
         for start in range(0, len(bags), self.batch_size):
@@ -185,10 +231,36 @@ class Lda(Model):
         return encoding.scores(documents, workers) if encoding and documents else None
 
     def priors(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
-        """A row for each document."""
-        if self.meaning:
-            return self.doc_prior + self.meaning.tokens(counts, encoded, prepare)
-        return np.tile(self.doc_prior, (len(counts.offsets) - 1, 1))
+        """A row for each document. Ask a model `by_part`."""
+        priors = np.tile(self.doc_prior, (len(counts.offsets) - 1, 1))
+        if not self.meaning:
+            return priors
+        tokens = self.meaning.tokens(counts, encoded, prepare)
+        if self.meaning.heirs:
+            votes = np.zeros_like(priors)
+            values = counts.counts / np.maximum(self.vocabulary.term_counts[counts.words], 1.0)
+            prepare(project)(self.weights, counts.words, values, counts.offsets, votes)
+            tokens = self.meaning.inherited(tokens, votes**3 + 1e-12 * priors)
+        return priors + tokens
+
+    def place(self, bags: Bags, workers: Workers, encoded: Singles | None = None) -> Floats:
+        if self.parts:
+            return kept_shares(self.by_part.place(bags, workers, encoded), self.owners)
+        return super().place(bags, workers, encoded)
+
+    def place_and_weigh(
+        self, bags: Bags, workers: Workers, encoded: Singles | None = None
+    ) -> tuple[Floats, Floats]:
+        """A document that is all but wholly in dropped topics has no place."""
+        if (is_kept := self.owners != DROPPED).all():
+            return super().place_and_weigh(bags, workers, encoded)
+        parts, lengths = self.by_part, bags.lengths
+        shares = parts.place(bags, workers, encoded)
+        priors = parts.priors(bags.counts(), encoded, preparation())
+        kept = shares[:, is_kept].sum(axis=1)
+        own_tokens = kept * (lengths + priors.sum(axis=1)) - priors[:, is_kept].sum(axis=1)
+        has_place = own_tokens >= np.maximum(_LEAST_KEPT_TOKENS, _LEAST_KEPT_SHARE * lengths)
+        return kept_shares(shares, self.owners), kept * lengths * has_place
 
     def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
         """A document with no words gets alpha's mixture."""

@@ -54,6 +54,7 @@ class Meaning:
     sharpness: float  # of the softmax
     strength: float  # the tokens that it deals
     encoding: Encoding | None = None
+    heirs: Sequence[Sequence[int]] = ()  # after a split: the parts that each column's tokens go to
 
     def __str__(self) -> str:
         strength = (self.encoding or self).strength
@@ -75,6 +76,20 @@ class Meaning:
         tokens: Floats = softmax(scores) * (strength * (n_entries > 0))[:, None]
         return tokens
 
+    def inherited(self, tokens: Floats, claims: Floats) -> Floats:
+        """Each column's tokens, divided among its heirs by their claims on the document."""
+        shares = np.zeros_like(claims)
+        for column, heirs in enumerate(map(list, self.heirs)):
+            theirs = claims[:, heirs] / claims[:, heirs].sum(axis=1, keepdims=True)
+            shares[:, heirs] += tokens[:, [column]] * theirs
+        return shares
+
+    def after_split(self, successors: Sequence[Sequence[int]]) -> Self:
+        """`successors` has the new parts that take the place of each old one."""
+        heirs = self.heirs or [[column] for column in range(self.cosines.shape[1])]
+        heirs = [sorted({new for old in olds for new in successors[old]}) for olds in heirs]
+        return replace(self, heirs=heirs)
+
     def of_topics(self, topics: Sequence[int] | Longs) -> Self:
         """With only these topics, in this order."""
         encoding = self.encoding
@@ -90,6 +105,7 @@ class Meaning:
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         facts = {"source": self.source, "sharpness": self.sharpness, "strength": self.strength}
+        facts["heirs"] = self.heirs
         arrays: dict[str, NDArray[Any]] = {"cosines": self.cosines, "vector_lengths": self.lengths}
         if encoding := self.encoding:
             facts |= {"encoder": encoding.name, "encoder_strength": encoding.strength}
@@ -101,7 +117,9 @@ class Meaning:
         """Raises KeyError, TypeError or ValueError if it is unsound."""
         cosines, lengths, encoding = arrays["cosines"], arrays["vector_lengths"], None
         numbers = [float(facts["sharpness"]), float(facts["strength"])]
-        fits = cosines.shape == arrays["weights"].shape and lengths.shape == cosines.shape[:1]
+        heirs, (n_words, n_parts) = facts.get("heirs", ()), arrays["weights"].shape
+        fits = cosines.shape == (n_words, len(heirs) or n_parts) and lengths.shape == (n_words,)
+        fits = fits and all(0 <= part < n_parts for parts in heirs for part in parts)
         if "encoder" in facts:
             centres, probe = arrays["encoder_centres"], arrays["encoder_probe"]
             numbers.append(float(facts["encoder_strength"]))
@@ -109,7 +127,7 @@ class Meaning:
             fits = fits and centres.shape == (len(probe) + 1, cosines.shape[1])
         if not (fits and all(0 <= number < np.inf for number in numbers)):
             raise ValueError("the documents' priors are unsound")
-        return cls(str(facts["source"]), cosines, lengths, numbers[0], numbers[1], encoding)
+        return cls(str(facts["source"]), cosines, lengths, numbers[0], numbers[1], encoding, heirs)
 
 
 def softmax[Scores: (Floats, Singles)](scores: Scores) -> Scores:

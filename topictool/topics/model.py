@@ -19,6 +19,7 @@ from topictool.corpus.vocabulary import Vocabulary
 from topictool.native.portable import compiled
 from topictool.sources.document import Document
 from topictool.text.analyzer import Analyzer
+from topictool.topics.history import Edit
 from topictool.topics.settings import OnStep, Settings
 
 type Arrays = dict[str, NDArray[Any]]
@@ -96,7 +97,8 @@ class Model(ABC):
     labels: tuple[str, ...]
     training: Training
     fingerprints: Longs = field(default_factory=lambda: np.empty(0, np.int64))  # of its documents
-    edits: tuple[str, ...] = ()  # a mark for each naming or update, which training cannot redo
+    history: tuple[Edit, ...] = ()  # the edits that stand
+    marks: tuple[str, ...] = ()  # one for every change, by which to tell a model's descendants
     check_rows: Callable[[Ints | Longs], None] | None = None  # for weights that are not yet checked
 
     @classmethod
@@ -178,7 +180,7 @@ class Model(ABC):
         """A row for each document and a column for each topic. No row depends on another."""
         global _tokens_placed
         _tokens_placed += len(bags.words) if len(bags) > 1 else len(set(bags.words.tolist()))
-        prepare = compiled if _tokens_placed > _TOKENS_WORTH_COMPILING else lambda kernel: kernel
+        prepare = preparation()
         if self.check_rows:
             self.check_rows(bags.words)
 
@@ -188,6 +190,12 @@ class Model(ABC):
 
         parts = workers.map(place, bags.spans(_TOKENS_PER_JOB))
         return np.concatenate([np.empty((0, self.n_topics)), *parts])
+
+    def place_and_weigh(
+        self, bags: Bags, workers: Workers, encoded: Singles | None = None
+    ) -> tuple[Floats, Floats]:
+        """Also how many of each document's tokens its place stands for. With none, it has none."""
+        return self.place(bags, workers, encoded), bags.lengths.astype(np.float64)
 
     def likeness(self, other: Model) -> Singles:
         """From 0 (no word shared) to 1 (the same), with a row for each of our topics.
@@ -205,10 +213,14 @@ class Model(ABC):
             products += rows.T @ (rows if other is self else other.unit_rows(theirs[words]))
         return np.minimum(np.abs(products, out=products), 1, out=products)
 
-    def edited(self) -> Self:
-        """The same model, marked as changed by its user."""
-        mark = zlib.crc32(repr([*self.labels, *self.training.batches]).encode())
-        return replace(self, edits=(*self.edits, f"{mark:08x}"))
+    def edited(self, edit: Edit) -> Self:
+        """The same model, with a record of the edit that made it."""
+        return replace(self, history=(*self.history, edit)).marked()
+
+    def marked(self) -> Self:
+        """The same model, known to have been changed by its user."""
+        state = [*self.labels, *self.training.batches, *self.sizes.tolist()]
+        return replace(self, marks=(*self.marks, f"{zlib.crc32(repr(state).encode()):08x}"))
 
     def remark(self, call: str) -> None:
         if call in self.REMARKS:
@@ -221,6 +233,11 @@ class Model(ABC):
             [self.vocabulary.words[word] for word in row[weights[row, topic] > self.LEAST_WEIGHT]]
             for topic, row in enumerate(top_words(weights, count, boost))
         ]
+
+
+def preparation() -> Prepare:
+    """Kernels run as plain Python until this process has placed enough to repay compiling."""
+    return compiled if _tokens_placed > _TOKENS_WORTH_COMPILING else lambda kernel: kernel
 
 
 def top_words(weights: Singles, count: int, boost: Singles | None = None) -> Longs:

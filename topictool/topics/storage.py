@@ -1,20 +1,27 @@
 """The model file. docs/training.md describes it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from topictool.core.arrays import Ints, Longs
 from topictool.core.errors import InputError, located
-from topictool.core.files import keep_copy, previous_version
+from topictool.core.files import copy_file, keep_copy, previous_version
 from topictool.core.outputs import Output
 from topictool.core.tensors import Format, Tensors, write_tensors
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
+from topictool.topics.history import (
+    ARRAY_PREFIX,
+    UNDOABLE_UPDATES,
+    history_from_stored,
+    history_to_stored,
+)
 from topictool.topics.lda import Lda
 from topictool.topics.lsa import Lsa
 from topictool.topics.methods import METHODS
@@ -41,12 +48,14 @@ def model_output(path: Path, inputs: Sequence[Path] = ()) -> Output:
 
 def save_model(model: Model, output: Output) -> None:
     """A model already there is kept as NAME.previous, and an edited one is never overwritten."""
+    history, earlier_arrays = history_to_stored(model.history)
     description = {
         "method": model.method,
         "labels": model.labels,
         "analyzer": model.analyzer.to_json(),
         "training": model.training._asdict(),
-        "edits": model.edits,
+        "edits": model.marks,
+        "history": history,
     }
     arrays: Arrays = {
         "words": np.frombuffer("\n".join(model.vocabulary.words).encode(), np.uint8),
@@ -58,10 +67,9 @@ def save_model(model: Model, output: Output) -> None:
         "boilerplate": np.frombuffer(model.analyzer.boilerplate, np.int64),
     }
     own_description, own_arrays = model.to_stored()
+    arrays |= own_arrays | earlier_arrays
     _rescue_previous(output.path, model)
-    write_tensors(
-        output, MODEL, description | own_description, arrays | own_arrays, keep_previous=True
-    )
+    write_tensors(output, MODEL, description | own_description, arrays, keep_previous=True)
 
 
 def load_model(path: Path, *, by_row: bool = False) -> Model:
@@ -72,11 +80,18 @@ def load_model(path: Path, *, by_row: bool = False) -> Model:
     """
     by_row = by_row and path.is_file() and path.stat().st_size > _CHECKED_AT_ONCE
     file = Tensors(path, MODEL, mapped=by_row)
-    file.check(name for name in file.arrays if not (by_row and name in _BY_WORD))
-    model = _model_in(file, path)
+    unused = [name for name in file.arrays if name in _BY_WORD or name.startswith(ARRAY_PREFIX)]
+    file.check(name for name in file.arrays if not (by_row and name in unused))
+    model = _model_in(file, path, partial(_check_rows, file) if by_row else None)
     if not (file.has_checksums or _adds_up(model)):
         raise file.damaged()
-    return replace(model, check_rows=partial(_check_rows, file)) if by_row else model
+    return model
+
+
+def models_before_update(path: Path, model: Model) -> Iterator[Model]:
+    """The files beside a model that may hold it as it was before its last update."""
+    places = (previous_version(path), _before_update(path, len(model.training.batches)))
+    return map(load_model, filter(Path.exists, places))
 
 
 def _check_rows(file: Tensors, words: Ints | Longs) -> None:
@@ -84,26 +99,45 @@ def _check_rows(file: Tensors, words: Ints | Longs) -> None:
         file.check_rows(name, words)
 
 
+class _Lineage(NamedTuple):
+    marks: tuple[str, ...]
+    n_batches: int
+
+
 def _rescue_previous(path: Path, model: Model) -> None:
-    """Keep NAME.previous for good if neither of the models that stay has its edits."""
+    """Keep NAME.previous if an update's undoing needs it, or no model that stays has its edits."""
     previous = previous_version(path)
     if not (path.exists() and previous.exists() and previous.stat().st_size):
         return
-    edits, heirs = _edits_in(previous), (model.edits, _edits_in(path) or ())
-    if edits is None or all(heir[: len(edits)] != edits for heir in heirs):
+    older, newer = _lineage_of(previous), _lineage_of(path) or _Lineage((), 0)
+    heirs = (model.marks, newer.marks)
+    if not older or all(heir[: len(older.marks)] != older.marks for heir in heirs):
         copy = keep_copy(previous)
-        log.info("%s may have the only copy of some names or updates; kept as %s.", previous, copy)
+        log.info("%s may have the only copy of some edits; kept as %s.", previous, copy)
+    elif older.n_batches + 1 == newer.n_batches <= len(model.training.batches):
+        copy_file(previous, Output(_before_update(path, newer.n_batches), MODEL.kind).path)
 
 
-def _edits_in(path: Path) -> tuple[str, ...] | None:
-    """None if they cannot be read."""
+def _before_update(path: Path, n_batches: int) -> Path:
+    """The names come round again, so that nightly updates do not fill the disk."""
+    return path.with_name(f"{path.name}.previous.update-{(n_batches - 1) % UNDOABLE_UPDATES}")
+
+
+def _lineage_of(path: Path) -> _Lineage | None:
+    """None if it cannot be read."""
     try:
-        return _model_in(Tensors(path, MODEL, mapped=True), path).edits
-    except InputError:
+        file = Tensors(path, MODEL, mapped=True)
+        if (stored := file.description)["version"] == 1:
+            model = _model_in(file, path, None)
+            return _Lineage(model.marks, len(model.training.batches))
+        return _Lineage(tuple(stored["edits"]), len(stored["training"]["batches"]))
+    except InputError, KeyError, TypeError:
         return None
 
 
-def _model_in(file: Tensors, path: Path) -> Model:
+def _model_in(
+    file: Tensors, path: Path, check_rows: Callable[[Ints | Longs], None] | None
+) -> Model:
     stored, arrays = file.description, file.arrays
     try:
         words = arrays["words"].tobytes().decode().split("\n")
@@ -121,11 +155,18 @@ def _model_in(file: Tensors, path: Path) -> Model:
             sizes=arrays["sizes"],
             labels=tuple(map(str, stored["labels"])),
             training=Training(**stored["training"]),
+            check_rows=check_rows,
         )
         if stored["version"] == 1:  # it kept no record of edits, so it may have had some
-            model = model.edited()
+            model = model.marked()
         else:
-            model = replace(model, edits=(*stored["edits"],), fingerprints=arrays["fingerprints"])
+            history = history_from_stored(stored.get("history", ()), arrays)
+            model = replace(
+                model,
+                history=history,
+                marks=(*stored["edits"],),
+                fingerprints=arrays["fingerprints"],
+            )
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

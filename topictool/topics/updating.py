@@ -31,6 +31,7 @@ from topictool.topics.fingerprints import (
     remembered,
     without_repeats,
 )
+from topictool.topics.history import Edit
 from topictool.topics.lda import Lda
 from topictool.topics.model import top_words
 from topictool.topics.settings import OnStep, Step
@@ -121,6 +122,16 @@ def updated(
     on_step: OnStep = lambda step: None,
 ) -> Lda:
     """The model with the batch's tokens added. Topics keep their places."""
+    after = _with_batch(model.by_part, batch, threads, on_step).grouped(model.owners, model.labels)
+    # Earlier edits are undone on the earlier model, and their columns would show the batch's words.
+    history = tuple(Edit(edit.summary) for edit in model.history)
+    summary = f"updated on {counted(batch.n_documents, 'document')}"
+    return replace(after, history=history).edited(
+        Edit(summary, marks_before_update=len(model.marks))
+    )
+
+
+def _with_batch(model: Lda, batch: Corpus, threads: int | None, on_step: OnStep) -> Lda:
     vocabulary = _grown(model, batch.vocabulary)
     places = vocabulary.find(batch.vocabulary.words)
     needed = 4 * padded(model.n_topics) * (2 * len(vocabulary) + 5 * len(places))
@@ -144,7 +155,7 @@ def updated(
         sizes=weights.sum(axis=0, dtype=np.float64),
         training=training,
         fingerprints=remembered(model.fingerprints, fingerprints.documents),
-    ).edited()
+    )
 
 
 def _grown(model: Lda, batch: Vocabulary) -> Vocabulary:
@@ -191,7 +202,9 @@ def _pseudo_counts(model: Lda, places: Longs, batch: Vocabulary) -> Singles:
     prior = model.weights[places] + np.float32(model.word_prior)
     for name, words in model.seed_words.items():
         rows = [batch.positions[word] for word in words if word in batch.positions]
-        prior[rows, model.labels.index(name)] += model.vocabulary.term_counts[places[rows]]
+        is_part = np.array(model.labels) == name
+        likeliest = (prior[rows] * is_part).argmax(axis=1)
+        prior[rows, likeliest] += model.vocabulary.term_counts[places[rows]]
     return prior
 
 

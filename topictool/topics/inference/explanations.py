@@ -22,12 +22,13 @@ from topictool.topics.inference.mixtures import (
     Inferred,
     check_kept,
     note_unread,
+    why_unplaced,
 )
 from topictool.topics.inference.posterior import CREDIBILITY, sample_posterior
 from topictool.topics.lda import Lda
 from topictool.topics.model import topic_columns
 
-UNKNOWN = "unknown"
+UNKNOWN, IN_DROPPED_TOPIC = "unknown", "dropped topic"
 
 _COLUMNS = [*COLUMNS, "low", "high", "text"]
 # Of the terminal's 256: near Okabe and Ito's for colour-blind readers, legible on light and dark.
@@ -52,36 +53,44 @@ class Explanation(NamedTuple):
     words: list[Word]
     tokens: int  # terms that the model knows
     unknown: int
-    mixture: Floats  # as `infer` gives it
-    low: Floats  # the ends of each share's interval; none of the three holds if `tokens` is 0
-    high: Floats
+    mixture: Floats | None = None  # as `infer` gives it
+    low: Floats | None = None  # the ends of each share's interval
+    high: Floats | None = None
 
 
 def explain(model: Lda, document: Document, spans: Sequence[Span]) -> Explanation:
     shard = Shard.of_terms([[span.term for span in spans if span.term]])
     bags = model.vocabulary.encode(shard)
     with Workers(1) as alone:
-        encoded = model.encoded([document], alone)
-        (mixture,) = model.place(bags, alone, encoded)
+        encoded, parts = model.encoded([document], alone), model.by_part
+        (mixture,), (weight,) = model.place_and_weigh(bags, alone, encoded)
+        start = parts.place(bags, alone, encoded)[0] if model.parts else mixture
     words, counts = np.unique(bags.words, return_counts=True)
-    verdicts, intervals = {}, np.tile([0.0, 1.0], (model.n_topics, 1))
+    verdicts: dict[int | None, tuple[int | None, float | None, str | None]] = {}
+    shares: tuple[Floats, ...] = ()
     if len(words):
-        chances = model.word_probabilities(words.astype(np.int64))
-        (prior,) = model.priors(bags.counts(), encoded, lambda kernel: kernel)
-        intervals, shares = sample_posterior(chances, counts, prior, mixture)
-        best = zip(shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist(), strict=True)
-        verdicts = dict(zip(words.tolist(), best, strict=True))
-    # The mean of a share that is nearly always 0 can lie outside its central interval.
-    low, high = np.minimum(intervals[:, 0], mixture), np.maximum(intervals[:, 1], mixture)
+        chances = parts.word_probabilities(words.astype(np.int64))
+        (prior,) = parts.priors(bags.counts(), encoded, lambda kernel: kernel)
+        intervals, word_topics = sample_posterior(chances, counts, prior, start, model.owners)
+        verdicts = dict(zip(words.tolist(), map(_verdict, word_topics), strict=True))
+        # The mean of a share that is nearly always 0 can lie outside its central interval.
+        low, high = np.minimum(intervals[:, 0], mixture), np.maximum(intervals[:, 1], mixture)
+        shares = (mixture, low, high) if weight else ()
 
     def judged(span: Span) -> Word:
         place = (span.start, span.end, document.text[span.start : span.end], span.term)
-        if verdict := verdicts.get(model.vocabulary.positions.get(span.term or "")):
-            return Word(*place, verdict[0], min(round(verdict[1], 7), 1.0), None)
-        return Word(*place, None, None, span.reason or UNKNOWN)
+        verdict = verdicts.get(model.vocabulary.positions.get(span.term or ""))
+        return Word(*place, *verdict or (None, None, span.reason or UNKNOWN))
 
     sizes = len(bags.words), len(shard.tokens) - len(bags.words)
-    return Explanation(list(map(judged, spans)), *sizes, mixture, low, high)
+    return Explanation(list(map(judged, spans)), *sizes, *shares)
+
+
+def _verdict(chances: Floats) -> tuple[int | None, float | None, str | None]:
+    """What a word's chances lack of 1 is in dropped topics."""
+    if 1 - chances.sum() > chances.max():
+        return None, None, IN_DROPPED_TOPIC
+    return int(chances.argmax()), min(round(float(chances.max()), 7), 1.0), None
 
 
 def explanation_table(model: Lda, documents: Iterable[Document], keep: Sequence[str]) -> Inferred:
@@ -94,7 +103,9 @@ def explanation_table(model: Lda, documents: Iterable[Document], keep: Sequence[
         unread = 0
         for document, spans in model.analyzer.explain_all(documents):
             words, tokens, unknown, *shares = explain(model, document, spans)
-            answer = [model.labels[shares[0].argmax()], *shares] if tokens else [None] * 4
+            answer = (
+                [model.labels[shares[0].argmax()], *shares] if shares[0] is not None else [None] * 4
+            )
             kept = (document.columns[name] for name in keep)
             row = (document.id, tokens, unknown, *answer, document.text, *kept)
             yield [*([cell] for cell in row), [[word._asdict() for word in words]]]
@@ -123,7 +134,7 @@ def explanation_table(model: Lda, documents: Iterable[Document], keep: Sequence[
 def _page(row: dict[str, Any], labels: Sequence[str], keep: Sequence[str], in_colour: bool) -> str:
     """A heading, the marked text, and the topics that have a word or a fair share."""
     mixture, used = row["topics"], {word["topic"] for word in row["words"]}
-    ranked = (-mixture).argsort(kind="stable").tolist() if row["tokens"] else []
+    ranked = (-mixture).argsort(kind="stable").tolist() if row["best"] else []
     topics = [topic for topic in ranked if topic in used or mixture[topic] >= LEAST_SHOWN]
     colours = dict(zip(topics, _COLOURS if in_colour else (), strict=False))
     facts = [counted(row["tokens"], "known term"), f"{row['unknown']:,} unknown"]
@@ -136,7 +147,7 @@ def _page(row: dict[str, Any], labels: Sequence[str], keep: Sequence[str], in_co
         "",
         f"topic  share  {CREDIBILITY:.0%} interval  {'':20}  label"
         if topics
-        else "(no known words)",
+        else why_unplaced(row["tokens"]),
     ]
     for topic in topics:
         share, low, high = mixture[topic], row["low"][topic], row["high"][topic]
@@ -164,12 +175,12 @@ def _harmless(text: str) -> str:
 
 
 def _tagged(word: Word, shown: str) -> str:
-    tag = "-" if word.term is None else "?" if word.topic is None else word.topic
+    tag = "?" if word.dropped == UNKNOWN else "-" if word.dropped else word.topic
     return f"{shown}[{tag}, denied]" if _is_denied(word) else f"{shown}[{tag}]"
 
 
 def _coloured(colours: dict[int, str], word: Word, shown: str) -> str:
-    if word.term is None:
+    if word.dropped not in (None, UNKNOWN):
         return _styled(shown, _DIM)
     denial = _STRUCK_OUT if _is_denied(word) else None
     if word.topic is None:

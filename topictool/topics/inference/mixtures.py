@@ -33,7 +33,8 @@ class Placed(NamedTuple):
 
     shard: Shard
     bags: Bags  # the terms that the model knows
-    mixtures: Floats  # a row per document; it says nothing of one whose bag is empty
+    mixtures: Floats  # a row per document; it says nothing of one that has no `tokens`
+    tokens: Floats  # of the bags, less those of dropped topics
 
     @property
     def unknown(self) -> Longs:
@@ -41,8 +42,8 @@ class Placed(NamedTuple):
 
     @property
     def best_topics(self) -> list[int | None]:
-        """None for a document with no known word."""
-        largest, tokens = abs(self.mixtures).argmax(axis=1).tolist(), self.bags.lengths.tolist()
+        """None for a document with no word in any topic."""
+        largest, tokens = abs(self.mixtures).argmax(axis=1).tolist(), self.tokens.tolist()
         return [topic if n else None for topic, n in zip(largest, tokens, strict=True)]
 
 
@@ -74,7 +75,7 @@ def place_shards(model: Model, shards: Iterable[Shard], threads: int | None) -> 
                 part = bags.between(start, stop := start + model.batch_size)
                 some = shard.between(start, stop)
                 encoded = model.encoded(some.documents, workers)
-                yield Placed(some, part, model.place(part, workers, encoded))
+                yield Placed(some, part, *model.place_and_weigh(part, workers, encoded))
 
 
 class Inferred(Table):
@@ -127,25 +128,41 @@ def check_kept(keep: Iterable[str], columns: Iterable[str]) -> None:
         raise InputError(f"`keep={min(clashes)!r}` would repeat a column of the output; rename it.")
 
 
-def noting_coverage(
-    batches: Iterable[Placed], model_name: str, max_unknown: float | None
-) -> Iterator[Placed]:
-    """Pass the batches on, and then say how much of the text the model did not know."""
-    unread = known = unknown = 0
-    for batch in batches:
-        unread += int((batch.bags.lengths == 0).sum())
-        known, unknown = known + len(batch.bags.words), unknown + int(batch.unknown.sum())
-        yield batch
-    note_unread(unread)
-    share, terms = unknown / max(1, known + unknown), counted(known + unknown, "term")
-    found = f"{unknown:,} of {terms} ({share:.1%}) are unknown to {model_name}"
-    if max_unknown is not None and share > max_unknown:
-        raise InputError(
-            f"{found}, which is over `max_unknown={max_unknown:g}`; check the input, or teach the"
-            " model its words with `topictool update` or `topictool train`."
-        )
-    if max_unknown is None and unknown > known > 0:
-        log.info("%s, so the result rests on a small part of the text.", found)
+class Coverage:
+    """How much of the text a model did not know."""
+
+    def __init__(self, model_name: str, max_unknown: float | None) -> None:
+        self._model_name, self._max_unknown = model_name, max_unknown
+        self._unread = self._dropped = self._known = self._unknown = 0
+
+    def counting(self, batches: Iterable[Placed], *, then_report: bool) -> Iterator[Placed]:
+        for batch in batches:
+            self._unread += int((batch.bags.lengths == 0).sum())
+            self._dropped += int((batch.bags.lengths[batch.tokens == 0] > 0).sum())
+            self._known += len(batch.bags.words)
+            self._unknown += int(batch.unknown.sum())
+            yield batch
+        if then_report:
+            self.report()
+
+    def report(self) -> None:
+        note_unread(self._unread)
+        if self._dropped:
+            log.info("%s had only dropped topics.", counted(self._dropped, "document"))
+        known, unknown, most = self._known, self._unknown, self._max_unknown
+        share, terms = unknown / max(1, known + unknown), counted(known + unknown, "term")
+        found = f"{unknown:,} of {terms} ({share:.1%}) are unknown to {self._model_name}"
+        if most is not None and share > most:
+            raise InputError(
+                f"{found}, which is over `max_unknown={most:g}`; check the input, or teach the"
+                " model its words with `topictool update` or `topictool train`."
+            )
+        if most is None and unknown > known > 0:
+            log.info("%s, so the result rests on a small part of the text.", found)
+
+
+def why_unplaced(known_tokens: int) -> str:
+    return "(only dropped topics)" if known_tokens else "(no known words)"
 
 
 def note_unread(count: int, outcome: str = "and so no topics") -> None:
@@ -156,7 +173,7 @@ def note_unread(count: int, outcome: str = "and so no topics") -> None:
 def _columns(batch: Placed, labels: Sequence[str], keep: Sequence[str]) -> Columns:
     tokens = batch.bags.lengths.tolist()
     best = [None if topic is None else labels[topic] for topic in batch.best_topics]
-    mixtures = [row if n else None for row, n in zip(batch.mixtures, tokens, strict=True)]
+    mixtures = [row if n else None for row, n in zip(batch.mixtures, batch.tokens, strict=True)]
     kept = (batch.shard.columns[name] for name in keep)
     return [batch.shard.ids, tokens, batch.unknown.tolist(), best, mixtures, *kept]
 
@@ -167,7 +184,7 @@ def _for_people(labels: Sequence[str], measure: str, keep: Sequence[str], table:
     def lines(name: str, tokens: int, unknown: int, _: str, mixture: Any, *kept: str) -> list[Row]:
         start = (name, tokens, unknown, *kept)
         if mixture is None:
-            return [(*start, None, "(no known words)", None)]
+            return [(*start, None, why_unplaced(tokens), None)]
         largest, *others = (-abs(mixture)).argsort(kind="stable")[:_SHOWN_TOPICS].tolist()
         shown = [largest, *(topic for topic in others if abs(mixture[topic]) >= LEAST_SHOWN)]
         topics: list[Row] = [(topic, labels[topic], float(mixture[topic])) for topic in shown]

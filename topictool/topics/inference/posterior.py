@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.core.arrays import Floats, Longs
+from topictool.topics.parts import kept_shares, summed_by_owner
 
 CREDIBILITY = 0.95
 
@@ -30,10 +31,12 @@ class Posterior(NamedTuple):
     word_topics: Floats  # a row per word: P(topic | document) for each of its tokens
 
 
-def sample_posterior(chances: Floats, counts: Longs, doc_prior: Floats, start: Floats) -> Posterior:
+def sample_posterior(
+    chances: Floats, counts: Longs, doc_prior: Floats, start: Floats, owners: Longs | None = None
+) -> Posterior:
     """`chances` has P(word | topic) for each distinct word; `start` is an estimate of the mixture.
 
-    The seed is fixed, so the answer depends on nothing but these arguments.
+    With `owners` these are all by part, and the answer is by topic. The seed is fixed.
     """
     chains = _Chains(chances, counts, doc_prior, start)
     mixtures, word_topics = [], np.zeros_like(chances)
@@ -46,8 +49,10 @@ def sample_posterior(chances: Floats, counts: Longs, doc_prior: Floats, start: F
             mixtures.append(drawn)
             word_topics += shares / _KEPT_ROUNDS
     ends = [(1 - CREDIBILITY) / 2, (1 + CREDIBILITY) / 2]
-    intervals = np.quantile(np.concatenate(mixtures), ends, axis=0).T
-    return Posterior(intervals, word_topics)
+    draws = np.concatenate(mixtures)
+    if owners is not None:
+        draws, word_topics = kept_shares(draws, owners), summed_by_owner(word_topics, owners)
+    return Posterior(np.quantile(draws, ends, axis=0).T, word_topics)
 
 
 class _Chains:

@@ -1,6 +1,7 @@
 """The documents nearest to a query in topic space."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def similar_table(model: Model, query: Documents, documents: Documents, top: int
     target, unread = _placed_query(model, query), 0
     nearest: list[_Neighbour] = []
     for batch in place_documents(model, documents, "Searching"):
-        apart, is_read = model.distances(target.mixtures[0], batch.mixtures), batch.bags.lengths > 0
+        apart, is_read = model.distances(target.mixtures[0], batch.mixtures), batch.tokens > 0
         unread += int((~is_read).sum())
         farthest = nearest[-1].distance if len(nearest) == top else np.inf
         rivals = np.flatnonzero(is_read & (apart < farthest))
@@ -53,7 +54,7 @@ def similar_table(model: Model, query: Documents, documents: Documents, top: int
     model.remark("similar")
     note_unread(unread, "so no rank")
     rows = [(rank, *near[:-1], *near.kept) for rank, near in enumerate(nearest, 1)]
-    forms = {"table": _with_short_passages} if quoted else {}
+    forms = {"table": partial(with_short_text, column="passage")} if quoted else {}
     return Table([*_COLUMNS, *reading.keep, *quoted], rows, forms=forms)
 
 
@@ -64,14 +65,18 @@ def _placed_query(model: Model, query: Documents) -> Placed:
         raise InputError(
             f"{query.name} holds several documents; give one as `query`, before `documents`."
         )
-    if not (placed and len(placed.bags.words)):
+    if not (placed and placed.tokens.any()):
         raise InputError(f"{query.name} has no word that the model knows; give a longer query.")
     return placed
 
 
-def _with_short_passages(table: Table) -> Table:
-    def shortened(*row: Any) -> Sequence[Row]:
-        line = " ".join(row[-1].split())
-        return [(*row[:-1], f"{line[:_SHOWN_CHARACTERS]}…" if line[_SHOWN_CHARACTERS:] else line)]
+def with_short_text(table: Table, column: str) -> Table:
+    """For people: the column's texts on one line each, and cut short."""
+    at = table.header.index(column)
 
-    return table.reshaped(table.header, shortened)
+    def shortened(*row: Any) -> Sequence[Row]:
+        line = " ".join(row[at].split())
+        short = f"{line[:_SHOWN_CHARACTERS]}…" if line[_SHOWN_CHARACTERS:] else line
+        return [(*row[:at], *row[at + 1 :], short)]
+
+    return table.reshaped([*table.header[:at], *table.header[at + 1 :], column], shortened)

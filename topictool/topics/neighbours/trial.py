@@ -52,13 +52,13 @@ def with_own_priors(
     workers: Workers,
     *,
     fills_every_topic: bool,
-) -> Settings:
-    """The settings as they were, if plain LDA suits the corpus as well.
+) -> tuple[Settings, str]:
+    """The settings as they were, if plain LDA suits the corpus as well; and a sentence on that.
 
     With `fills_every_topic`, it does not suit if it leaves one empty.
     """
     if settings.n_topics == 1:
-        return settings
+        return _left_plain(settings, "there is one topic")
     if not landmarks or len(landmarks) < _LEAST_CLUSTER * settings.n_topics:
         return _left_plain(settings, "there are too few of them for neighbours to help")
     trial = _Trial(corpus, settings, landmarks, workers)
@@ -85,14 +85,13 @@ def with_own_priors(
     meaning = replace(meaning, sharpness=guided.meaning.sharpness, strength=guided.meaning.strength)
     everyone = _all_pulls(corpus, landmarks, clusters, strength, workers)
     everyone.topics[landmarks.numbers], everyone.tokens[landmarks.numbers] = pulls
-    log.info("Each document has its own prior, by vectors from %s.", meaning.source)
     own_priors = OwnPriors(everyone, meaning, float(guided.doc_prior.sum()))
-    return replace(settings, own_priors=own_priors)
+    outcome = f"Each document has its own prior, by vectors from {meaning.source}."
+    return replace(settings, own_priors=own_priors), outcome
 
 
-def _left_plain(settings: Settings, reason: str) -> Settings:
-    log.info("All documents have one prior, as %s.", reason)
-    return settings
+def _left_plain(settings: Settings, reason: str) -> tuple[Settings, str]:
+    return settings, f"All documents have one prior, as {reason}."
 
 
 class _Trial:

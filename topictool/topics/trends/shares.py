@@ -126,7 +126,7 @@ class TrendTally:
         )
 
     def _add(self, batch: Placed) -> None:
-        shard, lengths = batch.shard, batch.bags.lengths
+        shard, lengths = batch.shard, batch.tokens
         numbered = map(self._slots.number, shard.columns[self._column], shard.ids, strict=True)
         slots = np.concatenate([self._open_slot, np.fromiter(numbered, np.int64)])
         tokens = np.concatenate([self._open_tokens, batch.mixtures * lengths[:, None]])
@@ -153,7 +153,7 @@ class TrendTally:
         """Add whole documents, given as their expected tokens of each topic."""
         self._make_room()
         lengths = tokens.sum(axis=1, keepdims=True)
-        read, shares = lengths > 0, tokens / np.maximum(lengths, 0.5)
+        read, shares = lengths > 0, tokens / np.maximum(lengths, 1e-30)
         weights = lengths if self._weighting == "tokens" else read.astype(float)
         weighted = weights * shares
         terms = np.hstack(

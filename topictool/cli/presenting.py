@@ -1,0 +1,100 @@
+"""The commands that compare groups of documents, and those that show a model in a browser."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import topictool
+from topictool.cli.options import (
+    PATH,
+    Decorator,
+    format_option,
+    inputs_argument,
+    model_option,
+    reading_options,
+    threads_option,
+    together,
+)
+from topictool.cli.terminal import show
+
+
+def _one_column(_: click.Context, __: click.Parameter, columns: tuple[str, ...]) -> str:
+    if len(set(columns)) > 1:
+        raise click.BadParameter("give one column; to cross two, join them in the table first.")
+    return columns[0] if columns else ""
+
+
+def grouping_options(*, required: bool) -> Decorator:
+    return together(
+        click.option(
+            "--by",
+            required=required,
+            multiple=True,  # or Click would silently keep only the last
+            callback=_one_column,
+            metavar="COLUMN",
+            help="Follow the topics over these groups or dates; for files, `folder`.",
+        ),
+        click.option(
+            "--per",
+            type=click.Choice(["day", "month", "quarter", "year", "decade", "value"]),
+            help="Group dates by this period, or take cells as they are.  [default: what fits]",
+        ),
+        click.option(
+            "--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%y."
+        ),
+        click.option(
+            "--weight",
+            type=click.Choice(["documents", "tokens"]),
+            default="documents",
+            show_default=True,
+            help="Count each document equally, or by its length.",
+        ),
+    )
+
+
+@click.command()
+@inputs_argument(metavar="INPUT...", required=True)
+@grouping_options(required=True)
+@click.option("--chart", type=PATH, metavar="FILE.svg", help="Also draw the shares.")
+@click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="TOPIC",
+    help="Show only this topic, by number or label; can be repeated.",
+)
+@reading_options
+@model_option
+@threads_option
+@format_option
+def trends(model: Path, output_format: str, **options: Any) -> None:
+    """Give topic shares by group or date, with 95% intervals.
+
+    For years in the names of files, give --by year --path-pattern '*{year}*'.
+
+    \b
+    Example:
+      topictool trends corpora/triage/visits.csv --by date --per quarter --chart trends.svg
+    """
+    show(topictool.load(model).trends(**options), output_format)
+
+
+@click.command()
+@inputs_argument(metavar="[INPUT]...")
+@click.option("-o", "--output", required=True, type=PATH, metavar="FILE.html", help="The page.")
+@click.option("--excerpts", is_flag=True, help="Quote each topic's most typical passages.")
+@grouping_options(required=False)
+@reading_options
+@model_option
+@threads_option
+def report(model: Path, documents: tuple[Path, ...], **options: Any) -> None:
+    """Write one offline web page about the model. INPUT adds coherence.
+
+    The page holds no document's text or id unless you give --excerpts.
+
+    \b
+    Example:
+      topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
+    """
+    topictool.load(model).report(documents or None, **options)
