@@ -1,7 +1,7 @@
 VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 BENCHMARKS ?= recognition headline gibbs startup ingestion applying corners methods judging guided \
-	updating networks approximate hmm scale cluster negation
+	updating workbench networks approximate hmm scale cluster negation
 
 # The first of these that is the Python named in .python-version. A pyenv shim may exist and fail.
 CANDIDATES = python$(VERSION) python3 python "$$(uv python find --system $(VERSION) 2>/dev/null)" \
@@ -22,7 +22,8 @@ demo: .venv/installed
 	@echo
 	$(BIN)/topictool bn query corpora/networks/alarm.bif HYPOVOLEMIA LVFAILURE -e BP=LOW -e CVP=HIGH
 
-test: .venv/with-test .venv/pyldavis
+test: .venv/with-test .venv/pyldavis node_modules/.package-lock.json
+	node_modules/.bin/biome ci --error-on-warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -36,7 +37,7 @@ docs: .venv/installed
 	$(BIN)/python docs/reference.py
 
 clean:
-	rm -rf .venv build dist
+	rm -rf .venv build dist node_modules
 
 .venv/installed: pyproject.toml .python-version
 	"$(or $(PYTHON),$(error $(NO_PYTHON)))" -m venv --clear .venv
@@ -46,6 +47,9 @@ clean:
 .venv/with-%: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 # pyLDAvis requires gensim, which has no build for this Python, but reads our export without it.
 .venv/pyldavis: .venv/installed

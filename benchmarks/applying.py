@@ -1,17 +1,16 @@
 """Using a trained model: `infer` from text beside a scikit-learn pipeline, and opening a report."""
 
-import shutil
 import sys
 from functools import partial
 
 import joblib
-from playwright.sync_api import sync_playwright
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.corpora import NEWSGROUPS, WORK, files
 from benchmarks.harness import THREADS, TOPICTOOL, median_seconds, print_table, run_process, timed
+from tests.web.browsing import CHROMIUM, chromium
 from topictool import load
 
 MODEL, PAGE = WORK / "applying.topics", WORK / "report.html"
@@ -23,7 +22,6 @@ for folder in map(pathlib.Path, sys.argv[2:]):
     texts = [path.read_text("latin-1") for path in sorted(folder.rglob("*")) if path.is_file()]
     numpy.savetxt(sys.stdout, pipeline.transform(texts), fmt="%.9g", delimiter="\\t")
 """
-_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 def texts(folder):
@@ -57,11 +55,9 @@ def report(split):
     run_process([*TOPICTOOL, "train", split.train, "-k", 200, "--iterations", 100, "-o", MODEL])
     command = [*TOPICTOOL, "report", split.train, "--excerpts", "-m", MODEL, "-o", PAGE]
     writing, _ = timed(partial(run_process, command))
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=_OFFLINE)
+    with chromium() as browser:
         page = browser.new_page()
         opening, _ = timed(lambda: (page.goto(PAGE.as_uri()), page.screenshot()))
-        browser.close()
     yield writing, PAGE.stat().st_size / 1e6, opening
 
 
@@ -69,6 +65,6 @@ if __name__ == "__main__":
     newsgroups = files(NEWSGROUPS)
     header = ["As", "Documents", "scikit-learn", "topictool", "Lead"]
     print_table("Inference from text, K = 100: seconds", header, inference(newsgroups))
-    if shutil.which("chromium"):
+    if CHROMIUM:
         header = ["Seconds to write", "MB", "Seconds to open and draw"]
         print_table("A report with excerpts, K = 200", header, report(newsgroups))

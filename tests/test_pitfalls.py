@@ -207,13 +207,13 @@ def test_lsa_axes_point_the_same_way_with_any_seed(run):
 
 @pytest.mark.parametrize("topics", [[[3, 1]], [[3, 1], [1, 2]], [[3, 1], [3, 1], [3, 1]]])
 def test_a_report_of_few_or_twin_topics_is_whole_and_offline(run, rows, topics):
-    """tests/report/test_browser.py also draws such pages."""
+    """tests/web/test_browser.py also draws such pages."""
     TopicModel(model_of(topics)).save(MODEL)
     run("report -o report.html")
     page = Path("report.html").read_text()
     data = re.search(r"<script[^>]*application/json[^>]*>(.*?)</script>", page, re.DOTALL)[1]
-    shown = json.loads(data, parse_constant=pytest.fail)["topics"]  # NaN would draw nothing
-    assert [topic["label"] for topic in shown] == [row["label"] for row in rows("topics")]
+    shown = json.loads(data, parse_constant=pytest.fail)["model"]  # NaN would draw nothing
+    assert shown["labels"] == [row["label"] for row in rows("topics")]
     assert not re.search(r"""(src|href)=["']?(https?:)?//""", page)
 
 

@@ -21,6 +21,9 @@ def test_every_help_has_an_example_that_runs_as_printed(name, command, started, 
     assert name in example
     if ".svg" in example and "bn draw" in example and not shutil.which("dot"):
         pytest.skip("Graphviz is not installed")
+    if name.endswith("explore"):  # which runs until it is stopped
+        wait = "until [ -s address ]; do kill -0 $!; sleep 0.1; done"
+        example = f"{example.strip()} > address &\n{wait}; kill $!; wait $!"
     lines_from(f"set -o pipefail\n{example}", shutil.copytree(started, tmp_path / "copy"))
 
 

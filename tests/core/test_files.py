@@ -54,6 +54,7 @@ def test_death_at_any_point_leaves_whole_files_and_litter_that_the_next_writer_c
 
 @pytest.mark.parametrize("function", ["open", "fsync", "replace"])
 def test_a_full_disk_at_any_point_leaves_the_earlier_file(tmp_path, monkeypatch, function):
+    monkeypatch.setattr(os, "link", lambda *_: os.close(-1))  # so that a copy is made too
     path, real = tmp_path / "model", getattr(os, function)
     path.write_bytes(OLD)
 

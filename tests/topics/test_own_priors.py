@@ -114,7 +114,7 @@ def test_the_triage_note_is_part_cold_and_part_allergy(monkeypatch):
 def test_an_explanation_samples_under_the_documents_own_prior(monkeypatch):
     model, priors = themed_model(), []
 
-    def sample(chances, counts, prior, start):
+    def sample(chances, counts, prior, start, owners):
         priors.append(prior)
         return posterior.sample_posterior(chances, counts, prior, start)
 

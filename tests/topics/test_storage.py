@@ -84,8 +84,9 @@ def test_no_copy_is_made_while_the_edits_live_on(run):
         "update corpora/triage/note.txt",
     ):
         run(command)
-    run("label 1 C")
     assert model_files() == ["", ".previous"]
+    run("label 1 C")
+    assert model_files() == ["", ".previous", ".previous.update-1"]  # for `undo`
 
 
 def test_names_typed_into_a_hidden_markov_model_outlast_training(run):

@@ -1,8 +1,7 @@
-import shutil
-
 import numpy as np
 import pytest
 
+from tests.web.browsing import CHROMIUM, chromium
 from topictool import TopicModel
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.text.analyzer import Analyzer
@@ -11,14 +10,6 @@ from topictool.topics.model import Training
 
 WORDS = ["money", "loan", "bank", "river", "stream"]
 BANK = [[600, 0], [300, 0], [700, 500], [0, 300], [0, 100]]
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture
@@ -46,27 +37,39 @@ def make_model(workdir):
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
+    if not CHROMIUM:
         pytest.skip("Chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
-def open_report(browser, run, workdir):
-    """Write a report and open it. The test fails if the page errs or asks for anything."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    address = (workdir / "report.html").as_uri()
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url == address or faults.append(request.url))
+def new_page(browser):
+    """A page that may ask only for addresses that start so. The test fails if it errs."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context.set_default_timeout(20_000)
 
-    def open_report(arguments=""):
-        run(f"report {arguments} -o report.html")
-        page.goto(address)
+    def new_page(*allowed):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(allowed) or faults.append(asked.url))
         return page
 
-    yield open_report
-    page.close()
+    yield new_page
+    context.close()
     assert not faults
+
+
+@pytest.fixture
+def open_report(new_page, run, workdir):
+    """Write a report and open it, at the first topic unless told."""
+    address = (workdir / "report.html").as_uri()
+
+    def open_report(arguments="", view="view=topic&topic=0"):
+        run(f"report {arguments} -o report.html")
+        page = new_page(address)
+        page.goto(f"{address}#{view}")
+        return page
+
+    return open_report

@@ -1,15 +1,28 @@
+"""Whole tasks in the report."""
+
 import csv
 import itertools
-import math
+import json
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
-MARKUP = "</script><script>document.title='ran'</script><b id=made>&amp;<!--"
+from tests.web.browsing import texts
 
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
+MARKUP = "</script><script>document.title='ran'</script><b id=made>&amp;<!--<script>"
+WORDS = ["health", "he", "heart", "civil", "war", "rights", "tax"]
+WEIGHTS = [
+    [20, 430, 300, 250],
+    [900, 0, 0, 0],
+    [0, 0, 0, 700],
+    [0, 0, 90, 200],
+    [400, 0, 300, 0],
+    [0, 0, 0, 90],
+    [0, 800, 0, 0],
+]
+LABELS = ["Armies", "Budget", "Secession", "Liberty"]
 
 
 def write_table(workdir, rows):
@@ -17,12 +30,27 @@ def write_table(workdir, rows):
         csv.writer(file).writerows([("id", "group", "text"), *rows])
 
 
+def shows(page, label):
+    """The list and the view agree on the topic."""
+    expect(page.locator("#label")).to_have_text(label)
+    expect(page.locator("#topics label:has(:checked) .name")).to_have_text(label)
+
+
+def saved(page, button):
+    with page.expect_download() as started:
+        page.click(button)
+    return started.value.path()
+
+
 def test_markup_in_a_document_id_label_word_or_group_stays_text(make_model, open_report, workdir):
     make_model(words=["money", MARKUP, "bank", "river", "stream"], labels=[MARKUP, "water"])
     write_table(workdir, [(MARKUP, MARKUP, f"money {MARKUP} bank"), ("b", "c", "river stream")])
     page = open_report("notes.csv --by group --excerpts")
-    for place in ("#label", "#topics", "#words", "#groups", "blockquote", "figcaption"):
-        assert MARKUP in "".join(texts(page, place)), place
+    page.click("summary")
+    for place in ("#label", "#topics", "#words", "table", "blockquote", "figcaption"):
+        expect(page.locator(place).first).to_contain_text(MARKUP)
+    page.click("#tab-map")
+    expect(page.locator("#map")).to_contain_text(MARKUP)
     assert page.locator("#made").count() == 0
     assert page.title() == "model.topics: topic report"
 
@@ -34,116 +62,197 @@ def test_highlights_follow_the_context_even_after_an_emoji(make_model, open_repo
     )
     page = open_report("notes.csv --excerpts")
     assert texts(page, "mark") == ["Money", "loan", "bank"]
-    page.click("#map g >> nth=1")
+    page.click("#topics label >> nth=1")
     assert texts(page, "mark") == ["river", "bank", "stream"]
 
 
-def test_words_that_the_input_lacks_qualify_coherence_and_are_no_fault_of_a_topic(
-    make_model, open_report, workdir
-):
+def test_a_long_passage_can_be_read_in_full(make_model, open_report, workdir):
+    make_model()
+    write_table(workdir, [("a", "", text := "A loan of money. " + "And so on. " * 70 + "The end.")])
+    page = open_report("notes.csv --excerpts")
+    assert "The end" not in page.inner_text("blockquote")
+    page.click("text=Read in full")
+    expect(page.locator("blockquote")).to_have_text(text)
+
+
+def test_words_that_the_input_lacks_qualify_coherence(make_model, open_report, workdir):
     make_model()
     write_table(workdir, [("a", "", "money loan bank river")])
     page = open_report("notes.csv")
     assert "lack 1 of its top words" in page.inner_text("#figures")
-    assert "no warnings" in page.inner_text("header")
+    assert page.inner_text("#tab-checks") == "Checks"
 
 
-def test_the_keyboard_reaches_topics_the_slider_and_search(make_model, open_report):
+def test_back_reload_and_a_copied_address_keep_the_view(make_model, open_report, new_page):
+    make_model(WEIGHTS, WORDS, LABELS)
+    page = open_report(view="")
+    page.click("#map [data-topic='2']")
+    page.select_option("#sort", "name")
+    page.click("#topics >> text=Liberty")
+    page.fill("#relevance", "0.2")
+    copy = new_page(page.url.partition("#")[0])
+    copy.goto(page.url)
+    page.goto("about:blank")
+    page.go_back()
+    shows(page, "Liberty")
+    page.reload()
+    for each in (page, copy):
+        shows(each, "Liberty")
+        assert texts(each, "#topics .name") == sorted(LABELS)
+        assert each.input_value("#relevance") == "0.2"
+    page.go_back()
+    shows(page, "Secession")
+    page.go_back()
+    expect(page.locator("#sort")).to_have_value("size")
+    page.go_back()
+    expect(page.locator("#map")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    "view", ["view=topic&topic=99", "view=constructor&sort=x&show=theme-9", "%"]
+)
+def test_an_address_that_means_nothing_shows_the_map(make_model, open_report, view):
+    make_model()
+    page = open_report(view=view)
+    expect(page.locator("#map")).to_be_visible()
+    assert len(texts(page, "#topics .name")) == 2
+
+
+def test_search_finds_names_several_words_and_where_a_word_is_most_used(make_model, open_report):
+    make_model(WEIGHTS, WORDS, LABELS)
+    page = open_report()
+    page.locator("#search").press_sequentially("health")
+    shows(page, "Budget")
+    assert texts(page, "#topics .figure") == ["43%", "30%", "25%", "2%"]
+    page.fill("#search", " Civil  WARS")
+    shows(page, "Secession")
+    assert texts(page, "#topics .name") == ["Secession"]
+    page.fill("#search", "liberty")
+    shows(page, "Liberty")
+    page.fill("#search", "constructor")
+    expect(page.locator("#found")).to_contain_text("no such word")
+    page.click("#found >> text=All topics")
+    expect(page.locator("#topics .name")).to_have_count(4)
+
+
+def test_a_whole_task_needs_only_the_keyboard(make_model, open_report):
     make_model()
     page = open_report()
-    for key in ("Tab", "Tab", "Tab", "ArrowDown"):
-        page.keyboard.press(key)
-    assert texts(page, "#label") == ["subject 1"]
-    for key in ("Tab", "End"):
-        page.keyboard.press(key)
-    assert texts(page, "#words .name") == ["bank", "river", "stream"]
-    page.keyboard.press("Home")
-    assert texts(page, "#words .name")[-1] == "bank"
-    for key in ("Tab", "Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    expect(page.locator("#words")).to_be_visible()
+
+    def press(*keys, until=None):
+        for key in keys:
+            page.keyboard.press(key)
+        for _ in range(20 if until else 0):
+            if page.evaluate("s => document.activeElement.matches(s)", until):
+                return
+            page.keyboard.press("Tab")
+        assert not until
+
+    press(until="#topics input")
+    press("ArrowDown", until="#name")
+    shows(page, "subject 1")
+    press(*"Water", "Enter", until="#relevance")
+    shows(page, "Water")
+    press("End")
+    expect(page.locator("#words .word")).to_have_text(["bank", "river", "stream"])
+    press("Home")
+    expect(page.locator("#words .word").last).to_have_text("bank")
+    press("Tab", "Tab", "Tab", "Enter")
     assert page.input_value("#search") == "bank"
 
 
-def test_search_shows_how_a_word_is_shared(make_model, open_report):
-    make_model()
+def test_names_typed_on_the_page_outlast_a_reload_and_reach_the_model(make_model, open_report, run):
+    make_model(WEIGHTS, WORDS, LABELS)
     page = open_report()
-    page.fill("#search", " BANK")
-    assert texts(page, "#topics .figure") == ["58%", "42%"]
-    page.fill("#search", "rivers")
-    assert texts(page, "#topics .name") == texts(page, "#label") == ["subject 1"]
-    page.fill("#search", "constructor")
-    assert "no such word" in page.inner_text("#found")
-    assert texts(page, "#topics .figure") == ["64.0%", "36.0%"]
+    names = ['=War, "and" peace;', "Armies", "Secession", "-ve 税"]
+    for topic, name in [(0, "budget"), (0, "topic 2"), (0, names[0]), (1, names[1]), (3, names[3])]:
+        page.evaluate("k => document.getElementById(`topic-${k}`).click()", topic)
+        page.fill("#name", name)
+        page.click("#rename")
+        assert ("already means" in page.inner_text("#status")) == (name not in names)
+    page.reload()
+    shows(page, names[3])
+    run(f"label --from {saved(page, '#save-names')}")
+    rows = run("topics --format jsonl").stdout.splitlines()
+    assert [json.loads(row)["label"] for row in rows] == names
+    assert open_report().locator("#save-names").count() == 0
+
+
+def test_every_chart_is_saved_with_its_title(make_model, open_report, workdir):
+    make_model()
+    write_table(workdir, [("a", 2020, "money"), ("b", 2021, "river")])
+    page, titles = open_report("notes.csv --by group"), []
+    for view in ("topic", "map", "checks"):
+        page.click(f"#tab-{view}")
+        expect(page.locator(".chart svg").first).to_be_visible()
+        for chart in range(page.locator(".chart").count()):
+            drawing = ElementTree.parse(saved(page, f".chart button >> nth={chart}")).getroot()
+            titles.append(" ".join(drawing.find("{*}title").itertext()))
+            assert titles[-1].startswith(drawing.find("{*}text").text)
+            assert len(drawing.findall("{*}svg//{*}text")) > 2
+    topic = "Topic 0: subject 0."
+    others = ["Themes and their topics", "Training perplexity by sweep"]
+    assert titles == [f"{topic} Words", f"{topic} Share by group", *others]
 
 
 @pytest.mark.parametrize("sizes", [[1], [1, 2], [1, 3, 2, 0], [1] * 15])
-def test_few_duplicate_or_empty_topics_draw_with_their_numbers(make_model, open_report, sizes):
+def test_few_duplicate_or_empty_topics_are_listed_mapped_and_filtered(
+    make_model, open_report, sizes
+):
     make_model(np.outer([500, 400, 300, 200, 100], sizes))
-    page = open_report()
+    page = open_report(view="")
     order = sorted(range(len(sizes)), key=lambda topic: -sizes[topic])
-    assert texts(page, "#topics .number") == list(map(str, order))
     assert texts(page, "#topics .name") == [f"subject {topic}" for topic in order]
+    assert_tiles_are_apart(page, len(sizes))
+    page.click("#tab-checks")
     assert ("repeats topic 0" in page.inner_text("#warnings")) == (len(sizes) > 1)
-    assert_circles_are_apart(page, len(sizes))
-    assert page.locator("#curve circle").count() == 2
+    page.select_option("#show", "warned")
+    assert page.locator("#topics label").count() == page.locator("#warnings li").count()
 
 
-def test_two_hundred_topics_draw_in_a_small_page(make_model, open_report, workdir):
-    weights = np.random.default_rng(0).dirichlet(np.full(3000, 0.02), 200).T * 5000
+@pytest.mark.parametrize("width", [360, 1400])
+def test_a_map_of_a_hundred_topics_names_them_and_marks_junk(make_model, open_report, width):
+    weights = np.random.default_rng(0).dirichlet(np.full(3000, 0.02), 100).T * 5000
+    weights[:, 7] = 0
     make_model(weights, [f"w{word}" for word in range(3000)])
-    page = open_report()
-    assert_circles_are_apart(page, 200)
-    assert page.locator("*").count() < 3000
-    assert (workdir / "report.html").stat().st_size < 1_000_000
-
-
-def test_nothing_sticks_out_on_a_phone(make_model, open_report, workdir):
-    make_model(labels=["long" * 40, "water"])
-    write_table(workdir, [("i" * 90, 2020, "money " + "x" * 200), ("b", 2021, "river loan")])
-    page = open_report("notes.csv --by group --excerpts")
-    page.set_viewport_size({"width": 340, "height": 700})
-    page.reload()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
-    assert texts(page, "#timeline text")[-2:] == ["2020", "2021"]
-    assert page.locator("#timeline .band").count() == 0  # with one document a year
-    assert texts(page, "#more .figure") == ["99.0%", "50.0%"]
-
-
-@pytest.mark.parametrize("width", [340, 800, 1400])
-def test_the_timeline_is_drawn_to_scale_for_each_topic(make_model, open_report, workdir, width):
-    make_model()
-    years = {2001: ["money"] * 6, 2002: ["money", "river"] * 3, 2011: ["river"] * 6}
-    write_table(workdir, [("", year, word) for year in years for word in years[year]])
-    page = open_report("notes.csv --by group")
+    page = open_report(view="")
     page.set_viewport_size({"width": width, "height": 800})
-    for topic, shares in enumerate([(0.99, 0.5, 0.01), (0.01, 0.5, 0.99)]):
-        page.click(f"#coherence [data-topic='{topic}']")
-        grid = page.locator("#timeline .grid").evaluate("e => e.getBoundingClientRect().toJSON()")
-        assert texts(page, "#timeline .series text")[-1] == "100%"
-        dots = page.locator("#timeline circle").all()
-        for dot, across, share in zip(dots, (0, 0.1, 1), shares, strict=True):
-            box = dot.bounding_box()
-            x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-            assert x == pytest.approx(grid["left"] + across * grid["width"], abs=1)
-            assert y == pytest.approx(grid["bottom"] - share * grid["height"], abs=1)
-            assert f": {share:.1%} (" in dot.text_content()
-        assert page.locator("#timeline .axis:visible").count() == 1
-        assert page.locator("#coherence .selected").get_attribute("data-topic") == str(topic)
+    page.reload()
+    assert_tiles_are_apart(page, 100)
+    assert page.locator("#map .theme").count() == 12
+    assert page.locator("#map .junk").get_attribute("data-topic") == "7"
+    assert sum(text.startswith("subject") for text in texts(page, "#map a text")) >= 95
+    page.select_option("#show", "theme-0")
+    assert page.locator("#topics label").count() == page.locator(".theme >> nth=0 >> a").count()
 
 
-def test_timelines_add_little_to_a_page_of_two_hundred_topics(make_model, run, workdir):
+def test_two_hundred_topics_with_timelines_make_a_small_page(make_model, run, workdir):
     weights = np.random.default_rng(0).dirichlet(np.full(3000, 0.02), 200).T * 5000
     make_model(weights, [f"w{word}" for word in range(3000)])
     write_table(workdir, [("", 2000 + row % 24, f"w{row} w{row + 1}") for row in range(240)])
     run("report notes.csv --by group -o report.html")
-    assert (workdir / "report.html").stat().st_size < 1_000_000
+    assert (workdir / "report.html").stat().st_size < 1_200_000
 
 
-def assert_circles_are_apart(page, count):
-    circles = page.locator("#map circle").evaluate_all(
-        "all => all.map(circle => ['cx', 'cy', 'r'].map(name => circle[name].baseVal.value))"
+@pytest.mark.parametrize("view", ["topic", "map", "checks"])
+def test_a_dark_phone_shows_it_all(make_model, open_report, workdir, view):
+    make_model(labels=["long" * 40, "water"])
+    write_table(workdir, [("i" * 90, 2020, "money " + "x" * 200), ("b", 2021, "river loan")])
+    page = open_report("notes.csv --by group --excerpts", f"view={view}&topic=0")
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.reload()
+    expect(page.locator("svg text").first).to_have_css("fill", "rgb(230, 235, 240)")
+    expect(page.locator(".card").first).to_have_css("background-color", "rgb(27, 34, 43)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def assert_tiles_are_apart(page, count):
+    expect(page.locator("#map rect")).to_have_count(count)
+    corners = "b => [b.left, b.top, b.right, b.bottom]"
+    boxes = page.locator("#map rect").evaluate_all(
+        f"all => all.map(e => e.getBoundingClientRect()).map({corners})"
     )
-    assert len(circles) == count
-    assert all(r <= min(x, y) and max(x, y) <= 500 - r for x, y, r in circles)
-    for one, other in itertools.combinations(circles, 2):
-        assert math.dist(one[:2], other[:2]) >= one[2] + other[2]
+    for one, other in itertools.combinations(boxes, 2):
+        assert any(one[k] >= other[k + 2] or other[k] >= one[k + 2] for k in (0, 1))

@@ -1,18 +1,21 @@
 import csv
 import io
 import json
+import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from scipy.stats import beta
+from pypdf import PdfReader
+from scipy import stats
 
+from tests.made_models import model_of
 from topictool.core.arrays import offsets_of
 from topictool.corpus.bags import Bags
 from topictool.text.shard import Shard
+from topictool.topics.comparisons.grouping import Grouping
+from topictool.topics.comparisons.trends import TrendTally
 from topictool.topics.inference.mixtures import Placed
-from topictool.topics.trends.grouping import Grouping
-from topictool.topics.trends.shares import TrendTally
 
 
 @pytest.fixture
@@ -36,16 +39,20 @@ def sizes(result):
     return [(row["when"], int(row["documents"])) for row in rows_of(result)]
 
 
-def tallied(groups, mixtures, tokens, weighting="documents", ids=None, step=1000):
+def tallied(groups, mixtures, tokens, weighting="documents", ids=None, step=1000, alpha=0.1):
     names, cells = ids or ["d"] * len(groups), list(map(str, groups))
     offsets = offsets_of(tokens)
     bags = Bags(np.zeros(offsets[-1], np.int32), offsets)
     shard = Shard(names, ["word"], bags.words, offsets, {"g": cells}, passages=bool(ids))
+    runs = ((at, at + step) for at in range(0, len(groups), step))
     batches = (
-        Placed(shard.between(at, at + step), bags.between(at, at + step), mixtures[at : at + step])
-        for at in range(0, len(groups), step)
+        Placed(
+            shard.between(*at), bags.between(*at), mixtures[slice(*at)], 1.0 * tokens[slice(*at)]
+        )
+        for at in runs
     )
-    return TrendTally(mixtures.shape[1], Grouping("g", weight=weighting)).trends(batches)
+    model = model_of(np.eye(mixtures.shape[1]), alpha=alpha)
+    return TrendTally(model, Grouping("g", weight=weighting)).trends(batches)
 
 
 @pytest.mark.parametrize("weighting", ["documents", "tokens"])
@@ -67,23 +74,30 @@ def test_shares_are_the_means_of_what_infer_gives(make_model, run, workdir, weig
     assert ("equally" in result.stderr) == (weighting == "documents")
 
 
-def test_pure_documents_give_jeffreys_interval():
-    trends = tallied([0] * 20, np.eye(2)[[0] * 6 + [1] * 14], np.full(20, 5))
-    assert [trends.low[0, 0], trends.high[0, 0]] == pytest.approx(beta.interval(0.95, 6.5, 14.5))
-
-
 @pytest.mark.parametrize("weighting", ["documents", "tokens"])
-@pytest.mark.parametrize("size", [5, 30, 300])
-def test_intervals_cover_the_true_share_of_common_and_rare_topics(weighting, size):
-    rng, prior = np.random.default_rng(0), np.array([0.01, 0.1, 0.39])
-    groups = np.repeat(np.arange(1000), size)
-    tokens = rng.geometric(0.02, len(groups))
-    trends = tallied(groups, rng.dirichlet(prior, len(groups)), tokens, weighting)
-    truth = prior / prior.sum()
+@pytest.mark.parametrize("length", [8, 300])
+@pytest.mark.parametrize("size", [5, 30, 200, 5000])
+def test_intervals_cover_common_and_rare_topics_and_are_not_much_too_wide(weighting, length, size):
+    rng, prior = np.random.default_rng(0), np.array([0.01, 0.05, 0.2, 0.74])
+    n_groups, truth = min(2000, 1_500_000 // size), prior / prior.sum()
+    tokens = 1 + rng.poisson(length, n_groups * size)
+    counts = rng.multinomial(tokens, rng.dirichlet(prior, len(tokens)))
+    mixtures = (counts + prior) / (tokens + prior.sum())[:, None]
+    groups = np.repeat(np.arange(n_groups), size)
+    trends = tallied(groups, mixtures, tokens, weighting, step=100_000, alpha=prior)
     coverage = ((trends.low <= truth) & (truth <= trends.high)).mean(axis=0)
-    error = np.sqrt(0.95 * 0.05 / 1000)
-    assert coverage.min() > 0.95 - 3 * error
-    assert size < 300 or coverage[-1] < 0.95 + 3 * error
+    assert coverage.min() >= 0.93 - 2 * np.sqrt(0.93 * 0.07 / n_groups)
+    needed = 2 * stats.t.ppf(0.975, size - 1) * trends.shares.std(axis=0)
+    is_seen = size * truth > 1  # or else most groups have no document of the topic at all
+    assert size < 30 or ((trends.high - trends.low).mean(axis=0) / needed)[is_seen].max() <= 1.3
+
+
+def test_steady_small_shares_are_told_apart():
+    mixtures = np.repeat([[0.0005, 0.9995], [0.1, 0.9]], 10, axis=0)
+    trends = tallied([0] * 10 + [1] * 10, mixtures, np.full(20, 100))
+    assert trends.high[0, 0] < 0.03
+    # Each share of 100 words is uncertain by 0.03, though these ten happen to agree.
+    assert 0.07 < trends.low[1, 0] < 0.085 and 0.115 < trends.high[1, 0] < 0.14
 
 
 @pytest.mark.parametrize("step", [1, 3, 100])
@@ -185,36 +199,67 @@ def test_a_topic_is_chosen_by_number_or_label(dated, run):
     assert "topic_0" not in rows_of(by_label)[0]
 
 
-@pytest.mark.parametrize(("sizes", "banded"), [((1, 1, 1), False), ((200, 200, 1), True)])
-def test_the_wide_intervals_of_tiny_groups_do_not_flatten_a_timeline(
-    dated, run, workdir, sizes, banded
-):
-    run(dated(*np.repeat([1801, 1802, 1803], sizes)) + "--topic 1 --chart t.svg")
-    chart = ElementTree.parse(workdir / "t.svg").getroot()
-    ticks = [float(text[:-1]) for text in chart.itertext() if text.endswith("%")]
-    band = [
-        point for band in chart.findall("{*}g/{*}polygon") for point in band.get("points").split()
+def drawn(path, kind):
+    """The text of a chart, and the runs of points in each panel's path of this class."""
+    chart = ElementTree.parse(path).getroot()
+    paths = [each.get("d") for each in chart.iter() if each.get("class") == kind]
+    runs = [
+        [re.findall(r"[\d.]+", re.split("[hH]", run)[0]) for run in d.split("M")[1:]] for d in paths
     ]
-    assert max(ticks) < 5
-    assert bool(band) == banded == ("too few documents" not in "".join(chart.itertext()))
-    assert all(float(point.split(",")[1]) >= 0 for point in band)
+    text = " ".join(" ".join(chart.itertext()).split())
+    return text, [[np.array(run, float).reshape(-1, 2) for run in panel] for panel in runs]
+
+
+@pytest.mark.parametrize(("sizes", "banded"), [((1, 1, 1), False), ((200, 200, 1), True)])
+def test_the_wide_intervals_of_tiny_groups_do_not_flatten_a_timeline(dated, run, sizes, banded):
+    run(dated(*np.repeat([1801, 1802, 1803], sizes)) + "--topic 1 --chart t.svg")
+    text, bands = drawn("t.svg", "band")
+    assert max(map(float, re.findall(r"([\d.]+)% \d", text))) < 5
+    assert bool(bands) == banded == ("too few documents" not in text)
 
 
 @pytest.mark.parametrize("cells", [["2001", "2002", "2011", ""], ["<g>&\x01", "b", "c"]])
-def test_the_chart_is_sound_xml_drawn_to_scale(dated, make_model, run, workdir, cells):
+def test_the_chart_is_sound_xml_drawn_to_scale(dated, make_model, run, cells):
     command = dated(*cells)
     make_model(labels=["<script>&", "water"])
     run(command + "--chart t.svg")
-    chart = ElementTree.parse(workdir / "t.svg").getroot()
-    assert "0  <script>&" in list(chart.itertext())
-    assert "Each document counts equally" in "".join(chart.itertext())
-    money, river = (
-        np.array([(dot.get("cx"), dot.get("cy")) for dot in dots], float)
-        for dots in (panel.findall("{*}circle") for panel in chart.findall("{*}g"))
-    )
+    text, panels = drawn("t.svg", "dots")
+    assert "0 <script>&" in text and "Each document counts equally" in text
+    money, river = map(np.concatenate, panels)
     assert len(money) == len(river) == 3
     if cells[0] == "2001":
         assert money[1, 0] == pytest.approx(money[2, 0] / 10, abs=0.1)
         assert (money[:, 1] < river[:, 1] - 100).all()
     else:
         assert (money[:, 0] > river[:, 0] + 100).all()
+
+
+def test_a_timeline_of_many_years_is_pooled_and_has_round_ticks_and_its_peak(make_model, run):
+    make_model()
+    rows = [f"{year},{'river' if year // 10 == 186 else 'money'}" for year in range(1790, 2021)]
+    run(
+        "trends - --input-format csv --by year --topic 1 --chart t.svg",
+        "\n".join(["year,text", *rows]),
+    )
+    text, [[line]] = drawn("t.svg", "line")
+    assert len(line) == 23 and len(drawn("t.svg", "pale-dots")[1][0]) == 231
+    assert "1800 1820 1840" in text and "1860 to 1869: 99.0%" in text
+
+
+def test_a_timeline_shows_months_without_rows_and_rows_without_dates(dated, run):
+    months = [f"2023-{month:02}-15" for month in (1, 2, 3, 4, 9, 10, 11, 12) for _ in range(12)]
+    run(dated(*months, *[""] * 141) + "--per month --topic 0 --chart t.svg")
+    text, [runs] = drawn("t.svg", "line")
+    assert list(map(len, runs)) == [4, 4]
+    assert "over 96 source documents" in text and "141 documents with no date" in text
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("pdf", b"%PDF-"), ("png", b"\x89PNG")])
+def test_a_chart_for_paper_replaces_only_our_own(dated, run, refused, workdir, suffix, start):
+    for _ in range(2):
+        run(dated("a", "b") + f"--chart t.{suffix}")
+    assert (workdir / f"t.{suffix}").read_bytes().startswith(start)
+    if suffix == "pdf":
+        assert "Topic shares by when" in PdfReader("t.pdf").pages[0].extract_text()
+    (workdir / f"t.{suffix}").write_bytes(start + b" of someone else")
+    assert "is not a chart" in refused(dated("a") + f"--chart t.{suffix}")

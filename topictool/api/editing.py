@@ -110,20 +110,19 @@ class Editing(HeldModel):
 
     def undo(self) -> Table:
         """Take back the last edit that stands. Returns old and new numbers."""
-        from topictool.topics.editing import moves_of, renumbering_table, undone
+        from topictool.topics.editing import undone
 
         before = self.fitted
         saved = models_before_update(self._path, before) if self._path else ()
-        self.fitted, edit = undone(before, chain(self._before_updates, saved)), before.history[-1]
-        log.info("Undid edit %d: %s.", len(before.history), edit.brief)
-        moves = ((new, old) for old, new in moves_of(edit, before.n_topics))
-        return renumbering_table(before, self.fitted, moves)
+        numbers = self._become(undone(before, chain(self._before_updates, saved)))
+        log.info("Undid edit %d: %s.", len(before.history), before.history[-1].brief)
+        return numbers
 
     def _become(self, after: Model) -> Table:
-        from topictool.topics.editing import moves_of, renumbering_table
+        from topictool.topics.editing import renumbering_table
 
         before, self.fitted = self.fitted, after
-        return renumbering_table(before, after, moves_of(after.history[-1], after.n_topics))
+        return renumbering_table(before, after)
 
 
 def _flat(topics: Iterable[Topic | Iterable[Topic]]) -> list[Topic]:

@@ -1,5 +1,6 @@
 """The commands that compare groups of documents, and those that show a model in a browser."""
 
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,16 @@ import topictool
 from topictool.cli.options import (
     PATH,
     Decorator,
+    count_option,
     format_option,
     inputs_argument,
     model_option,
+    number,
     reading_options,
     threads_option,
     together,
 )
-from topictool.cli.terminal import show
+from topictool.cli.terminal import say, show
 
 
 def _one_column(_: click.Context, __: click.Parameter, columns: tuple[str, ...]) -> str:
@@ -56,7 +59,7 @@ def grouping_options(*, required: bool) -> Decorator:
 @click.command()
 @inputs_argument(metavar="INPUT...", required=True)
 @grouping_options(required=True)
-@click.option("--chart", type=PATH, metavar="FILE.svg", help="Also draw the shares.")
+@click.option("--chart", type=PATH, metavar="FILE", help="Also draw them, as .svg, .pdf or .png.")
 @click.option(
     "--topic",
     "topics",
@@ -98,3 +101,29 @@ def report(model: Path, documents: tuple[Path, ...], **options: Any) -> None:
       topictool report corpora/triage/visits.csv --by date --excerpts -o report.html
     """
     topictool.load(model).report(documents or None, **options)
+
+
+@click.command()
+@inputs_argument(metavar="[INPUT]...")
+@count_option("--port", type=number(int, 0, 65_535), default=0, help="[default: a free one]")
+@grouping_options(required=False)
+@reading_options
+@model_option
+@threads_option
+def explore(model: Path, documents: tuple[Path, ...], **options: Any) -> None:
+    """Read documents and edit topics in a browser.
+
+    It prints an address on 127.0.0.1 that works only with its token, and runs until Ctrl-C. Each
+    edit is saved to the model at once. Without INPUT there is nothing to read, and no splitting.
+
+    \b
+    Example:
+      topictool explore corpora/triage/visits.csv --by date
+    """
+
+    def announce(address: str) -> None:
+        click.echo(address)
+        say(f"Open that address in a browser. Edits are saved to {model}. Ctrl-C ends it.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    topictool.load(model).explore(documents or None, on_ready=announce, **options)

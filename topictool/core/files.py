@@ -53,7 +53,7 @@ def atomic_write(
                 file.flush()
                 os.fsync(file.fileno())
             if keep_previous and target.exists():
-                copy_file(target, previous_version(path))
+                _keep_as(target, previous_version(path))
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}; it is unchanged.") from error
@@ -69,6 +69,17 @@ def keep_copy(path: Path) -> Path:
     copy = next(name for name in names if not name.exists(follow_symlinks=False))
     copy_file(path, copy)
     return copy
+
+
+def _keep_as(source: Path, destination: Path) -> None:
+    """The source is about to be replaced, so a second name for it is as good as a copy."""
+    with _draft_of(destination) as draft:
+        with suppress(OSError):  # not every file system has links
+            draft.hardlink_to(source)
+        if draft.exists():
+            draft.replace(destination.resolve())
+            return
+    copy_file(source, destination)
 
 
 def copy_file(source: Path, destination: Path) -> None:

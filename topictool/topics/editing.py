@@ -96,12 +96,21 @@ def described(model: Model, topics: Sequence[int]) -> str:
     return listed((f"{topic} ({model.labels[topic]})" for topic in topics), _MOST_NAMED)
 
 
-def moves_of(edit: Edit, n_topics: int) -> Sequence[Move]:
-    return edit.shape.moves if edit.shape else [(topic, topic) for topic in range(n_topics)]
+def moves_between(before: Model, after: Model) -> list[Move]:
+    """Of one edit, or of its undoing."""
+    if len(after.history) < len(before.history):
+        return [(new, old) for old, new in moves_between(after, before)]
+    shape = after.history[-1].shape if after is not before else None
+    return (
+        [(old, new) for old, new in shape.moves]
+        if shape
+        else [(k, k) for k in range(after.n_topics)]
+    )
 
 
-def renumbering_table(before: Model, after: Model, moves: Iterable[Move]) -> Table:
+def renumbering_table(before: Model, after: Model) -> Table:
     """A row for each old and new number that belong together. People see the others as ranges."""
+    moves = moves_between(before, after)
     moves = sorted(moves, key=lambda move: [after.n_topics if n is None else n for n in move[::-1]])
     olds, news = (Counter(numbers) for numbers in zip(*moves, strict=True))
     rows = [

@@ -91,5 +91,10 @@ class Flags(NamedTuple):
 def flag_topics(model: Model, alike: Singles | None = None) -> list[Flags]:
     """Which topics deserve a second look. `alike` is the model's likeness to itself, if known."""
     earlier = np.tril(model.likeness(model) if alike is None else alike, -1)
-    twins = [int(row.argmax()) if row.max() >= ALIKE else None for row in earlier]
+    twins: list[int | None] = [None] * model.n_topics
+    if len(pairs := np.argwhere(earlier >= ALIKE)):
+        words = list(map(set, model.word_lists(TOP_WORDS, distinctive=True)["words"]))
+        for topic, other in pairs[np.argsort(earlier[*pairs.T], kind="stable")].tolist():
+            if 2 * len(words[topic] & words[other]) >= len(words[topic]):
+                twins[topic] = other
     return list(map(Flags, twins, junk_kinds(model), strict=True))

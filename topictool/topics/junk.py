@@ -29,6 +29,7 @@ _FEW_DOCUMENTS = 20
 _MUCH_OF_THE_CORPUS = 0.15
 _MOST_WORDS, _MOST_WEIGHT = 0.7, 0.6  # of the top words
 _MANY_MARKUP_WORDS = 3
+_LEAST_ODDS_RATIO = 3
 _NEARLY_EVEN, _WORDS_TO_JUDGE_EVENNESS = 0.95, 200
 
 
@@ -44,8 +45,10 @@ def junk_kinds(model: Model, repeated: Floats | None = None) -> list[str | None]
     is_empty = empty_topics(model)
     is_narrow = reach <= min(_FEW_DOCUMENTS, usual / 10)
     is_background = low >= max(_MUCH_OF_THE_CORPUS * corpus, 4 * usual)
-    is_background |= (model.likeness_to_the_rest() >= ALIKE) | _is_even(model)
     own = model.word_lists(TOP_WORDS, distinctive=True)["words"]
+    is_background |= _is_even(model)
+    for topic in np.flatnonzero(model.likeness_to_the_rest() >= ALIKE).tolist():
+        is_background[topic] |= not _stands_out(model, topic, own[topic])
     kinds: list[str | None] = []
     for topic, (label, top) in enumerate(zip(model.labels, ranked, strict=True)):
         top = top[model.weights[top, topic] > model.LEAST_WEIGHT]
@@ -95,6 +98,16 @@ def _wording(words: Sequence[str], weights: Sequence[float]) -> str | None:
     if counts.total() >= _MOST_WORDS * TOP_WORDS and weight >= _MOST_WEIGHT * sum(weights):
         return counts.most_common(1)[0][0]
     return None
+
+
+def _stands_out(model: Model, topic: int, words: Sequence[str]) -> bool:
+    """Whether it has far more of these words than its size explains.
+
+    Over a small vocabulary, sound topics are all much alike in their common words.
+    """
+    rows, share = model.weights[model.vocabulary.find(words)], model.shares[topic]
+    own = np.median(rows[:, topic] / rows.sum(axis=1)) if words else 0
+    return bool(own * (1 - share) > _LEAST_ODDS_RATIO * share * (1 - own))
 
 
 def _is_even(model: Model) -> Bools:

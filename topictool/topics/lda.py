@@ -158,6 +158,12 @@ class Lda(Model):
         )
 
     @property
+    def prior_tokens(self) -> float:
+        """What a document's prior weighs."""
+        meaning = self.meaning and (self.meaning.encoding or self.meaning)
+        return float(self.doc_prior.sum()) + (meaning.strength if meaning else 0)
+
+    @property
     def smoothed_sizes(self) -> Floats:
         return self.sizes + len(self.vocabulary) * self.word_prior
 
@@ -240,7 +246,7 @@ class Lda(Model):
             votes = np.zeros_like(priors)
             values = counts.counts / np.maximum(self.vocabulary.term_counts[counts.words], 1.0)
             prepare(project)(self.weights, counts.words, values, counts.offsets, votes)
-            tokens = self.meaning.inherited(tokens, votes**3 + 1e-12 * priors)
+            tokens = self.meaning.inherited(tokens, votes)
         return priors + tokens
 
     def place(self, bags: Bags, workers: Workers, encoded: Singles | None = None) -> Floats:
@@ -251,16 +257,17 @@ class Lda(Model):
     def place_and_weigh(
         self, bags: Bags, workers: Workers, encoded: Singles | None = None
     ) -> tuple[Floats, Floats]:
-        """A document that is all but wholly in dropped topics has no place."""
-        if (is_kept := self.owners != DROPPED).all():
-            return super().place_and_weigh(bags, workers, encoded)
-        parts, lengths = self.by_part, bags.lengths
-        shares = parts.place(bags, workers, encoded)
-        priors = parts.priors(bags.counts(), encoded, preparation())
-        kept = shares[:, is_kept].sum(axis=1)
-        own_tokens = kept * (lengths + priors.sum(axis=1)) - priors[:, is_kept].sum(axis=1)
-        has_place = own_tokens >= np.maximum(_LEAST_KEPT_TOKENS, _LEAST_KEPT_SHARE * lengths)
-        return kept_shares(shares, self.owners), kept * lengths * has_place
+        return self.weighed(self.by_part.place(bags, workers, encoded), bags, encoded)
+
+    def weighed(self, shares: Floats, bags: Bags, encoded: Singles | None) -> tuple[Floats, Floats]:
+        """From shares of the parts. A document all but wholly in dropped topics has no place."""
+        tokens = bags.lengths.astype(np.float64)
+        if not (is_kept := self.owners != DROPPED).all():
+            priors = self.by_part.priors(bags.counts(), encoded, preparation())
+            kept = shares[:, is_kept].sum(axis=1)
+            own = kept * (tokens + priors.sum(axis=1)) - priors[:, is_kept].sum(axis=1)
+            tokens *= kept * (own >= np.maximum(_LEAST_KEPT_TOKENS, _LEAST_KEPT_SHARE * tokens))
+        return kept_shares(shares, self.owners) if self.parts else shares, tokens
 
     def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
         """A document with no words gets alpha's mixture."""

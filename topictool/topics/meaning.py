@@ -22,6 +22,7 @@ COSINE_SCALE = 127
 PROBE = "A sentence by which to know the encoder again."
 
 _LEAST_SCORE = -40  # below the best; subnormal weights would be slow
+_CLAIM_POWER = 3  # so that a document's prior goes mostly to one piece of a split topic
 _LEAST_SAME = 0.999  # cosine between an encoder's vectors for the probe, then and now
 
 
@@ -78,10 +79,13 @@ class Meaning:
 
     def inherited(self, tokens: Floats, claims: Floats) -> Floats:
         """Each column's tokens, divided among its heirs by their claims on the document."""
+        whole = [column for column, heirs in enumerate(self.heirs) if len(heirs) == 1]
         shares = np.zeros_like(claims)
-        for column, heirs in enumerate(map(list, self.heirs)):
-            theirs = claims[:, heirs] / claims[:, heirs].sum(axis=1, keepdims=True)
-            shares[:, heirs] += tokens[:, [column]] * theirs
+        shares[:, [self.heirs[column][0] for column in whole]] = tokens[:, whole]
+        for column in sorted(set(range(len(self.heirs))) - set(whole)):
+            heirs = list(self.heirs[column])
+            theirs = claims[:, heirs] ** _CLAIM_POWER + 1e-30
+            shares[:, heirs] += tokens[:, [column]] * theirs / theirs.sum(axis=1, keepdims=True)
         return shares
 
     def after_split(self, successors: Sequence[Sequence[int]]) -> Self:

@@ -1,107 +1,65 @@
-"""Each topic's most typical passages, kept as the documents stream by."""
+"""A document as a page quotes it, with its most telling words marked."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, pairwise
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
 from topictool.core.arrays import Floats
-from topictool.sources.document import Document
-from topictool.sources.passages import passages
-from topictool.text.analyzer import texts_of
-from topictool.topics.inference.mixtures import place_shards
 from topictool.topics.lda import Lda
 
-_PER_TOPIC = 3
-_SHORTLIST = 50
-_MOST_SHARED = 0.7  # of a passage's words
-_SHOWN_CHARACTERS = 420
-_HALF_CREDIT = 10  # distinct terms: a short or repetitive passage is pure, but shows little
+type Marks = Sequence[tuple[int, int]]
+
+_SHOWN_CHARACTERS = 520
+_SEARCHED_CHARACTERS, _MARKED_CHARACTERS = 4000, 100_000  # for the start, and for the whole
+_MOST_MARKED, _FEWEST_MARKED = 0.12, 3  # of the words
 
 
-class Excerpt(NamedTuple):
-    id: str
-    share: float
-    pieces: list[str]  # the text, of which every second piece is a word of the topic
+def excerpt(name: str, share: float | None, text: str, marks: Marks) -> dict[str, Any]:
+    """`start` is the stretch that has the most marks. Every second piece of it is marked."""
+    first, last = _best_stretch(text, marks)
+    pieces = in_pieces(text, marks, first, last)
+    pieces[0] = "… " * (first > 0) + pieces[0]
+    pieces[-1] += " …" * (last < len(text))
+    return {"id": name, "share": share, "start": pieces, "cut": (first, last) != (0, len(text))}
 
 
-class _Candidate(NamedTuple):
-    score: float
-    passage: Document
-    mixture: Floats
+def in_pieces(text: str, marks: Marks, first: int = 0, last: int | None = None) -> list[str]:
+    edges, last = [first], len(text) if last is None else last
+    for start, end in marks:
+        if max(start, edges[-1]) < end <= last:  # the terms of an unspaced script overlap
+            edges += [max(start, edges[-1]), end]
+    return [text[left:right] for left, right in pairwise([*edges, last])]
 
 
-class Excerpts:
-    def __init__(self, model: Lda, threads: int | None) -> None:
-        self._model, self._threads = model, threads
-        self._best: list[list[_Candidate]] = [[] for _ in range(model.n_topics)]
-
-    def add(self, documents: Sequence[Document]) -> None:
-        model, cut = self._model, list(passages(documents, "paragraphs"))
-        shard = model.analyzer.finish(model.analyzer.analyse(texts_of(cut)))
-        for batch in place_shards(model, [shard.of(cut)], self._threads):
-            distinct = np.diff(batch.bags.counts().offsets)
-            scores = batch.mixtures.T * (distinct / (distinct + _HALF_CREDIT))
-            for topic in range(model.n_topics):
-                self._offer(topic, scores[topic], batch.shard.documents, batch.mixtures)
-
-    def of_topic(self, topic: int) -> list[Excerpt]:
-        excerpts = (self._excerpt(candidate, topic) for candidate in self._best[topic])
-        return list(filter(None, excerpts))
-
-    def _offer(self, topic: int, scores: Floats, cut: Sequence[Document], mixtures: Floats) -> None:
-        best = self._best[topic]
-        rows = np.flatnonzero(scores > (best[-1].score if len(best) == _PER_TOPIC else 0))
-        if len(rows):
-            rows = rows[np.argsort(-scores[rows], kind="stable")[:_SHORTLIST]]
-            rivals = [_Candidate(scores[row], cut[row], mixtures[row]) for row in rows.tolist()]
-            self._best[topic] = _best_unlike(best + rivals)
-
-    def _marks(self, text: str, mixture: Floats, topic: int) -> list[tuple[int, int]]:
-        """Where the words are whose likeliest topic, given the mixture, is this one."""
-        numbers = self._model.vocabulary.positions
-        known = [span for span in self._model.analyzer.explain(text) if span.term in numbers]
-        words = np.array([numbers[str(span.term)] for span in known], np.int64)
-        likeliest = (self._model.word_probabilities(words) * mixture).argmax(axis=1)
-        return [(span.start, span.end) for span in compress(known, likeliest == topic)]
-
-    def _excerpt(self, candidate: _Candidate, topic: int) -> Excerpt | None:
-        """The stretch of the passage that has the most words of the topic."""
-        _, passage, mixture = candidate
-        text, marks = passage.text, self._marks(passage.text, mixture, topic)
-        if not marks:
-            return None
-        starts = np.array([start for start, _ in marks])
-        within = np.searchsorted(starts, starts + 0.8 * _SHOWN_CHARACTERS) - np.arange(len(marks))
-        start = min(starts[within.argmax()] - 30, len(text) - _SHOWN_CHARACTERS)
-        start, stop = _at_space(text, start), _at_space(text, max(start, 0) + _SHOWN_CHARACTERS)
-        edges = [edge for mark in marks if start <= mark[0] and mark[1] <= stop for edge in mark]
-        pieces = [text[left:right] for left, right in pairwise([start, *edges, stop])]
-        if start > 0:
-            pieces[0] = "…" + pieces[0]
-        if stop < len(text):
-            pieces[-1] += " …"
-        return Excerpt(passage.source or "", round(float(mixture[topic]), 3), pieces)
+def telling_words(model: Lda, topic: int, text: str, mixture: Floats, *, whole: bool) -> Marks:
+    """Of the words that are likeliest to be in the topic here, the few that are most its own."""
+    if model.analyzer.vectorizer:  # which cannot tell where its terms lie
+        return []
+    spans = model.analyzer.explain(text[: _MARKED_CHARACTERS if whole else _SEARCHED_CHARACTERS])
+    positions = model.vocabulary.positions
+    known = [(positions[span.term], span[:2]) for span in spans if span.term in positions]
+    uses = Counter(word for word, _ in known)
+    words = np.array(list(uses), np.int64)
+    words = words[(model.word_probabilities(words) * mixture).argmax(axis=1) == topic]
+    inside = model.weights[words, topic]
+    own = inside / np.maximum(model.vocabulary.term_counts[words], 1)
+    ranked = words[np.argsort(-inside * own**2, kind="stable")].tolist()
+    room = max(_FEWEST_MARKED, _MOST_MARKED * len(spans))
+    taken = accumulate((uses[word] for word in ranked), initial=0)
+    chosen = {word for word, before in zip(ranked, taken, strict=False) if before < room}
+    return [place for word, place in known if word in chosen]
 
 
-def _best_unlike(candidates: list[_Candidate]) -> list[_Candidate]:
-    chosen: list[_Candidate] = []
-    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
-        if len(chosen) == _PER_TOPIC:
-            break
-        if not any(_repeats(candidate.passage, other.passage) for other in chosen):
-            # A copy, since a view would keep its whole batch in memory.
-            chosen.append(candidate._replace(mixture=candidate.mixture.copy()))
-    return chosen
-
-
-def _repeats(passage: Document, other: Document) -> bool:
-    """Whether they come from one document, or one mostly quotes the other."""
-    if passage.source == other.source:
-        return True
-    ours, theirs = set(passage.text.split()), set(other.text.split())
-    return len(ours & theirs) > _MOST_SHARED * max(len(ours), len(theirs))
+def _best_stretch(text: str, marks: Marks) -> tuple[int, int]:
+    if len(text) <= 1.2 * _SHOWN_CHARACTERS:
+        return 0, len(text)
+    starts = np.array([start for start, _ in marks] or [0])
+    within = np.searchsorted(starts, starts + 0.8 * _SHOWN_CHARACTERS) - np.arange(len(starts))
+    first = max(0, min(starts[within.argmax()] - 40, len(text) - _SHOWN_CHARACTERS))
+    return _at_space(text, first), _at_space(text, first + _SHOWN_CHARACTERS)
 
 
 def _at_space(text: str, position: int) -> int:

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from topictool.core.errors import InputError, listed
+import numpy as np
+
+from topictool.core.arrays import Longs
+from topictool.core.errors import InputError, UsageError, listed, one_of
 from topictool.core.records import MISSING
-from topictool.topics.trends.dates import (
+from topictool.topics.comparisons.dates import (
     PERIODS,
     WrittenDate,
     looks_like_date,
@@ -43,12 +46,16 @@ class Groups(NamedTuple):
     names: list[str | None]
     times: list[int] | None  # for dates and years: each named group's place on a time axis
     of_slot: list[int]
+    period: str = "year"  # the unit of `times`
 
 
 class Slots:
     """Numbers distinct cells as they come. Groups come last, as any date may settle 1/2/2024."""
 
     def __init__(self, grouping: Grouping) -> None:
+        if not isinstance(grouping.column, str):
+            raise UsageError("Give `by` the name of one column; to cross two, join them first.")
+        one_of("per", grouping.per, (*PERIODS, "value"))
         self._column, self._per, self._format, _ = grouping
         self._dated = self._per in PERIODS if self._per else bool(self._format) or None
         self._slots: dict[str | WrittenDate | None, int] = {}
@@ -65,6 +72,11 @@ class Slots:
                 " limit; choose a column whose values repeat."
             )
         return slot
+
+    def numbers(self, cells: Sequence[str], documents: Sequence[str]) -> Longs:
+        firsts = dict(zip(reversed(cells), reversed(documents), strict=True))
+        slots = {cell: self.number(cell, firsts[cell]) for cell in dict.fromkeys(cells)}
+        return np.fromiter(map(slots.__getitem__, cells), np.int64, len(cells))
 
     def groups(self, sizes: Sequence[float]) -> Groups:
         """`sizes` counts the documents of each slot."""
@@ -143,7 +155,7 @@ class Slots:
         names: list[str | None] = [period_name(number, period) for number in times]
         if None in self._slots:
             names.append(None)
-        return Groups(period, names, times, of_slot)
+        return Groups(period, names, times, of_slot, period)
 
     def _possible_readings(self) -> list[dict[WrittenDate, date]]:
         """The dates read day first, and month first, unless one of them rules that order out."""

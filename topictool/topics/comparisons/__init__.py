@@ -1,0 +1,1 @@
+"""Comparing documents by their columns: trends, effects and wording."""

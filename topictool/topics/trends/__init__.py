@@ -1,1 +1,0 @@
-"""Topic shares by group or date."""

@@ -1,0 +1,90 @@
+// Where the figures come from: the report holds them, and the workbench asks its server.
+
+import { byId, html, note, refill } from "./dom.js";
+
+const held = JSON.parse(byId("data").textContent);
+
+export const isLive = held === null;
+
+/** `relations` is null while the server works them out. `names` are those typed in a report. */
+export const state = { model: held?.model, relations: held?.relations ?? null, names: {} };
+
+export const labelOf = (topic) => state.names[topic] ?? state.model.labels[topic];
+export const allTopics = () => [...state.model.labels.keys()];
+export const relationsOf = (topic) => state.relations?.topics[topic] ?? { warnings: [] };
+export const hasFindings = () => Boolean(isLive ? state.model.findings : held.findings);
+export const heldExcerpts = (topic) => held?.excerpts?.[topic];
+
+/** Tell the page that what it shows is out of date. */
+export const changed = () => dispatchEvent(new Event("changed"));
+
+let answers = new Map();
+
+async function request(path, parameters, body) {
+  const query = new URLSearchParams(location.search);
+  for (const [name, value] of Object.entries({ version: state.model?.version, ...parameters })) {
+    if (value !== undefined) query.set(name, value);
+  }
+  const headers = { "Content-Type": "application/json" };
+  const options = body && { method: "POST", headers, body: JSON.stringify(body) };
+  const response = await fetch(`/${path}?${query}`, options).catch(() => null);
+  if (response?.ok) return response.json();
+  const refusal = await response?.json().catch(() => null);
+  if (response?.status === 409) await refresh();
+  const lost = "The workbench does not answer; run topictool explore, and open its new address.";
+  throw new Error(refusal?.error ?? lost, { cause: response?.status });
+}
+
+/** One of: words, charts, documents and whole, for a topic; index and findings, for the model. */
+export function ask(question, parameters = {}) {
+  if (!isLive) return Promise.resolve(held[question]?.[parameters.topic] ?? held[question]);
+  const key = JSON.stringify([question, parameters]);
+  if (!answers.has(key)) {
+    const asked = answers;
+    asked.set(key, request(question, parameters));
+    asked.get(key).catch(() => asked.delete(key));
+  }
+  return answers.get(key);
+}
+
+/** A place on the page that shows an answer once it comes. */
+export function awaiting(answer, show) {
+  const place = html("div", { class: "awaiting", "aria-busy": "true" });
+  answer
+    .then(show, (error) => note(error.message))
+    .then((content) => refill(place, content).removeAttribute("aria-busy"));
+  return place;
+}
+
+function take(model, { keepsShape = false } = {}) {
+  Object.assign(state, { model, relations: keepsShape ? state.relations : null });
+  answers = new Map();
+}
+
+/** These take longest, so they are asked for after what is in view. */
+function askForRelations() {
+  const { version } = state.model;
+  const arrived = (relations) => {
+    if (state.model.version !== version) return;
+    state.relations = relations;
+    dispatchEvent(new Event("related"));
+  };
+  setTimeout(() => ask("relations").then(arrived, () => {}), 50);
+}
+
+/** Catch up with an edit that was made elsewhere. */
+export async function refresh() {
+  const model = await request("model");
+  if (model.version === state.model?.version) return;
+  take(model);
+  changed();
+  askForRelations();
+}
+
+/** Make an edit. Returns the pairs of old and new numbers, and leaves the redrawing to the caller. */
+export async function send(action, body) {
+  const { model, moves } = await request(action, {}, body);
+  take(model, { keepsShape: action === "label" });
+  askForRelations();
+  return moves;
+}
