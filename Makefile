@@ -1,7 +1,7 @@
 VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 BENCHMARKS ?= recognition headline gibbs startup ingestion applying corners methods judging guided \
-	updating workbench networks approximate hmm scale cluster negation
+	updating workbench research networks approximate hmm scale cluster negation
 
 # The first of these that is the Python named in .python-version. A pyenv shim may exist and fail.
 CANDIDATES = python$(VERSION) python3 python "$$(uv python find --system $(VERSION) 2>/dev/null)" \

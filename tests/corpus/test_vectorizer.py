@@ -1,5 +1,6 @@
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
@@ -106,3 +107,10 @@ def test_weights_and_rival_options_are_refused(notes):
         topictool.train(notes, 2, vectorizer=TfidfVectorizer())
     with pytest.raises(InputError, match="settles the terms"):
         topictool.train(notes, 2, vectorizer=CountVectorizer(), stem=True)
+
+
+def test_words_in_alphabetical_order_make_no_phrases(corpora):
+    notes = (corpora / "triage/notes.txt").read_text().lower().splitlines()
+    bags = [" ".join(sorted(re.findall("[a-z]+", note))) for note in notes]
+    assert Vectorizer().fit(notes).analyzer_.phrases
+    assert not Vectorizer().fit(bags).analyzer_.phrases

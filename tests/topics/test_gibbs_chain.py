@@ -9,6 +9,7 @@ from scipy.special import gammaln
 from tests.planted import planted_corpus
 from topictool.core.machine import Workers
 from topictool.corpus.corpus import Corpus
+from topictool.topics.covariates.prior import Covariates
 from topictool.topics.gibbs.chain import EXACT, Chain, Schedule
 from topictool.topics.gibbs.dense import DenseCounts
 from topictool.topics.gibbs.sparse import SparseCounts
@@ -86,6 +87,19 @@ def test_with_a_prior_for_each_document_it_samples_that_posterior_and_not_the_pl
     pulls = Pulls(np.uint16([[2, 0], [1, 2], [1, 0]]), np.uint8([[3, 1], [9, 9], [2, 0]]))
     alpha, own, beta = [0.3, 0.6, 1.2], [[1.3, 0.6, 4.2], [0.3, 2.6, 1.2]], 0.4
     chain = Chain(corpus, np.array(alpha), beta, schedule=EXACT, counts=counts, seed=0, pulls=pulls)
+    assert deviation_from_posterior(chain, own, beta) < 4
+    assert deviation_from_posterior(chain, alpha, beta) > 8
+
+
+@both_kernels
+def test_with_covariates_it_samples_the_posterior_under_each_profile_s_prior(counts):
+    corpus = Corpus.of_terms([["a", "b"], [], ["b", "c", "b"]])
+    covariates = Covariates(None, np.array([[1.0, 0], [1, 1]]), np.int32([1, 2, 0]))
+    alpha, own, beta = [0.3, 0.6, 1.2], [[2.4, 0.6, 0.3], [0.3, 0.6, 1.2]], 0.4
+    chain = Chain(
+        corpus, np.array(alpha), beta, schedule=EXACT, counts=counts, seed=0, covariates=covariates
+    )
+    chain.slopes = np.log([[1, 1, 1], [8, 1, 0.25]])
     assert deviation_from_posterior(chain, own, beta) < 4
     assert deviation_from_posterior(chain, alpha, beta) > 8
 

@@ -6,6 +6,7 @@ import pytest
 import topictool
 from tests.made_models import model_of
 from topictool import TopicModel
+from topictool.topics.evaluation import flag_topics
 from topictool.topics.junk import junk_kinds, ranks_with_junk_last
 
 SOUND = "rocket orbit moon launch shuttle probe lunar crew payload booster"
@@ -84,3 +85,9 @@ def test_the_report_ranks_junk_last():
     _, sound, junk = model.evaluate(texts)["npmi"]
     assert junk > sound
     assert re.findall(r'"rank": ?(\d)', model.report(texts)) == ["1", "2"]
+
+
+def test_sound_topics_over_a_small_shared_vocabulary_are_neither_background_nor_twins():
+    common = np.tile(np.random.default_rng(0).uniform(20, 60, 300), (6, 1))
+    topics = np.hstack([common, np.kron(np.eye(6), np.full(12, 250))])
+    assert set(flag_topics(model_of(topics))) == {(None, None)}

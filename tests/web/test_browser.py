@@ -181,7 +181,7 @@ def test_names_typed_on_the_page_outlast_a_reload_and_reach_the_model(make_model
 
 def test_every_chart_is_saved_with_its_title(make_model, open_report, workdir):
     make_model()
-    write_table(workdir, [("a", 2020, "money"), ("b", 2021, "river")])
+    write_table(workdir, [("a", 2020, "money " * 3), ("b", 2021, "loan " * 3)])
     page, titles = open_report("notes.csv --by group"), []
     for view in ("topic", "map", "checks"):
         page.click(f"#tab-{view}")
@@ -193,7 +193,12 @@ def test_every_chart_is_saved_with_its_title(make_model, open_report, workdir):
             assert len(drawing.findall("{*}svg//{*}text")) > 2
     topic = "Topic 0: subject 0."
     others = ["Themes and their topics", "Training perplexity by sweep"]
-    assert titles == [f"{topic} Words", f"{topic} Share by group", *others]
+    assert titles == [
+        f"{topic} Words",
+        f"{topic} Share by group",
+        f"{topic} Wording by group",
+        *others,
+    ]
 
 
 @pytest.mark.parametrize("sizes", [[1], [1, 2], [1, 3, 2, 0], [1] * 15])

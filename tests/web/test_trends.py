@@ -13,8 +13,8 @@ from tests.made_models import model_of
 from topictool.core.arrays import offsets_of
 from topictool.corpus.bags import Bags
 from topictool.text.shard import Shard
-from topictool.topics.comparisons.grouping import Grouping
 from topictool.topics.comparisons.trends import TrendTally
+from topictool.topics.covariates.grouping import Grouping
 from topictool.topics.inference.mixtures import Placed
 
 

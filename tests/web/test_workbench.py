@@ -224,3 +224,23 @@ def test_held_shares_follow_every_edit_and_a_split_is_the_command_s(model, run):
     run("undo")
     run("split 0 n.csv")
     assert np.allclose(here, topictool.load(path).word_probabilities())
+
+
+def test_effects_are_drawn_in_both_pages_and_follow_an_edit(model, open_report, new_page):
+    arguments = ["n.csv", "--formula", "arm+s(year)"]
+    rows = [f"{'ab'[n % 2]},{2000 + n % 7},{text}" for n, text in enumerate(TEXTS)]
+    Path("n.csv").write_text("\n".join(["arm,year,text", *rows]))
+    report = open_report(" ".join(arguments))
+    with workbench(*arguments) as address:
+        live = new_page(address.partition("?")[0])
+        live.goto(f"{address}#view=topic&topic=0")
+        for page in (report, live):
+            expect(page.locator(".chart:has-text('Expected share by year') .band")).to_be_visible()
+            page.click("#tab-effects")
+            expect(page.locator(".side text")).to_have_count(4)
+            assert set(texts(page, ".side text")[:2]) == {"cars", "weather"}
+        live.go_back()
+        live.click("#drop")
+        expect(live.locator("#heading")).to_contain_text("3 topics")
+        live.click("#tab-effects")
+        expect(live.locator(".side text")).to_have_count(3)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,10 @@ class HeldModel:
         *,
         live: bool = True,
     ) -> Documents:
-        words, reading = self.fitted.vocabulary.words, reading_of(options)
+        words, reading = (
+            self.fitted.vocabulary.words,
+            replace(reading_of(options), wanted=self.fitted.covariates),
+        )
         return Documents(
             given, reading, threads=threads, cluster=cluster, live=live, model_words=words
         )

@@ -31,7 +31,6 @@ from topictool.topics.inference.mixtures import (
     place_documents,
 )
 from topictool.topics.lda import Lda
-from topictool.topics.methods import METHODS
 from topictool.topics.storage import load_model, model_output, save_model
 
 log = logging.getLogger(__name__)
@@ -126,23 +125,10 @@ class TopicModel(Editing, Presenting):
         return table(self.labels, table=table(shown))
 
     def info(self) -> Table:
-        """How the model was made, as properties and values."""
-        model, training = self.fitted, self.fitted.training
-        facts = {
-            "method": model.method,
-            "description": METHODS[model.method].title,
-            "topics": model.n_topics,
-            "documents": training.documents,
-            "tokens": training.tokens,
-            "words": len(model.vocabulary),
-            "seed": training.seed,
-            "iterations": training.iterations,
-            "stopped": training.stop_reason,
-            "updates": len(training.batches[1:]),
-            **model.parameters(),
-            **model.analyzer.describe(),
-            **{f"edit {n}": edit.summary for n, edit in enumerate(model.history, 1)},
-        }
+        """How the model was made and edited, and what to cite, as properties and values."""
+        from topictool.topics.provenance import facts_of
+
+        facts = facts_of(self.fitted)
         forms = {
             "table": _brief_facts,
             "jsonl": lambda table: Table(table["property"], [table["value"]]),
@@ -254,7 +240,7 @@ class TopicModel(Editing, Presenting):
             if not (isinstance(against, str) and against.strip()):
                 raise UsageError("`against` must be the name of a column.")
             source = self._documents(as_path(documents), options | {"keep": against}, threads)
-            batches = place_documents(self.fitted, source, "Evaluating")
+            batches = place_documents(self.fitted.without_covariates, source, "Evaluating")
             return agreement_table(batches, against, self.labels)
         source = self._documents(as_path(documents), options, threads)
         shards = source.shards(self.analyzer, "Evaluating")

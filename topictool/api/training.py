@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from topictool.api.corpora import CorpusOptions, Ingestion
+from topictool.api.corpora import CorpusOptions, Ingestion, reading_of
 from topictool.api.model import TopicModel, load
 from topictool.core.errors import UsageError, counted, several
 from topictool.core.files import exclusive, previous_version
@@ -27,6 +27,8 @@ from topictool.topics.checkpoints import (
     train_resumably,
 )
 from topictool.topics.choose_k import with_topic_count, without_empty_topics
+from topictool.topics.covariates.formula import read_formula
+from topictool.topics.covariates.prior import Covariates
 from topictool.topics.lda import Lda
 from topictool.topics.neighbours.landmarks import Landmarks
 from topictool.topics.neighbours.trial import with_own_priors
@@ -39,6 +41,7 @@ from topictool.topics.training import check_trainable
 log = logging.getLogger(__name__)
 
 _LONG_DOCUMENT = 5000  # tokens
+_SHORT_DOCUMENT = 30  # tokens on average, beyond which covariates take the place of neighbours
 
 
 def train(
@@ -49,6 +52,7 @@ def train(
     method: str | None = None,
     plain: bool = False,
     embeddings: AnyPath | None = None,
+    covariates: str | None = None,
     iterations: int | None = None,
     alpha: float | None = None,
     beta: float | None = None,
@@ -67,9 +71,13 @@ def train(
     """Learn topics from documents. A lone string is a path.
 
     Unless `plain`, each document has its own prior, which the encoder `embeddings` may inform.
+    `covariates` is a formula of the documents' columns, which then inform that prior too.
     With `output` the model is saved there, and so is the state of training now and then, for
     `resume`. `vectorizer` is a CountVectorizer to make the terms in place of ours.
     """
+    formula = None if covariates is None else read_formula(covariates, "covariates")
+    if formula:
+        options["keep"] = [*reading_of(options, CorpusOptions).keep, *formula.columns]
     ingestion = Ingestion(documents, options, threads, cluster, vectorizer)
     guides = [Path(each) for each in (seed_words, align) if isinstance(each, str | PathLike)]
     inputs, path = [*ingestion.files, *guides], Path(output) if output else None
@@ -86,6 +94,7 @@ def train(
             fixed_priors=fixed_priors,
             plain=plain,
             embeddings=encoder_name(embeddings) if embeddings else None,
+            covariates=formula and formula.text,
             seed=seed,
             updates=updates,
             weighting=weighting,
@@ -111,7 +120,9 @@ def train(
         if not ingestion.documents.reading.split:
             _remark_on_length(corpus)
         with one_blas_thread("scipy.linalg"):
+            profiles = formula and Covariates.of(formula, corpus)
             settings = _settled(corpus, texts, settings, n_topics, is_chosen, threads)
+            settings = replace(settings, profiles=profiles)
             checkpoints = Checkpoints(state, corpus, settings) if state else None
             model = train_resumably(corpus, settings, threads, checkpoints, start)
         stop_requests.get(Stop()).answer()  # so little is left that it is better finished
@@ -136,7 +147,10 @@ def _settled(
 ) -> Settings:
     """With what the corpus decides: the number of topics, and each document's prior."""
     check_trainable(corpus)
-    if not settings.wants_own_priors:
+    is_long = corpus.n_tokens > _SHORT_DOCUMENT * corpus.n_documents
+    if not settings.wants_own_priors or (
+        settings.covariates and is_long and not settings.embeddings
+    ):
         return with_topic_count(corpus, settings, n_topics, threads)
     with Workers(threads) as workers:
         spelled = texts.items(lambda record: str(record, "utf-8"))

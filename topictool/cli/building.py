@@ -76,6 +76,11 @@ def _count_or_auto(text: str) -> float | str:
     metavar="MODEL",
     help="Also draw on a sentence encoder: a folder, or a name to fetch from Hugging Face.",
 )
+@click.option(
+    "--covariates",
+    metavar="FORMULA",
+    help="Let columns inform each document's prior, as in 'party + s(year)'.",
+)
 @count_option("--iterations", help="Run exactly N sweeps or passes.  [default: until converged]")
 @click.option(
     "--alpha",

@@ -66,7 +66,13 @@ class Commands(Group):
 _COMMANDS = [
     *(building.train, using.infer, using.topics, using.documents, using.themes),
     *(editing.label, editing.merge, editing.split, editing.drop, editing.undo, editing.update),
-    *(presenting.explore, presenting.report, presenting.trends),
+    *(
+        presenting.explore,
+        presenting.report,
+        presenting.trends,
+        presenting.effects,
+        presenting.wording,
+    ),
     *(using.evaluate, using.similar, using.generate, using.export, using.info),
     *(building.ingest, building.tokenize, building.examples, bn, hmm),
 ]

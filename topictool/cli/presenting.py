@@ -36,7 +36,7 @@ def grouping_options(*, required: bool) -> Decorator:
             multiple=True,  # or Click would silently keep only the last
             callback=_one_column,
             metavar="COLUMN",
-            help="Follow the topics over these groups or dates; for files, `folder`.",
+            help="Compare these groups or dates; for files, `folder`.",
         ),
         click.option(
             "--per",
@@ -46,27 +46,105 @@ def grouping_options(*, required: bool) -> Decorator:
         click.option(
             "--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%y."
         ),
+    )
+
+
+def formula_options(*, required: bool) -> Decorator:
+    return together(
         click.option(
-            "--weight",
-            type=click.Choice(["documents", "tokens"]),
-            default="documents",
-            show_default=True,
-            help="Count each document equally, or by its length.",
+            "--formula",
+            required=required,
+            metavar="FORMULA",
+            help="Columns to regress the shares on, as in 'party + s(year)'.",
+        ),
+        click.option(
+            "--errors-by",
+            metavar="COLUMN",
+            help="Allow for documents being alike within these groups, such as speakers.",
         ),
     )
 
 
-@click.command()
-@inputs_argument(metavar="INPUT...", required=True)
-@grouping_options(required=True)
-@click.option("--chart", type=PATH, metavar="FILE", help="Also draw them, as .svg, .pdf or .png.")
-@click.option(
+weight_option = click.option(
+    "--weight",
+    type=click.Choice(["documents", "tokens"]),
+    default="documents",
+    show_default=True,
+    help="Count each document equally, or by its length.",
+)
+chart_option = click.option(
+    "--chart", type=PATH, metavar="FILE", help="Also draw them, as .svg, .pdf or .png."
+)
+topics_option = click.option(
     "--topic",
     "topics",
     multiple=True,
     metavar="TOPIC",
     help="Show only this topic, by number or label; can be repeated.",
 )
+page_options = together(
+    grouping_options(required=False), weight_option, formula_options(required=False)
+)
+
+
+@click.command()
+@inputs_argument(metavar="INPUT...", required=True)
+@formula_options(required=True)
+@chart_option
+@topics_option
+@click.option(
+    "--term",
+    "terms",
+    multiple=True,
+    metavar="TERM",
+    help="Show only this term; a smooth one is drawn as curves. Can be repeated.",
+)
+@reading_options
+@model_option
+@threads_option
+@format_option
+def effects(model: Path, output_format: str, **options: Any) -> None:
+    """Estimate how columns change each topic's share.
+
+    A formula joins columns with +. Write a*b for an interaction, s(x) for a smooth curve, and C(x)
+    to take numbers as categories. An estimate is a change in share, with the other terms held
+    fixed. q corrects p for testing every topic, and * marks a q under 0.05.
+
+    \b
+    Example:
+      topictool effects corpora/triage/visits.csv --formula 'site + s(date)' --chart effects.pdf
+    """
+    show(topictool.load(model).effects(**options), output_format)
+
+
+@click.command()
+@click.argument("topic")
+@inputs_argument(metavar="INPUT...", required=True)
+@grouping_options(required=True)
+@count_option("-n", "--top", default=10, help="Words a group.  [default: 10]")
+@chart_option
+@reading_options
+@model_option
+@threads_option
+@format_option
+def wording(model: Path, output_format: str, **options: Any) -> None:
+    """Show how a topic's words differ between groups or periods.
+
+    A score is a z-score. Among many words, one under 3 is often chance.
+
+    \b
+    Example:
+      topictool wording 0 corpora/triage/visits.csv --by site -n 5
+    """
+    show(topictool.load(model).wording(**options), output_format)
+
+
+@click.command()
+@inputs_argument(metavar="INPUT...", required=True)
+@grouping_options(required=True)
+@weight_option
+@chart_option
+@topics_option
 @reading_options
 @model_option
 @threads_option
@@ -87,7 +165,7 @@ def trends(model: Path, output_format: str, **options: Any) -> None:
 @inputs_argument(metavar="[INPUT]...")
 @click.option("-o", "--output", required=True, type=PATH, metavar="FILE.html", help="The page.")
 @click.option("--excerpts", is_flag=True, help="Quote each topic's most typical passages.")
-@grouping_options(required=False)
+@page_options
 @reading_options
 @model_option
 @threads_option
@@ -106,7 +184,7 @@ def report(model: Path, documents: tuple[Path, ...], **options: Any) -> None:
 @click.command()
 @inputs_argument(metavar="[INPUT]...")
 @count_option("--port", type=number(int, 0, 65_535), default=0, help="[default: a free one]")
-@grouping_options(required=False)
+@page_options
 @reading_options
 @model_option
 @threads_option

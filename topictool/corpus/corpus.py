@@ -33,6 +33,7 @@ class Corpus:
     choices: dict[str, Any] = field(default_factory=dict)  # about phrases and pruning
     originals: Sequence[Shard] = ()  # if `shards` are without boilerplate and duplicates
     counted: CountedShards | None = None
+    thresholds: dict[str, Any] = field(default_factory=dict)  # that pruning used
 
     def __repr__(self) -> str:
         return f"<Corpus: {self.summary}>"

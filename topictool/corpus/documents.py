@@ -273,7 +273,7 @@ class Documents:
         return (list(chain.from_iterable(batch)) for batch in batches)
 
     def _stored_shards(self, part: _Part) -> Sequence[Shard]:
-        return Lazy(part.content.shards, partial(_with_columns, self.reading.keep, part.name))
+        return Lazy(part.content.shards, partial(_with_columns, self.reading, part.name))
 
 
 def _size_of(passages: list[Document]) -> int:
@@ -300,7 +300,11 @@ def _analysed_on_worker(texts: list[str | Cut], analyzer: Analyzer) -> Shard:
 def _with_folder_column(reading: Reading, paths: list[Path]) -> Reading:
     """Files that are no tables have a column called folder."""
     has_tables = any(str(path) == STDIN or kind_of(path.name) in TABLES for path in paths)
-    if "folder" not in map(str.casefold, reading.keep) or has_tables or reading.metadata:
+    if (
+        "folder" not in map(str.casefold, (*reading.keep, *reading.wanted))
+        or has_tables
+        or reading.metadata
+    ):
         return reading
     return replace(reading, path_pattern=reading.path_pattern or "{folder}/*")
 
@@ -315,8 +319,9 @@ def _check_same_terms(analyzer: Analyzer, stored: Analyzer, name: str) -> None:
         log.info("%s has the terms of an earlier topictool; ingest again for today's.", name)
 
 
-def _with_columns(names: Sequence[str], corpus_name: str, shard: Shard) -> Shard:
+def _with_columns(reading: Reading, corpus_name: str, shard: Shard) -> Shard:
     stored = {name.casefold(): cells for name, cells in shard.columns.items()}
+    names = [*reading.keep, *(name for name in reading.wanted if name.casefold() in stored)]
     for name in names:
         if name.casefold() not in stored:
             raise InputError(f"{corpus_name} has no column {name}; ingest with `keep={name!r}`.")

@@ -39,8 +39,8 @@ def prune(
     *,
     floor: int,
     only_as_asked: bool,
-) -> tuple[Vocabulary, Sequence[str]]:
-    """The terms worth modelling, the most frequent first, and those too common for it.
+) -> tuple[Vocabulary, Sequence[str], dict[str, float]]:
+    """The terms worth modelling, the most frequent first; those too common; and the thresholds.
 
     The terms come in parts that share none, and are looked at a part at a time. By default a term
     must be in `floor` documents, whatever that leaves. Logs what was left out.
@@ -76,7 +76,8 @@ def prune(
     }
     if any(losses.values()):
         log.info("Pruned %s.", "; ".join(loss for loss, size in losses.items() if size))
-    return kept, common.words
+    limits = {"min documents": least, "max share": share}
+    return kept, common.words, limits | ({"max words": most} if most < sys.maxsize else {})
 
 
 def without_lone_terms(corpus: Corpus) -> Corpus:

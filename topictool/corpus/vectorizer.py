@@ -183,7 +183,7 @@ def _learned(
     ):
         forms = learn_forms(sample, analyzer.languages[0], stem=stem, only_shared=only_shared)
         analyzer = replace(analyzer, forms=forms)
-    if choices.phrases is False:
+    if choices.phrases is False or (choices.phrases is None and shards[0].is_alphabetical()):
         return analyzer
     phrases = learn_phrases(Lazy(shards, analyzer.merge_forms), n_tokens, only_shared=only_shared)
     written = learn_phrase_forms(sample, analyzer.merge_forms, phrases) if analyzer.forms else {}
@@ -220,8 +220,10 @@ def _pruned(
         log_set_aside(size, cleaned, " (`keep_boilerplate=True` keeps all)")
         parts = with_sayings(parts, cleaned, analyzer)
     floor, as_given = 2 if only_shared else 1, analyzer.ready_made
-    vocabulary, common = prune(parts, size.documents, choices, floor=floor, only_as_asked=as_given)
-    return Corpus(shards, analyzer, vocabulary, n_processes, common, counted=kept)
+    vocabulary, common, used = prune(
+        parts, size.documents, choices, floor=floor, only_as_asked=as_given
+    )
+    return Corpus(shards, analyzer, vocabulary, n_processes, common, counted=kept, thresholds=used)
 
 
 def _refuse_empty(size: Size, name: str) -> None:

@@ -85,7 +85,7 @@ class _Reader:
         self._never_read = _never_read(reading)
         self._several = False
         self._added = None
-        if reading.keep:
+        if reading.keep or (reading.wanted and (reading.metadata or reading.path_pattern)):
             from topictool.sources.tables import AddedColumns
 
             self._added = AddedColumns(reading)
@@ -125,7 +125,7 @@ class _Reader:
     def _folder(self, folder: str) -> Iterator[Document]:
         """Short plain texts are the usual large input, so each is read in one call, unbuffered."""
         reading, before = self._reading, self._report.documents
-        as_they_are = not (reading.lines or reading.keep)
+        as_they_are = not (reading.lines or self._added)
         for file in files_below(folder, f"{folder}/" if self._several else "", self._selection):
             status, data = _look_at(file.place)
             if not self._may_read(file.id, status):

@@ -44,6 +44,7 @@ class Reading:
     vocabulary: Path | tuple[str, ...] | None = None  # the words of a file or matrix of counts
     transpose: bool = False  # a Matrix Market file has a row per word
     outputs: tuple[Path, ...] = ()  # what the call writes: never documents
+    wanted: tuple[str, ...] = ()  # columns to keep if they are there
     text_columns: tuple[str, ...] = ()
     id_column: str | None = None
     metadata: Path | None = None  # a table with a row for each file or id

@@ -38,6 +38,8 @@ LEADING_COLUMNS = {
     "similar": ("rank", "id", "distance"),
     "topics": ("topic", "label", "share"),
     "themes": ("topic", "theme", "label"),
+    "effects": ("topic", "label", "term", "estimate"),
+    "wording": ("group", "word", "score"),
     "evaluate": ("topic", "label", "perplexity"),
     "agreement": ("group", "documents", "topic", "label"),
 }

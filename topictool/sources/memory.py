@@ -95,7 +95,7 @@ def _of_frame(frame: Any, reading: Reading) -> Texts | CountMatrix:
 def _allow_only(reading: Reading, *allowed: str) -> None:
     for option in fields(reading):
         is_given = getattr(reading, option.name) != option.default
-        if is_given and option.name not in (*allowed, "outputs"):
+        if is_given and option.name not in (*allowed, "outputs", "wanted"):
             if option.name == "keep":
                 cure = "give a data frame or a file"
                 raise InputError(f"These documents have no column {reading.keep[0]}; {cure}.")

@@ -82,6 +82,7 @@ class TableReader:
         if reading.id_column:
             id_column = table.require(reading.id_column)
         kept = {name: table.require(name) for name in self._keep}
+        kept |= {name: at for name in reading.wanted if (at := find_column(name, table.columns))}
         if not reading.text_columns or (id_column and not reading.id_column):
             ids = f"column {id_column}" if id_column else usual_ids
             self._report.say_once(file.id, f"text from column {listed(texts)} and ids from {ids}.")
@@ -208,7 +209,7 @@ class AddedColumns:
     """Supplies kept columns from `metadata` and `path_pattern`. The rest are `left_to_files`."""
 
     def __init__(self, reading: Reading) -> None:
-        self._keep = reading.keep
+        self._keep = (*reading.keep, *reading.wanted)
         self._offered: list[str] = []
         self._fields: dict[str, int] = {}  # kept name -> group of the pattern
         self._joined: list[str] = []

@@ -18,6 +18,7 @@ from topictool.sources.document import Document
 # The bits of Shard.layout: the first term of a line, the last before a colon, the first after [.
 LINE_START, LABEL, BRACKETED = 2, 4, 8
 
+_IN_ALPHABETICAL_ORDER = 0.9  # of neighbours
 _BASE = 0x5851F42D4C957F2D  # of the hashes of spans; it is odd, so it has an inverse
 
 
@@ -78,6 +79,13 @@ class Shard:
             )
             for row, (name, terms) in enumerate(zip(self.ids, self.term_lists(), strict=True))
         ]
+
+    def is_alphabetical(self) -> bool:
+        """Whether these are bags of words that were saved as text, so that order means nothing."""
+        initials = np.array([ord(term[0]) for term in self.terms], np.int64)[self.tokens]
+        steps = np.diff(initials)[np.diff(self.tokens) != 0]
+        within = len(steps) - len(self.ids)  # a document starts the alphabet again
+        return within > len(self.ids) and (steps >= 0).sum() > _IN_ALPHABETICAL_ORDER * within
 
     def numbered(self, numbers: Mapping[str, int]) -> Ints:
         """Each token's number in another list of terms, or -1."""

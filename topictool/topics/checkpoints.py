@@ -31,7 +31,7 @@ STATE = Format(
 LEAST_INTERVAL = 5.0  # seconds between saves
 _WORK_PER_SAVE = 100  # times as long as the last save took
 _PATIENCE = 0.8  # seconds to wait, when asked to stop, for a point at which the state is whole
-_NOT_COMPARED = ("cluster", "resumed", "own_priors")
+_NOT_COMPARED = ("cluster", "resumed", "own_priors", "profiles")
 _CURE = "give the same input and options as before, or leave out `resume` to start again"
 
 
@@ -146,7 +146,9 @@ class Checkpoints:
         if was != now:
             difference = f"of {was['size']}, where this one has {now['size']}"
             if was["size"] == now["size"]:
-                difference = "of the same size, but with other words or in another order"
+                difference = (
+                    "of the same size, but with other words or columns, or in another order"
+                )
             raise InputError(f"{self.path} was saved from another corpus, {difference}; {_CURE}.")
         self.saved_step = saved.step
         return saved.state
@@ -182,6 +184,8 @@ class Checkpoints:
         for bags in corpus.bags():
             digest.update(bags.offsets.data)
             digest.update(bags.words.data)
+        if covariates := self._settings.profiles:
+            digest.update(covariates.profiles.tobytes() + covariates.rows.tobytes())
         return {"size": corpus.summary, "digest": digest.hexdigest()}
 
 

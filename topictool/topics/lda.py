@@ -11,11 +11,22 @@ from topictool.core.errors import InputError
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
-from topictool.sources.document import Document
+from topictool.text.shard import Shard
+from topictool.topics.covariates.design import Design
+from topictool.topics.covariates.prior import factors
 from topictool.topics.fold_in import fold_in, project
 from topictool.topics.meaning import Meaning
 from topictool.topics.methods import METHODS
-from topictool.topics.model import Arrays, Heldout, Model, Prepare, Training, preparation
+from topictool.topics.model import (
+    NO_CONTEXT,
+    Arrays,
+    Context,
+    Heldout,
+    Model,
+    Prepare,
+    Training,
+    preparation,
+)
 from topictool.topics.parts import DROPPED, Columns, Parts, kept_shares, summed_by_owner
 from topictool.topics.settings import Fit, OnStep, Settings
 
@@ -37,6 +48,8 @@ class Lda(Model):
     word_prior: float  # beta, per word
     meaning: Meaning | None = None  # by which each document adds to alpha
     seed_words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by topic's label
+    design: Design | None = None  # of the covariates
+    slopes: Floats | None = None  # a row for each column of that design
     parts: Parts | None = None  # unless each topic is one
 
     @classmethod
@@ -77,6 +90,8 @@ class Lda(Model):
             doc_prior=doc_prior[order],
             meaning=meaning,
             word_prior=fit.word_prior,
+            design=settings.profiles and settings.profiles.design,
+            slopes=None if fit.slopes is None else fit.slopes.take(order, axis=1),
             seed_words=settings.seed_words,
         )
 
@@ -91,6 +106,11 @@ class Lda(Model):
         model = cls(
             doc_prior=alpha, word_prior=beta, meaning=meaning, seed_words=seed_words, **common
         )
+        if description.get("design"):
+            design, slopes = Design.from_json(description["design"]), arrays["slopes"]
+            if slopes.shape != (len(design.coefficients) + 1, len(alpha)):
+                raise ValueError("the covariates are unsound")
+            model = replace(model, design=design, slopes=slopes)
         if "owners" not in arrays:
             return model
         topics = set(arrays["owners"].tolist()) - {DROPPED}
@@ -103,7 +123,7 @@ class Lda(Model):
         facts, arrays = self.meaning.to_stored() if self.meaning else (None, {})
         description = {"word_prior": self.word_prior, "seed_words": dict(self.seed_words)}
         arrays |= self.by_part.columns._asdict() | ({"owners": self.owners} if self.parts else {})
-        return description | {"meaning": facts}, arrays
+        return description | {"meaning": facts, "design": self.design}, arrays
 
     def adds_up(self) -> bool:
         return np.allclose(self.weights.sum(axis=0, dtype=np.float64), self.sizes, rtol=1e-10)
@@ -111,22 +131,23 @@ class Lda(Model):
     def parameters(self) -> dict[str, Any]:
         priors = "fixed" if self.training.fixed_priors else "learned"
         facts = {"priors": priors, "alpha": self.doc_prior.tolist(), "beta": self.word_prior}
-        return facts | {"own priors": str(self.meaning or "none")}
+        covariates = self.design.formula if self.design else "none"
+        return facts | {"own priors": str(self.meaning or "none"), "covariates": covariates}
 
     def of_topics(self, topics: Sequence[int]) -> Self:
         """With only these topics, in this order."""
         return replace(
             self,
-            weights=self.weights.take(topics, axis=1),
-            sizes=self.sizes.take(topics),
-            doc_prior=self.doc_prior.take(topics),
+            **self.columns.take(topics)._asdict(),
             meaning=self.meaning and self.meaning.of_topics(topics),
             labels=tuple(self.labels[topic] for topic in topics),
         )
 
     @property
     def columns(self) -> Columns:
-        return Columns(self.weights, self.sizes, self.doc_prior)
+        """Ask a model `by_part`."""
+        slopes = np.empty((0, len(self.sizes))) if self.slopes is None else self.slopes
+        return Columns(self.weights, self.sizes, self.doc_prior, slopes)
 
     @property
     def owners(self) -> Longs:
@@ -232,16 +253,32 @@ class Lda(Model):
     def reads_text(self) -> bool:
         return bool(self.meaning and self.meaning.encoding)
 
-    def encoded(self, documents: Sequence[Document], workers: Workers) -> Singles | None:
-        encoding = self.meaning and self.meaning.encoding
-        return encoding.scores(documents, workers) if encoding and documents else None
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return tuple(self.design.variables) if self.design else ()
 
-    def priors(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+    @property
+    def without_covariates(self) -> Self:
+        return replace(self, design=None) if self.design else self
+
+    def context(self, shard: Shard, workers: Workers) -> Context:
+        encoding, scores, on_alpha = self.meaning and self.meaning.encoding, None, None
+        if encoding and shard.documents:
+            scores = encoding.scores(shard.documents, workers)
+        if self.design and shard.columns.keys() >= set(self.covariates):
+            rows, is_complete = self.design.rows_of(shard.columns)
+            on_alpha = np.ones((len(is_complete), len(self.owners)))
+            on_alpha[is_complete] = factors(rows, self.by_part.columns.slopes)
+        return Context(scores, on_alpha)
+
+    def priors(self, counts: Counts, context: Context, prepare: Prepare) -> Floats:
         """A row for each document. Ask a model `by_part`."""
         priors = np.tile(self.doc_prior, (len(counts.offsets) - 1, 1))
+        if context.factors is not None:
+            priors *= context.factors
         if not self.meaning:
             return priors
-        tokens = self.meaning.tokens(counts, encoded, prepare)
+        tokens = self.meaning.tokens(counts, context.scores, prepare)
         if self.meaning.heirs:
             votes = np.zeros_like(priors)
             values = counts.counts / np.maximum(self.vocabulary.term_counts[counts.words], 1.0)
@@ -249,28 +286,28 @@ class Lda(Model):
             tokens = self.meaning.inherited(tokens, votes)
         return priors + tokens
 
-    def place(self, bags: Bags, workers: Workers, encoded: Singles | None = None) -> Floats:
+    def place(self, bags: Bags, workers: Workers, context: Context = NO_CONTEXT) -> Floats:
         if self.parts:
-            return kept_shares(self.by_part.place(bags, workers, encoded), self.owners)
-        return super().place(bags, workers, encoded)
+            return kept_shares(self.by_part.place(bags, workers, context), self.owners)
+        return super().place(bags, workers, context)
 
     def place_and_weigh(
-        self, bags: Bags, workers: Workers, encoded: Singles | None = None
+        self, bags: Bags, workers: Workers, context: Context = NO_CONTEXT
     ) -> tuple[Floats, Floats]:
-        return self.weighed(self.by_part.place(bags, workers, encoded), bags, encoded)
+        return self.weighed(self.by_part.place(bags, workers, context), bags, context)
 
-    def weighed(self, shares: Floats, bags: Bags, encoded: Singles | None) -> tuple[Floats, Floats]:
+    def weighed(self, shares: Floats, bags: Bags, context: Context) -> tuple[Floats, Floats]:
         """From shares of the parts. A document all but wholly in dropped topics has no place."""
         tokens = bags.lengths.astype(np.float64)
         if not (is_kept := self.owners != DROPPED).all():
-            priors = self.by_part.priors(bags.counts(), encoded, preparation())
+            priors = self.by_part.priors(bags.counts(), context, preparation())
             kept = shares[:, is_kept].sum(axis=1)
             own = kept * (tokens + priors.sum(axis=1)) - priors[:, is_kept].sum(axis=1)
             tokens *= kept * (own >= np.maximum(_LEAST_KEPT_TOKENS, _LEAST_KEPT_SHARE * tokens))
         return kept_shares(shares, self.owners) if self.parts else shares, tokens
 
-    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+    def _place(self, counts: Counts, context: Context, prepare: Prepare) -> Floats:
         """A document with no words gets alpha's mixture."""
-        mixtures = self.priors(counts, encoded, prepare)
+        mixtures = self.priors(counts, context, prepare)
         prepare(fold_in)(self.weights, self.word_prior, 1 / self.smoothed_sizes, *counts, mixtures)
         return mixtures

@@ -13,7 +13,7 @@ from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.topics.fold_in import project
 from topictool.topics.methods import WEIGHTINGS
-from topictool.topics.model import Arrays, Model, Prepare, Training
+from topictool.topics.model import Arrays, Context, Model, Prepare, Training
 from topictool.topics.settings import OnStep, Settings, Step
 
 _MOST_DENSE = 500  # documents or words
@@ -100,7 +100,7 @@ class Lsa(Model):
         ours, theirs = _directions(target), _directions(places)
         return np.where(theirs.any(axis=1) & ours.any(), ((theirs - ours) ** 2).sum(axis=1) / 2, 1)
 
-    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+    def _place(self, counts: Counts, context: Context, prepare: Prepare) -> Floats:
         places = np.zeros((len(counts.offsets) - 1, self.n_topics))
         values = _weighted(counts, self.weighting, self.word_weights)
         prepare(project)(self.weights, counts.words, values, counts.offsets, places)

@@ -23,7 +23,7 @@ class Method(NamedTuple):
 
 
 _PRIORS = ("alpha", "beta", "fixed_priors", "seed_words")
-_LDA = (*_PRIORS, "embeddings")
+_LDA = (*_PRIORS, "embeddings", "covariates")
 
 METHODS = {
     "gibbs": Method(

@@ -17,8 +17,8 @@ from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
 from topictool.corpus.vocabulary import Vocabulary
 from topictool.native.portable import compiled
-from topictool.sources.document import Document
 from topictool.text.analyzer import Analyzer
+from topictool.text.shard import Shard
 from topictool.topics.history import Edit
 from topictool.topics.settings import OnStep, Settings
 
@@ -44,6 +44,7 @@ class Training(NamedTuple):
     curve: Sequence[tuple[int, float]]  # step and training perplexity
     batches: Sequence[str] = ()  # fingerprints of the training corpus and of each update
     too_common: Sequence[str] = ()  # words that training left out, which an update must not add
+    record: Mapping[str, Any] = {}  # versions and thresholds, for a methods section
 
     @classmethod
     def of(
@@ -63,6 +64,7 @@ class Training(NamedTuple):
             stop_reason=stop_reason,
             curve=curve,
             too_common=sorted(corpus.too_common),
+            record=corpus.thresholds,
         )
 
 
@@ -79,6 +81,19 @@ class Heldout(NamedTuple):
 
     def plus(self, other: Heldout) -> Heldout:
         return Heldout._make(ours + theirs for ours, theirs in zip(self, other, strict=True))
+
+
+class Context(NamedTuple):
+    """What is known of documents beyond their terms. A table has a row for each, or is None."""
+
+    scores: Singles | None = None  # an encoder's, of their texts
+    factors: Floats | None = None  # on alpha, from their covariates
+
+    def between(self, start: int, stop: int) -> Context:
+        return Context._make(None if table is None else table[start:stop] for table in self)
+
+
+NO_CONTEXT = Context()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -136,12 +151,22 @@ class Model(ABC):
         """From one placed document to each of others."""
 
     @abstractmethod
-    def _place(self, counts: Counts, encoded: Singles | None, prepare: Prepare) -> Floats:
+    def _place(self, counts: Counts, context: Context, prepare: Prepare) -> Floats:
         """A row for each document, by kernels that are first passed through `prepare`."""
 
-    def encoded(self, documents: Sequence[Document], workers: Workers) -> Singles | None:
-        """What `place` needs to know of the texts beyond their terms, if anything."""
-        return None
+    def context(self, shard: Shard, workers: Workers) -> Context:
+        """What `place` needs to know of these documents beyond their terms."""
+        return NO_CONTEXT
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The columns that it uses, if documents have them."""
+        return ()
+
+    @property
+    def without_covariates(self) -> Self:
+        """For comparing documents by their columns, which must not have shaped the shares."""
+        return self
 
     @property
     def reads_text(self) -> bool:
@@ -176,7 +201,7 @@ class Model(ABC):
         """How many documents to place at a time."""
         return _CELLS_PER_BATCH // self.n_topics
 
-    def place(self, bags: Bags, workers: Workers, encoded: Singles | None = None) -> Floats:
+    def place(self, bags: Bags, workers: Workers, context: Context = NO_CONTEXT) -> Floats:
         """A row for each document and a column for each topic. No row depends on another."""
         global _tokens_placed
         _tokens_placed += len(bags.words) if len(bags) > 1 else len(set(bags.words.tolist()))
@@ -185,17 +210,16 @@ class Model(ABC):
             self.check_rows(bags.words)
 
         def place(span: tuple[int, int]) -> Floats:
-            scores = None if encoded is None else encoded[slice(*span)]
-            return self._place(bags.between(*span).counts(), scores, prepare)
+            return self._place(bags.between(*span).counts(), context.between(*span), prepare)
 
         parts = workers.map(place, bags.spans(_TOKENS_PER_JOB))
         return np.concatenate([np.empty((0, self.n_topics)), *parts])
 
     def place_and_weigh(
-        self, bags: Bags, workers: Workers, encoded: Singles | None = None
+        self, bags: Bags, workers: Workers, context: Context = NO_CONTEXT
     ) -> tuple[Floats, Floats]:
         """Also how many of each document's tokens its place stands for. With none, it has none."""
-        return self.place(bags, workers, encoded), bags.lengths.astype(np.float64)
+        return self.place(bags, workers, context), bags.lengths.astype(np.float64)
 
     def likeness(self, other: Model) -> Singles:
         """From 0 (no word shared) to 1 (the same), with a row for each of our topics.

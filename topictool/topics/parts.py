@@ -21,6 +21,7 @@ class Columns(NamedTuple):
     weights: Singles
     sizes: Floats
     doc_prior: Floats
+    slopes: Floats  # on covariates, with no row if there are none
 
     def take(self, columns: Sequence[int] | Longs) -> Columns:
         return Columns._make(array.take(columns, axis=-1) for array in self)

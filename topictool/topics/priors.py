@@ -42,6 +42,19 @@ def step_doc_prior(prior: Floats, doc_topics: Singles) -> Floats:
     return np.clip(_step(prior, gains, loss), *PRIOR_RANGE)
 
 
+def expected_draws(priors: Floats, doc_topics: Singles) -> Floats:
+    """How many of each document's expected tokens in each topic were drawn from its prior."""
+    return priors * _expected_gains(priors, doc_topics)
+
+
+def exposures_of(priors: Floats, profiles: Ints, lengths: Longs) -> Floats:
+    """For each row of `priors`: its documents' expected draws, for each unit of prior."""
+    masses = priors.sum(axis=1)[profiles]
+    return np.bincount(profiles, digamma(masses + lengths) - digamma(masses), len(priors)).astype(
+        np.float64
+    )
+
+
 def step_word_prior(prior: float, word_topics: Singles, n_words: int) -> float:
     """One step for beta, given the expected tokens in each topic of a sample of the words."""
     scale = n_words / len(word_topics)

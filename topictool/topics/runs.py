@@ -17,7 +17,6 @@ _BY_LUCK = 2  # documents, which are taken off each count: among many rare runs 
 _LOW_BITS = 0xFFFFFFFF
 _TOKENS_PER_TOPIC, _LEAST_TOKENS, _MOST_TOKENS = 8000, 300_000, 2_000_000  # of a sample
 _MOST_TOKENS_READ = 8_000_000
-_IN_ALPHABETICAL_ORDER = 0.9  # of neighbours, in bags of words that were saved as text
 _LEAST_ORDER = 3  # times that "a b" outnumbers "b a"
 _TEMPLATE_WORDS, _TEMPLATE_SOURCES = 12, 20
 _GOLDEN_RATIO = 0.6180339887498949  # its multiples are evenly spread, and keep no step with a cycle
@@ -63,16 +62,9 @@ def sample_of(corpus: Corpus, n_topics: int) -> Sample | None:
     offsets = offsets_of(lengths)
     adjacent[offsets[:-1][lengths > 0]] = False  # a passage may start in the middle of a sentence
     shard = Shard([""] * len(lengths), list(numbers), tokens, offsets, adjacent=adjacent)
-    if _is_sorted(shard):
+    if shard.is_alphabetical():
         return None
     return Sample(corpus, shard, adjacent, np.repeat(sources, lengths), read * chance)
-
-
-def _is_sorted(shard: Shard) -> bool:
-    initials = np.array([ord(term[0]) for term in shard.terms], np.int64)[shard.tokens]
-    steps = np.diff(initials)[np.diff(shard.tokens) != 0]
-    within = len(steps) - len(shard.ids)  # a document starts the alphabet again
-    return within > len(shard.ids) and (steps >= 0).sum() > _IN_ALPHABETICAL_ORDER * within
 
 
 class _Level(NamedTuple):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from topictool.core.arrays import Bools, Floats, Longs, Singles
 from topictool.core.errors import InputError, one_of, whole
+from topictool.topics.covariates.prior import Covariates
 from topictool.topics.meaning import Meaning
 from topictool.topics.methods import METHODS, MOST_TOPICS, PRIOR_RANGE, UPDATES, WEIGHTINGS
 
@@ -31,7 +32,7 @@ class Pulls(NamedTuple):
 
     def added_to(self, doc_prior: Floats) -> Floats:
         """The priors in full, with a column for each topic."""
-        priors = np.tile(doc_prior, (len(self.topics), 1))
+        priors = doc_prior + np.zeros((len(self.topics), 1))
         for topics, tokens in zip(self.topics.T, self.tokens.T, strict=True):
             priors[np.arange(len(priors)), topics] += tokens
         return priors
@@ -53,6 +54,7 @@ class Settings:
     fixed_priors: bool = False
     plain: bool = False
     embeddings: str | None = None  # the name or folder of a sentence encoder
+    covariates: str | None = None  # a formula
     seed: int = 0
     updates: str | None = None  # variational: batch or online; by default as suits the corpus
     weighting: str | None = None  # LSA: log-entropy or tf-idf
@@ -60,6 +62,7 @@ class Settings:
     cluster: str | None = None  # the address of a Dask scheduler
     resumed: State | None = None
     own_priors: OwnPriors | None = None  # neighbours/ finds them, once the corpus is read
+    profiles: Covariates | None = None  # likewise, from the formula
 
     def __post_init__(self) -> None:
         given = vars(self)
@@ -84,6 +87,8 @@ class Settings:
                         f"`{name}` does not apply to `method={self.method!r}`; "
                         f"leave it out, or give `method={other!r}`."
                     )
+        if self.covariates and self.fixed_priors:
+            raise InputError("`covariates` are learned into the priors; leave out `fixed_priors`.")
         if self.embeddings and self._plain_by:
             raise InputError(
                 f"`{self._plain_by}` gives all documents one prior, and `embeddings` gives each"
@@ -118,6 +123,7 @@ class Fit(NamedTuple):
     iterations: int
     stop_reason: str
     curve: list[tuple[int, float]]  # the steps that have a perplexity
+    slopes: Floats | None = None  # on the covariates
 
 
 type OnStep = Callable[[Step], object]

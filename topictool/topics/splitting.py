@@ -106,12 +106,14 @@ def _with_pieces(model: Lda, topic: int, weights: Singles) -> Lda:
     """The topic's parts give way to new ones, which come after all the others."""
     sizes = weights.sum(axis=0, dtype=np.float64)
     doc_prior = model.doc_prior[topic] * (sizes + 1) / (sizes + 1).sum()
-    pieces = Columns(weights, sizes, doc_prior).take(np.argsort(-sizes, kind="stable"))
+    old = model.by_part.columns.take(np.flatnonzero(model.owners == topic))
+    slopes = np.outer(old.slopes @ old.doc_prior / old.doc_prior.sum(), np.ones(len(sizes)))
+    pieces = Columns(weights, sizes, doc_prior, slopes).take(np.argsort(-sizes, kind="stable"))
     kept, parts = np.flatnonzero(model.owners != topic), model.by_part
     columns = parts.columns.take(kept).beside(pieces)
     owners = np.r_[model.owners[kept], topic, model.n_topics + np.arange(len(sizes) - 1)]
-    places = {old: [new] for new, old in enumerate(kept.tolist())}
-    successors = [places.get(old, range(len(kept), len(owners))) for old in range(parts.n_topics)]
+    places = {part: [new] for new, part in enumerate(kept.tolist())}
+    successors = [places.get(part, range(len(kept), len(owners))) for part in range(parts.n_topics)]
     labels = [*model.labels[:topic], "", *model.labels[topic + 1 :], *[""] * (len(sizes) - 1)]
     parts = replace(
         parts,

@@ -1,6 +1,7 @@
 """From a corpus to a model, by any method."""
 
 from dataclasses import replace
+from importlib.metadata import version
 
 from topictool.core.errors import InputError
 from topictool.core.machine import Workers, check_memory
@@ -30,7 +31,9 @@ def train_model(
     with Workers(threads) as workers:
         model = KINDS[METHODS[settings.method].kind].train(corpus, settings, workers, on_step)
     batch, documents = fingerprints_of(corpus.as_read)
-    training = model.training._replace(batches=[batch])
+    training = model.training._replace(
+        batches=[batch], record={"version": version("topictool"), **model.training.record}
+    )
     model = with_automatic_labels(model, corpus)
     return replace(model, training=training, fingerprints=remembered(documents))
 

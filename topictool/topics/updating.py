@@ -33,7 +33,7 @@ from topictool.topics.fingerprints import (
 )
 from topictool.topics.history import Edit
 from topictool.topics.lda import Lda
-from topictool.topics.model import top_words
+from topictool.topics.model import NO_CONTEXT, top_words
 from topictool.topics.settings import OnStep, Step
 from topictool.topics.variational.expectation import Rule, expect, own_words
 
@@ -180,7 +180,7 @@ def _expected_counts(
 
     def priors_of(counts: Counts) -> Floats:
         return model.priors(
-            counts._replace(words=places[counts.words].astype(np.int32)), None, compiled
+            counts._replace(words=places[counts.words].astype(np.int32)), NO_CONTEXT, compiled
         )
 
     added, before = np.zeros_like(prior), np.inf

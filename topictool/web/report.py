@@ -37,7 +37,8 @@ def render_report(
             pass
     topics = range(model.n_topics)
     data = {
-        "model": views.topic_list(model),
+        "model": views.topic_list(model)
+        | {"findings": bool(findings), "effects": bool(questions.formula)},
         "relations": views.topic_relations(model, counter.coherence() if documents else None),
         "words": [views.topic_words(model, topic) for topic in topics],
         "index": views.search_index(model),

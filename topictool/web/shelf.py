@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from topictool.text.shard import Shard
 from topictool.topics.inference.mixtures import Placed, place_shards
 from topictool.topics.inference.typical import LEAST_SHARE, Example, credit_for_length, first_unlike
 from topictool.topics.lda import Lda
+from topictool.topics.model import NO_CONTEXT, Context
 from topictool.topics.parts import DROPPED
 from topictool.web.excerpts import Marks, excerpt, in_pieces, telling_words
 
@@ -69,7 +71,7 @@ class Shelf:
         for shard in self._shards:
             rows = slice(first, first := first + len(shard.ids))
             bags, shares = self._bags.between(rows.start, rows.stop), self._shares[:, rows].T
-            yield Placed(shard, bags, *model.weighed(shares.astype(np.float64), bags, None))
+            yield Placed(shard, bags, *model.weighed(shares.astype(np.float64), bags, NO_CONTEXT))
 
     def by_part(self, topic: int, least: float) -> Placed:
         """The documents that have this much of a topic, placed among the parts."""
@@ -128,8 +130,8 @@ class Shelf:
     ) -> Iterator[tuple[int, Document, Floats, Marks]]:
         model, documents = self._model, [self._documents[row] for row in rows]
         with Workers(1) as alone:
-            encoded = model.encoded(documents, alone)
-            mixtures, tokens = model.place_and_weigh(self._bags.at(rows), alone, encoded)
+            context = self._context(model, documents, alone)
+            mixtures, tokens = model.place_and_weigh(self._bags.at(rows), alone, context)
         mixtures *= (tokens > 0)[:, None]
         for row, document, mixture in zip(rows.tolist(), documents, mixtures, strict=True):
             marks = _found(document.text, _phrases(query))
@@ -137,10 +139,13 @@ class Shelf:
                 marks = telling_words(model, topic, document.text, mixture, whole=whole)
             yield row, document, mixture, marks
 
+    def _context(self, model: Lda, documents: Sequence[Document], workers: Workers) -> Context:
+        return model.context(replace(self._shards[0], documents=documents, columns={}), workers)
+
     def _place_all(self, model: Lda) -> None:
         bags, first = [], 0
         self._model, self._shares = model, np.empty((len(model.owners), len(self)), np.float32)
-        for batch in place_shards(model.by_part, self._shards, self._threads):
+        for batch in place_shards(model.by_part.without_covariates, self._shards, self._threads):
             bags.append(batch.bags)
             self._shares[:, first : (first := first + len(batch.bags))] = batch.mixtures.T
         self._bags = Bags.joined(bags)
@@ -159,8 +164,8 @@ class Shelf:
             shares[part] = self._shares[old]
         rows = np.flatnonzero(freed >= _NEGLIGIBLE)
         with Workers(self._threads) as workers:
-            encoded = model.encoded([self._documents[row] for row in rows], workers)
-            shares[:, rows] = model.by_part.place(self._bags.at(rows), workers, encoded).T
+            context = self._context(model, [self._documents[row] for row in rows], workers)
+            shares[:, rows] = model.by_part.place(self._bags.at(rows), workers, context).T
         self._shares = shares
 
 

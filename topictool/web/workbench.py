@@ -39,6 +39,7 @@ class Edition:
 
     def topic_list(self) -> dict[str, Any]:
         has = {"documents": len(self.shelf or ()), "findings": bool(self.questions.columns)}
+        has["effects"] = bool(self.questions.formula)
         return views.topic_list(self.model) | {"version": self.version} | has
 
     @cached_property

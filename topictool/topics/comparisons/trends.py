@@ -11,9 +11,9 @@ from topictool.core.errors import InputError, counted, one_of
 from topictool.core.machine import check_memory
 from topictool.core.table import Table
 from topictool.core.table_text import Row
-from topictool.topics.comparisons.grouping import Grouping, Groups, Slots
 from topictool.topics.comparisons.intervals import LEVEL, Estimates, dispersions, pull_of_one
 from topictool.topics.comparisons.sources import Pooling, Sources
+from topictool.topics.covariates.grouping import Grouping, Groups, Slots
 from topictool.topics.inference.mixtures import Placed
 from topictool.topics.lda import Lda
 

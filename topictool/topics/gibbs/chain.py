@@ -21,10 +21,11 @@ from topictool.corpus.bags import Bags
 from topictool.corpus.corpus import Corpus
 from topictool.native.jit import kernel
 from topictool.native.vectors import Array, padded
+from topictool.topics.covariates.prior import Covariates
 from topictool.topics.gibbs.dense import DenseCounts, Layout, Priors, Stage, Topics
 from topictool.topics.gibbs.sparse import SparseCounts
 from topictool.topics.merging import merge_plan
-from topictool.topics.priors import fit_doc_prior, fit_word_prior
+from topictool.topics.priors import exposures_of, fit_doc_prior, fit_word_prior
 from topictool.topics.seeds import NO_ANCHORS, Anchors
 from topictool.topics.settings import Pulls, State
 
@@ -66,9 +67,14 @@ class Chain:
         seed: int,
         anchors: Anchors = NO_ANCHORS,
         pulls: Pulls | None = None,
+        covariates: Covariates | None = None,
     ) -> None:
         self.doc_prior, self.word_prior, self.sweeps = doc_prior, word_prior, 0
-        self.layout, self.row_words, lengths = arrange(corpus, schedule, pulls)
+        self.layout, self.row_words, lengths = arrange(corpus, schedule, pulls, covariates)
+        self._covariates, self.slopes = (
+            covariates,
+            covariates and covariates.no_slopes(len(doc_prior)),
+        )
         self._lengths = lengths.astype(np.min_scalar_type(lengths.max()))
         self._pulled = self.layout.pulls.tokens.sum(axis=1, dtype=np.uint16)
         del lengths  # with very short documents, 64-bit lengths take more memory than the tokens
@@ -89,12 +95,13 @@ class Chain:
         values = {"sweeps": self.sweeps, "stages": self._stages_done, "beta": self.word_prior}
         order = self._counts.saved_arrays()
         arrays = dict(order, topics=self.topics, alpha=self.doc_prior, scores=self._scores)
-        return State(values, arrays)
+        return State(values, arrays if self.slopes is None else arrays | {"slopes": self.slopes})
 
     def restore(self, state: State) -> None:
         values, arrays = state
         self.sweeps, self._stages_done = values["sweeps"], values["stages"]
         self.doc_prior, self.word_prior = arrays["alpha"].copy(), values["beta"]
+        self.slopes = arrays.get("slopes")
         self.topics[:], self._scores[:] = arrays["topics"], arrays["scores"]
         del self._counts
         self._recount()
@@ -125,6 +132,7 @@ class Chain:
         for part in np.array_split(self.topics, len(self.topics) // 65_536 + 1):
             part[:] = merged_into[part]
         self.doc_prior = np.array([self.doc_prior[merged_into == k].max() for k in range(n_topics)])
+        self.slopes = self._covariates and self._covariates.no_slopes(n_topics)
         self._recount()
 
     def _count_blocks(self, size: int = 1024) -> Iterator[Singles]:
@@ -149,8 +157,10 @@ class Chain:
         seeds = np.random.SeedSequence([self._seed, self.sweeps + 1])
         key = int(seeds.generate_state(1, np.uint64)[0] >> 1)
         n_topics, groups = len(self.doc_prior), self.layout.groups
-        doc_prior = aligned_zeros(padded(n_topics), np.float32)
-        doc_prior[:n_topics] = self.doc_prior
+        doc_prior = aligned_zeros(
+            (len(rows := self._profile_priors()), padded(n_topics)), np.float32
+        )
+        doc_prior[:, :n_topics] = rows
         word_prior = beta_factor * self.word_prior
         priors = Priors(doc_prior, word_prior, word_prior * len(self.row_words), n_topics)
         scores, threads = self._scores, min(workers.threads, groups)
@@ -171,9 +181,15 @@ class Chain:
         self.sweeps, self._stages_done, self._scores = self.sweeps + 1, 0, np.zeros(groups)
         return self._per_token(scores.sum()) if scored else 0.0
 
+    def _profile_priors(self) -> Floats:
+        if self._covariates and self.slopes is not None:
+            return self._covariates.priors(self.doc_prior, self.slopes)
+        return self.doc_prior[None]
+
     def _per_token(self, score: float) -> float:
         """Kernels leave out the divisor n_d - 1 + sum(alpha), which is the same for every topic."""
-        doc_masses = self._lengths @ np.log(self.doc_prior.sum() - 1 + self._lengths + self._pulled)
+        masses = self._profile_priors().sum(axis=1)[self.layout.profiles if self._covariates else 0]
+        doc_masses = self._lengths @ np.log(masses - 1 + self._lengths + self._pulled)
         return float(score - doc_masses) / len(self.topics)
 
     def add_counts_to(self, sums: Singles, weight: float, workers: Workers) -> None:
@@ -190,6 +206,11 @@ class Chain:
             exceeding = np.zeros((n_topics, _HISTOGRAM_BINS))
             _count_documents_exceeding(self.layout, self.topics, self.doc_prior, exceeding)
             self.doc_prior = fit_doc_prior(self.doc_prior, exceeding, self._lengths)
+        if self._covariates and self.slopes is not None:
+            draws = np.zeros_like(priors := self._profile_priors())
+            _count_draws(self.layout, self.topics, priors, draws)
+            exposures = exposures_of(priors, self.layout.profiles, self._lengths)
+            self.slopes = self._covariates.refitted(self.slopes, draws, exposures)
         with self._without_anchors():
             histogram = np.zeros(int(self._counts.values.max()) + 1, np.int32)
             _histogram(self._counts.values, histogram)
@@ -226,8 +247,28 @@ def _count_documents_exceeding(
             counts[layout.slots[token], topics[token]] = 0
 
 
+@kernel
+def _count_draws(layout: Layout, topics: Topics, priors: Floats, draws: Floats) -> None:
+    """Add up, by profile and topic, each token's chance of having been drawn from its prior."""
+    counts = np.zeros((256, priors.shape[1]), np.uint32)
+    for tile in range(len(layout.tiles)):
+        first, stop = layout.visits[tile * layout.groups], layout.visits[(tile + 1) * layout.groups]
+        for token in range(np.uintp(first), np.uintp(stop)):
+            slot, topic = layout.slots[token], topics[token]
+            profile = layout.profiles[layout.first_documents[tile] + slot]
+            draws[profile, topic] += priors[profile, topic] / (
+                priors[profile, topic] + counts[slot, topic]
+            )
+            counts[slot, topic] += 1
+        for token in range(np.uintp(first), np.uintp(stop)):
+            counts[layout.slots[token], topics[token]] = 0
+
+
 def arrange(
-    corpus: Corpus, schedule: Schedule, pulls: Pulls | None = None
+    corpus: Corpus,
+    schedule: Schedule,
+    pulls: Pulls | None = None,
+    covariates: Covariates | None = None,
 ) -> tuple[Layout, Ints, Longs]:
     """Returns the layout, the word of each row, and the lengths of the non-empty documents."""
     word_groups = _balanced_groups(corpus.vocabulary.term_counts, schedule.groups)
@@ -268,6 +309,7 @@ def arrange(
         groups=schedule.groups,
         width=schedule.width,
         pulls=pulls.of(is_used),
+        profiles=covariates.profiles[is_used] if covariates else np.empty(0, np.int32),
     )
     return layout, row_words, np.concatenate(lengths)
 

@@ -45,10 +45,11 @@ class Layout(NamedTuple):
     groups: int
     width: int  # of a batch
     pulls: Pulls  # they are counted with the documents' tokens, and never move
+    profiles: Ints  # per document: its row of the priors; empty if all have the first
 
 
 class Priors(NamedTuple):
-    doc: Singles  # alpha, padded with zeros
+    doc: Singles  # alpha, with a row for each profile, padded with zeros
     word: float  # beta
     all_words: float  # beta times the size of the vocabulary
     n_topics: int
@@ -140,7 +141,7 @@ def _sample(
     doc_counts = kept_doc_counts if kept else aligned(256 * stride, word_counts.dtype)
     totals, scales = aligned(stride, np.int32), aligned(stride, np.float32)
     counts = word_counts, doc_counts, totals
-    batch, priors = new_batch(stride), stage.priors
+    batch, priors, profiles = new_batch(stride), stage.priors, np.zeros(256, np.int32)
 
     for block in range(stage.first, layout.groups, stage.step):
         copy_counts(stage.totals[block], totals)
@@ -150,6 +151,7 @@ def _sample(
             docs = layout.first_documents[tile] * stride if kept else 0
             if not kept:
                 count_tile(layout, topics, tile, doc_counts, docs, stride)
+            copy_profiles(layout, tile, profiles)
             visit = tile * layout.groups + (block + stage.diagonal) % layout.groups
             stop = layout.visits[visit + 1]
             for first in range(layout.visits[visit], stop, width):
@@ -166,9 +168,10 @@ def _sample(
                 for place in span(0, count):
                     token, sums = np.uintp(first) + place, splat(0)
                     word, doc = rows[token] * stride, docs + slots[token] * stride
+                    prior = profiles[slots[token]] * stride
                     for topic in range(0, stride, LANES):
                         word_part = load(word_counts, word + topic) + priors.word
-                        doc_part = load(doc_counts, doc + topic) + load(priors.doc, topic)
+                        doc_part = load(doc_counts, doc + topic) + load(priors.doc, prior + topic)
                         sums += word_part * load(scales, topic) * doc_part
                         keep_sums(batch, place, topic, sums)
                 for place in span(0, count):
@@ -270,11 +273,20 @@ def count_tile(
 
 
 @helper
+def copy_profiles(layout: Layout, tile: int, profiles: Ints) -> None:
+    """Those of a tile's documents, by slot."""
+    if len(layout.profiles):
+        first = layout.first_documents[tile]
+        for slot in range(layout.first_documents[tile + 1] - first):
+            profiles[slot] = layout.profiles[first + slot]
+
+
+@helper
 def fill_scales(scales: Singles, totals: Ints, priors: Priors) -> None:
     """1 / (n_k + V beta) for each topic, and 0 for the padding."""
-    for topic in range(0, len(priors.doc), LANES):
+    for topic in range(0, len(scales), LANES):
         store(scales, topic, 1 / (load(totals, topic) + priors.all_words))
-    for topic in span(priors.n_topics, len(priors.doc)):
+    for topic in span(priors.n_topics, len(scales)):
         scales[topic] = 0.0
 
 

@@ -38,6 +38,7 @@ from topictool.topics.gibbs.dense import (
     choose_lane,
     choose_topic,
     copy_counts,
+    copy_profiles,
     count_tile,
     fill_scales,
     keep_sums,
@@ -69,6 +70,7 @@ class _Documents(NamedTuple):
     counts: Ints
     factors: Singles  # c_k
     sums: Floats  # of each row of factors
+    profiles: Ints
     stride: int
 
 
@@ -124,10 +126,12 @@ class SparseCounts:
 def _sample(layout: Layout, topics: Topics, lists: _Lists, stage: Stage) -> None:
     """Redraw the topics of a stage's tokens, updating the lists and each block's score."""
     priors, width, rows, slots = stage.priors, layout.width, layout.rows, layout.slots
-    size = len(priors.doc)
+    size = priors.doc.shape[1]
     stride = size + LANES  # room for no_topic, which also keeps rows off each other's cache sets
     counts, factors = aligned(LANES * stride, np.int32), aligned(LANES * stride, np.float32)
-    documents = _Documents(counts, factors, np.empty(LANES, np.float64), stride)
+    documents = _Documents(
+        counts, factors, np.empty(LANES, np.float64), np.zeros(LANES, np.int32), stride
+    )
     totals, scales = aligned(size, np.int32), aligned(size, np.float32)
     batch, spare = new_batch(stride), np.zeros((3, LANES), np.int64)
     joined = _Joined(spare[0], spare[1], spare[2], np.zeros(LANES * stride, np.uint8))
@@ -138,6 +142,7 @@ def _sample(layout: Layout, topics: Topics, lists: _Lists, stage: Stage) -> None
         for index in range(layout.group_starts[block], layout.group_starts[block + 1]):
             tile = layout.tiles[index]
             count_tile(layout, topics, tile, documents.counts, 0, stride)
+            copy_profiles(layout, tile, documents.profiles)
             fill_scales(scales, totals, priors)
             for slot in range(layout.first_documents[tile + 1] - layout.first_documents[tile]):
                 _fill_factors(documents, slot, priors.doc, scales)
@@ -228,9 +233,9 @@ def _choose_entries(batch: Batch, joined: _Joined, count: int) -> None:
 
 @helper
 def _fill_factors(documents: _Documents, slot: int, doc_prior: Singles, scales: Singles) -> None:
-    doc, sums = slot * documents.stride, splat(0)
+    doc, prior, sums = slot * documents.stride, documents.profiles[slot] * len(scales), splat(0)
     for topic in range(0, len(scales), LANES):
-        doc_part = load(documents.counts, doc + topic) + load(doc_prior, topic)
+        doc_part = load(documents.counts, doc + topic) + load(doc_prior, prior + topic)
         factor = doc_part * load(scales, topic)
         store(documents.factors, doc + topic, factor)
         sums += factor
@@ -245,7 +250,7 @@ def _add_token(
     position = np.uintp(slot * documents.stride + topic)
     count, total = np.int32(documents.counts[position] + change), np.int32(totals[topic] + change)
     documents.counts[position], totals[topic] = count, total
-    doc_part = np.float32(count) + priors.doc[topic]
+    doc_part = np.float32(count) + priors.doc[np.uintp(documents.profiles[slot]), topic]
     factor = doc_part / (np.float32(total) + np.float32(priors.all_words))
     documents.sums[slot] += np.float64(factor) - np.float64(documents.factors[position])
     documents.factors[position] = factor
@@ -259,11 +264,11 @@ def _draw_smoothed(
     beyond_list = (1 - batch.uniforms[place]) * batch.total_weights[place]
     batch.uniforms[place] = beyond_list / (priors.word * documents.sums[slot])
     sums = splat(0)
-    for topic in range(0, len(priors.doc), LANES):
+    for topic in range(0, priors.doc.shape[1], LANES):
         sums += load(documents.factors, slot * documents.stride + topic)
         keep_sums(batch, place, topic, sums)
     choose_lane(batch, place, sums, np.float32(0))
-    return choose_topic(batch, place, len(priors.doc), priors)
+    return choose_topic(batch, place, priors.doc.shape[1], priors)
 
 
 @helper

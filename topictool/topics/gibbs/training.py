@@ -43,6 +43,7 @@ class _Pace(NamedTuple):
 
 _PLAIN = _Pace(100_000_000, (200, 1000), 2000, 80)
 _PULLED = _Pace(5_000_000, (120, 300), 400, 20)  # pulls place most tokens in the first sweeps
+_WITH_COVARIATES = _Pace(50_000_000, (120, 1000), 2000, 40)
 
 
 def fit(corpus: Corpus, settings: Settings, workers: Workers, on_step: OnStep) -> Fit:
@@ -80,7 +81,7 @@ class _Run:
         self._settings = settings
         n_words, n_topics = len(corpus.vocabulary), settings.n_topics
         # A small corpus has a noisy curve and needs a long average, which costs it little.
-        pace = _PULLED if settings.pulls else _PLAIN
+        pace = _PULLED if settings.pulls else _WITH_COVARIATES if settings.profiles else _PLAIN
         self._least_sweeps = np.clip(pace.cheap_work // corpus.n_tokens, *pace.least_sweeps)
         self._most_sweeps = pace.most_sweeps
         self._warm_up = min(pace.warm_up, (settings.iterations or pace.most_sweeps) // 4)
@@ -105,6 +106,7 @@ class _Run:
             seed=settings.seed,
             anchors=anchors(corpus, settings),
             pulls=settings.pulls,
+            covariates=settings.profiles,
         )
         self.curve: list[tuple[int, float]] = []
         self._sums, self._weight = np.zeros((n_words, n_topics), np.float32), 0.0
@@ -164,7 +166,15 @@ class _Run:
     def result(self, reason: str) -> Fit:
         chain = self.chain
         self._sums /= self._weight
-        return Fit(self._sums, chain.doc_prior, chain.word_prior, chain.sweeps, reason, self.curve)
+        return Fit(
+            self._sums,
+            chain.doc_prior,
+            chain.word_prior,
+            chain.sweeps,
+            reason,
+            self.curve,
+            chain.slopes,
+        )
 
 
 def _check_memory(

@@ -62,15 +62,15 @@ def explain(model: Lda, document: Document, spans: Sequence[Span]) -> Explanatio
     shard = Shard.of_terms([[span.term for span in spans if span.term]])
     bags = model.vocabulary.encode(shard)
     with Workers(1) as alone:
-        encoded, parts = model.encoded([document], alone), model.by_part
-        (mixture,), (weight,) = model.place_and_weigh(bags, alone, encoded)
-        start = parts.place(bags, alone, encoded)[0] if model.parts else mixture
+        context, parts = model.context(shard.of([document]), alone), model.by_part
+        (mixture,), (weight,) = model.place_and_weigh(bags, alone, context)
+        start = parts.place(bags, alone, context)[0] if model.parts else mixture
     words, counts = np.unique(bags.words, return_counts=True)
     verdicts: dict[int | None, tuple[int | None, float | None, str | None]] = {}
     shares: tuple[Floats, ...] = ()
     if len(words):
         chances = parts.word_probabilities(words.astype(np.int64))
-        (prior,) = parts.priors(bags.counts(), encoded, lambda kernel: kernel)
+        (prior,) = parts.priors(bags.counts(), context, lambda kernel: kernel)
         intervals, word_topics = sample_posterior(chances, counts, prior, start, model.owners)
         verdicts = dict(zip(words.tolist(), map(_verdict, word_topics), strict=True))
         # The mean of a share that is nearly always 0 can lie outside its central interval.

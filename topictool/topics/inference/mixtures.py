@@ -74,8 +74,8 @@ def place_shards(model: Model, shards: Iterable[Shard], threads: int | None) -> 
             for start in range(0, len(bags), model.batch_size):
                 part = bags.between(start, stop := start + model.batch_size)
                 some = shard.between(start, stop)
-                encoded = model.encoded(some.documents, workers)
-                yield Placed(some, part, *model.place_and_weigh(part, workers, encoded))
+                context = model.context(some, workers)
+                yield Placed(some, part, *model.place_and_weigh(part, workers, context))
 
 
 class Inferred(Table):

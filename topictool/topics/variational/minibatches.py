@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.cluster import Cluster, Future, LostError
-from topictool.core.arrays import Floats, Longs, Singles, offsets_of
+from topictool.core.arrays import Floats, Ints, Longs, Singles, offsets_of
 from topictool.core.machine import Workers
 from topictool.corpus.bags import Bags, Counts
 from topictool.corpus.corpus import Corpus
@@ -31,9 +31,11 @@ class Minibatch(NamedTuple):
     lengths: Longs  # no document is empty
     share: float  # of the corpus's tokens
     pulls: Pulls | None
+    profiles: Ints | None
 
     def priors(self, doc_prior: Floats) -> Floats:
-        """A row for each document, or one for all."""
+        """A row for each document, or one for all. With covariates, give one for each profile."""
+        doc_prior = doc_prior if self.profiles is None else doc_prior[self.profiles]
         return self.pulls.added_to(doc_prior) if self.pulls else doc_prior
 
 
@@ -45,7 +47,7 @@ class _Window(NamedTuple):
 class Minibatches:
     def __init__(self, corpus: Corpus, settings: Settings, workers: Workers) -> None:
         self._corpus, self._workers = corpus, workers
-        self._seed, self._pulls = settings.seed, settings.pulls
+        self._seed, self._pulls, self._covariates = settings.seed, settings.pulls, settings.profiles
         self._firsts = offsets_of(np.array([len(bags) for bags in corpus.bags()]))
         self._n_tokens = corpus.n_tokens
         self._size = minibatch_tokens(corpus)
@@ -102,7 +104,8 @@ class Minibatches:
         self, step: Callable[..., Expected], lengths: Longs, numbers: Longs
     ) -> Minibatch:
         share = int(lengths.sum()) / self._n_tokens
-        return Minibatch(step, lengths, share, self._pulls and self._pulls.of(numbers))
+        profiles = self._covariates.profiles[numbers] if self._covariates else None
+        return Minibatch(step, lengths, share, self._pulls and self._pulls.of(numbers), profiles)
 
 
 def minibatch_tokens(corpus: Corpus) -> float:

@@ -103,7 +103,7 @@ class _Run:
     def result(self, reason: str) -> Fit:
         last = self._batch or self.online
         priors = (last.doc_prior, last.word_prior)
-        return Fit(last.weights(), *priors, self._passes, reason, self._curve)
+        return Fit(last.weights(), *priors, self._passes, reason, self._curve, self.online.slopes)
 
     def state(self) -> State:
         values, arrays = self.online.state()

@@ -16,7 +16,13 @@ from topictool.corpus.corpus import Corpus
 from topictool.native.jit import kernel
 from topictool.native.vectors import LANES, load, maximum, padded, store
 from topictool.topics.merging import merge_plan
-from topictool.topics.priors import alpha_beside_pulls, step_doc_prior, step_word_prior
+from topictool.topics.priors import (
+    alpha_beside_pulls,
+    expected_draws,
+    exposures_of,
+    step_doc_prior,
+    step_word_prior,
+)
 from topictool.topics.seeds import Anchors, anchors
 from topictool.topics.settings import Settings, State
 from topictool.topics.variational.expectation import Rule, exp_digamma
@@ -107,7 +113,9 @@ class Online:
         self.table, self.batches = TopicTable(weights, anchors(corpus, settings)), batches
         self._n_topics = settings.n_topics
         self.doc_prior = np.full(self.table.n_topics, _first_alpha(corpus, settings))
-        self.word_prior = settings.beta or 0.01
+        self.word_prior, self._covariates = settings.beta or 0.01, settings.profiles
+        self.slopes = self._covariates and self._covariates.no_slopes(self._n_topics)
+        self._draws = np.zeros((0, 0))  # by profile, over a pass; the last column has the exposures
         self.steps, self.annealing_steps, self.n_tokens = 0, annealing_steps, corpus.n_tokens
         self._learns_priors = not settings.fixed_priors
         self._term_counts = corpus.vocabulary.term_counts
@@ -120,6 +128,9 @@ class Online:
 
     def advance(self, workers: Workers) -> float:
         """Make one pass, and return the perplexity of the tokens as they were met."""
+        self._draws = np.zeros(
+            (len(self._covariates.rows) + 1 if self._covariates else 0, self._n_topics + 1)
+        )
         log_likelihood = sum(
             self._step(index, batch, workers) for index, batch in enumerate(self.batches)
         )
@@ -127,7 +138,19 @@ class Online:
             table = self.table
             sample = table.sums[:: 1 + table.sums.size // _CELLS_SAMPLED, : table.n_topics]
             self.word_prior = step_word_prior(self.word_prior, sample, len(table.sums))
+        if self._covariates and self.slopes is not None and self._draws[:-1].any():
+            self.slopes = self._covariates.refitted(
+                self.slopes, self._draws[:, :-1], self._draws[:, -1]
+            )
         return math.exp(-log_likelihood / self.n_tokens)
+
+    @property
+    def priors(self) -> Floats:
+        """Alpha, or with covariates a row for each profile."""
+        if not self._covariates or self.slopes is None:
+            return self.doc_prior
+        spare = ((0, 0), (0, self.table.n_topics - self._n_topics))
+        return self._covariates.priors(self.doc_prior, np.pad(self.slopes, spare))
 
     def weights(self) -> Singles:
         """Each word's tokens, divided among the topics as in the last pass."""
@@ -139,12 +162,13 @@ class Online:
         table = self.table
         arrays = {"counts": table.counts, "sums": table.sums, "totals": table.totals}
         values = {"steps": self.steps, "word_prior": self.word_prior}
+        arrays |= {} if self.slopes is None else {"slopes": self.slopes}
         return State(values, {**arrays, "doc_prior": self.doc_prior})
 
     def restore(self, state: State) -> None:
         values, arrays = state
         self.steps, self.word_prior = values["steps"], values["word_prior"]
-        self.doc_prior = arrays["doc_prior"].copy()
+        self.doc_prior, self.slopes = arrays["doc_prior"].copy(), arrays.get("slopes")
         for name in ("counts", "sums", "totals"):
             getattr(self.table, name)[:] = arrays[name]
 
@@ -157,7 +181,7 @@ class Online:
         left = 1 - self.steps / self.annealing_steps if self.annealing else 0
         table.refresh_rows(self.word_prior * (self._first_beta / self.word_prior) ** left, workers)
         rounds = _ANNEALING_ROUNDS if self.annealing else _ONLINE_ROUNDS
-        fixed = (table.rows, batch.priors(self.doc_prior), Rule.COLLAPSED, rounds, workers)
+        fixed = (table.rows, batch.priors(priors := self.priors), Rule.COLLAPSED, rounds, workers)
         expected = batch.expect(*fixed, out=table.latest)
         doc_topics = expected.doc_topics[:, : table.n_topics]
         totals = doc_topics.sum(axis=0, dtype=np.float64)
@@ -168,6 +192,10 @@ class Online:
         if self._learns_priors and not (self.annealing or batch.pulls):
             sample = slice(None, None, 1 + len(doc_topics) // _DOCS_SAMPLED)
             self.doc_prior = step_doc_prior(self.doc_prior, doc_topics[sample])
+        if batch.profiles is not None and not self.annealing:
+            draws = expected_draws(priors[batch.profiles], doc_topics)
+            np.add.at(self._draws[:, :-1], batch.profiles, draws)
+            self._draws[:, -1] += exposures_of(priors, batch.profiles, batch.lengths)
         self.steps += 1
         return expected.log_likelihood(batch.lengths)
 
@@ -202,7 +230,11 @@ class Batch:
     """
 
     def __init__(self, start: Online, rule: Rule) -> None:
-        self.doc_prior, self.word_prior = start.doc_prior, start.word_prior
+        self.doc_prior, self.word_prior, self._priors = (
+            start.doc_prior,
+            start.word_prior,
+            start.priors,
+        )
         self._table, self._batches, self._n_tokens = start.table, start.batches, start.n_tokens
         self.doc_topics: dict[int, Singles] = {}  # by minibatch
         self._rule, self.objective = rule, -math.inf
@@ -227,7 +259,7 @@ class Batch:
         """Make a minibatch's E-step, and return its documents' part of the objective."""
         table, start = self._table, self.doc_topics.get(index)
         rounds = _FIRST_BATCH_ROUNDS if start is None else _BATCH_ROUNDS
-        priors = batch.priors(self.doc_prior)
+        priors = batch.priors(self._priors)
         fixed = (table.rows, priors, self._rule, rounds, workers)
         expected = batch.expect(*fixed, start=start, out=table.latest)
         self.doc_topics[index] = expected.doc_topics
@@ -235,7 +267,7 @@ class Batch:
         def of_documents(at: slice) -> float:
             cells = (at, slice(table.n_topics))
             tokens, affinities = expected.doc_topics[cells], expected.affinities[cells]
-            prior = priors[at] if batch.pulls else priors
+            prior = priors[at] if priors.ndim > 1 else priors
             return self._document_terms(prior, tokens, affinities, batch.lengths[at])
 
         return expected.log_normalisers + _sum_by_rows(expected.doc_topics, of_documents, workers)

@@ -33,6 +33,7 @@ class Lines(NamedTuple):
     breaks: Sequence[int] = ()  # points that are not joined to the one before
     dots: tuple[Floats, Floats] | None = None  # paler ones, of which the line is a summary
     peak: str = ""  # written by the highest point
+    is_smooth: bool = False  # so its points are no data, and get no dots
 
     @property
     def left(self) -> float:
@@ -52,7 +53,7 @@ class Lines(NamedTuple):
         outlines = (
             _points(np.r_[x[at], x[at][::-1]], np.r_[high[at], low[at][::-1]]) for at in runs
         )
-        is_dot = np.full(len(x), len(x) <= width / 12)
+        is_dot = np.full(len(x), len(x) <= width / 12 and not self.is_smooth)
         is_dot[[at.start for at in runs if at.stop == at.start + 1]] = True
         x_ticks = self.x_ticks(int(width / _LETTER))
         x_ticks = {at: text for at, text in x_ticks.items() if first <= at <= last}
@@ -118,13 +119,14 @@ class Chart(NamedTuple):
     title: str
     caption: str
     panels: Sequence[Lines | Rows]
+    across: int = 0  # panels that belong in one row, if that matters
 
     def for_paper(self) -> str:
         """With its title and caption. It is legible in black and white."""
         has_names = isinstance(self.panels[0], Rows)
         shares_names = len({tuple(getattr(panel, "names", ())) for panel in self.panels}) == 1
         most = 2 if len(self.panels) == 4 or (has_names and not shares_names) else 3
-        return self._drawn(_PAPER_WIDTH, most, self.title, self.caption)
+        return self._drawn(_PAPER_WIDTH, self.across or most, self.title, self.caption)
 
     def for_page(self) -> dict[str, str]:
         """The page sets the title and caption itself."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, counted
-from topictool.topics.comparisons.dates import period_name
 from topictool.topics.comparisons.trends import Trends
+from topictool.topics.covariates.dates import period_name
 from topictool.topics.methods import METHODS
 from topictool.topics.model import Model
 from topictool.web.charts.panels import (

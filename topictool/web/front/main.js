@@ -3,13 +3,21 @@
 import { address, link } from "./address.js";
 import { checksView, topicsToCheck } from "./checks.js";
 import { documentsCard } from "./documents.js";
-import { byId, refill, tell } from "./dom.js";
+import { byId, note, refill, tell } from "./dom.js";
 import { undoButton } from "./editing.js";
+import { chartCard } from "./figure.js";
 import { listenToList, markSelected, showList, shownTopic } from "./list.js";
 import { mapView } from "./map.js";
 import { recallNames, saveNamesButton } from "./names.js";
-import { isLive, refresh, state } from "./source.js";
+import { ask, awaiting, isLive, refresh, state } from "./source.js";
 import { showTopicFacts, topicView } from "./topic.js";
+
+function effectsView() {
+  const none = note("The formula has only smooth terms, whose curves are with each topic.");
+  return awaiting(ask("findings"), ({ charts }) =>
+    charts.length ? charts.map((chart) => chartCard(chart)) : none,
+  );
+}
 
 /** Those that this page has, by their names in the address. */
 function views() {
@@ -19,6 +27,7 @@ function views() {
       ["map", { tab: "Map", draw: mapView }],
       ["topic", { tab: "Topic", draw: () => topicView(shownTopic()) }],
       state.model.documents && ["documents", { tab: "Documents", draw: () => documentsCard() }],
+      state.model.effects && ["effects", { tab: "Effects", draw: effectsView }],
       ["checks", { tab: toCheck ? `Checks (▲ ${toCheck})` : "Checks", draw: checksView }],
     ].filter(Boolean),
   );

@@ -12,7 +12,6 @@ export const state = { model: held?.model, relations: held?.relations ?? null, n
 export const labelOf = (topic) => state.names[topic] ?? state.model.labels[topic];
 export const allTopics = () => [...state.model.labels.keys()];
 export const relationsOf = (topic) => state.relations?.topics[topic] ?? { warnings: [] };
-export const hasFindings = () => Boolean(isLive ? state.model.findings : held.findings);
 export const heldExcerpts = (topic) => held?.excerpts?.[topic];
 
 /** Tell the page that what it shows is out of date. */

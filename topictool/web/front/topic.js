@@ -5,7 +5,7 @@ import { documentsCard, excerptsCard } from "./documents.js";
 import { byId, card, folded, html, refill, table, wide } from "./dom.js";
 import { editingControls } from "./editing.js";
 import { chartCard } from "./figure.js";
-import { ask, awaiting, hasFindings, heldExcerpts, labelOf, relationsOf, state } from "./source.js";
+import { ask, awaiting, heldExcerpts, labelOf, relationsOf, state } from "./source.js";
 import { count, percent } from "./text.js";
 import { wordsCard } from "./words.js";
 
@@ -67,7 +67,7 @@ export function topicView(topic) {
   const words = awaiting(ask("words", { topic }), (answer) => wordsCard(answer, subject));
   const excerpts = heldExcerpts(topic);
   const texts = state.model.documents ? documentsCard(topic) : excerpts && excerptsCard(excerpts);
-  const charts = hasFindings() && awaiting(chartCards(topic, subject), (cards) => cards);
+  const charts = state.model.findings && awaiting(chartCards(topic, subject), (cards) => cards);
   if (texts && !charts) texts.classList.replace("wide", "beside");
   return [wide(card(null, heading, facts, editingControls(topic))), words, charts, texts];
 }

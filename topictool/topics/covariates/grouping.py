@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.core.arrays import Longs
+from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import InputError, UsageError, listed, one_of
 from topictool.core.records import MISSING
-from topictool.topics.comparisons.dates import (
+from topictool.topics.covariates.dates import (
     PERIODS,
     WrittenDate,
     looks_like_date,
@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 
 GROUP_LIMIT = 100_000
 
-_NO_DATE = MISSING | {"-", "nat", "null", "none", "unknown", "n.d."}
+NO_VALUE = MISSING | {"-", "nat", "null", "none", "unknown", "n.d."}
+_TO_PART = "; `per='value'` keeps them apart"
 _MOST_PERIODS = 40  # when the period is left to us
 _LONGEST_QUOTE = 40
 _SHORT_DATES = ("%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d/%b/%y")
@@ -34,7 +35,9 @@ _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
 
 class Grouping(NamedTuple):
     column: str
-    per: str | None = None  # a period, or "value" to take cells as they are
+    per: str | None = (
+        None  # a period, "value" to take cells as they are, or "category" for no dates
+    )
     date_format: str | None = None
     weight: str = "documents"  # or "tokens"
 
@@ -55,7 +58,7 @@ class Slots:
     def __init__(self, grouping: Grouping) -> None:
         if not isinstance(grouping.column, str):
             raise UsageError("Give `by` the name of one column; to cross two, join them first.")
-        one_of("per", grouping.per, (*PERIODS, "value"))
+        one_of("per", grouping.per, (*PERIODS, "value", "category"))
         self._column, self._per, self._format, _ = grouping
         self._dated = self._per in PERIODS if self._per else bool(self._format) or None
         self._slots: dict[str | WrittenDate | None, int] = {}
@@ -82,8 +85,23 @@ class Slots:
         """`sizes` counts the documents of each slot."""
         return self._periods() if self._examples else self._values(sizes)
 
+    def days(self) -> tuple[Floats, str]:
+        """Each slot's day by its number, or NaN; and whether the day or the month comes first."""
+        readings = self._possible_readings()
+        for written, place in self._examples.items():
+            if len({days[written] for days in readings.values()}) > 1:
+                raise InputError(
+                    f"Cannot tell the day from the month in {place}, and no other date settles it;"
+                    " write the dates like 2024-03-14."
+                )
+        order, days = next(iter(readings.items()))
+        numbers = [
+            days[key].toordinal() if isinstance(key, WrittenDate) else None for key in self._slots
+        ]
+        return np.array(numbers, np.float64), order
+
     def _key(self, cell: str, document: str) -> str | WrittenDate | None:
-        missing = cell.casefold() in _NO_DATE
+        missing = cell.casefold() in NO_VALUE
         if self._dated is None and not missing:
             self._dated = looks_like_date(cell)
         if not self._dated:
@@ -94,15 +112,11 @@ class Slots:
         if written is None:
             raise self._unreadable(cell, document)
         if written not in self._examples:
-            self._examples[written] = self._place(cell, document)
+            self._examples[written] = quoted_cell(cell, self._column, document)
         return written
 
-    def _place(self, cell: str, document: str) -> str:
-        value = f'"{cell}"' if len(cell) <= _LONGEST_QUOTE else "the value"
-        return f"{value} (column {self._column} of {document})"
-
     def _unreadable(self, cell: str, document: str) -> InputError:
-        place = self._place(cell, document)
+        place = quoted_cell(cell, self._column, document)
         if self._format:
             return InputError(f"Cannot read {place} as {self._format}; mend it or `date_format`.")
         first, *others = [form for form in _SHORT_DATES if read_date(cell, form)] or ["FORMAT"]
@@ -118,9 +132,11 @@ class Slots:
         usual: dict[str, str] = {}
         names = {}
         for value in sorted(counts, key=lambda value: (-counts[value], value)):
-            names[value] = value if self._per else usual.setdefault(value.casefold(), value)
+            names[value] = (
+                value if self._per == "value" else usual.setdefault(value.casefold(), value)
+            )
         if joined := [f"{value} as {name}" for value, name in names.items() if value != name]:
-            log.info("Counting %s; `per='value'` keeps them apart.", listed(joined, 3))
+            log.info("Counting %s%s.", listed(joined, 3), "" if self._per else _TO_PART)
         return names
 
     def _values(self, sizes: Sequence[float]) -> Groups:
@@ -136,7 +152,7 @@ class Slots:
         return Groups(self._column, names, times, [positions[key] for key in self._slots])
 
     def _periods(self) -> Groups:
-        readings = self._possible_readings()
+        readings = list(self._possible_readings().values())
         period = self._period(readings)
         numbers = {}
         for written, place in self._examples.items():
@@ -157,14 +173,15 @@ class Slots:
             names.append(None)
         return Groups(period, names, times, of_slot, period)
 
-    def _possible_readings(self) -> list[dict[WrittenDate, date]]:
+    def _possible_readings(self) -> dict[str, dict[WrittenDate, date]]:
         """The dates read day first, and month first, unless one of them rules that order out."""
-        readings, against = [], []
+        readings: dict[str, dict[WrittenDate, date]] = {}
+        against = []
         for order in ("day_first", "month_first"):
             days = {written: getattr(written, order) for written in self._examples}
             impossible = [self._examples[written] for written, day in days.items() if not day]
             against += impossible[:1]
-            readings += [] if impossible else [days]
+            readings |= {} if impossible else {order: days}
         if not readings:
             raise InputError(
                 f"The month comes first in {against[0]} but the day in {against[1]};"
@@ -192,6 +209,29 @@ class Slots:
             "Grouping the dates of column %s by %s; `per` chooses otherwise.", self._column, period
         )
         return period
+
+
+def quoted_cell(cell: str, column: str, document: str) -> str:
+    """For a message. A long cell may be private, so it is only pointed to."""
+    value = f'"{cell}"' if len(cell) <= _LONGEST_QUOTE else "the value"
+    return f"{value} (column {column} of {document})"
+
+
+def in_ranges(groups: Groups, sizes: Floats, count: int) -> Groups:
+    """Dates or numbers as a few ranges of about as many documents. `sizes` are by slot."""
+    names = [name for name in groups.names if name is not None]
+    if not (groups.times or all(map(_NUMBER.fullmatch, names))):
+        return groups
+    totals = np.bincount(groups.of_slot, sizes)[: len(names)]
+    middles = (totals.cumsum() - totals / 2) / totals.sum()
+    _, firsts, ranges = np.unique(
+        (count * middles).astype(int), return_index=True, return_inverse=True
+    )
+    ends = zip(firsts, [*firsts[1:] - 1, len(names) - 1], strict=True)
+    joined = [" to ".join(dict.fromkeys([names[first], names[last]])) for first, last in ends]
+    log.info("Comparing %d ranges of %s; `per` chooses otherwise.", len(joined), groups.title)
+    of_slot = np.append(ranges, len(joined))[groups.of_slot].tolist()
+    return Groups(groups.title, [*joined, *groups.names[len(names) :]], None, of_slot)
 
 
 def _natural(value: str) -> tuple[list[str], str]:
