@@ -118,7 +118,8 @@ def many_documents():
         WORK / "research.topics",
     )
     WORK.mkdir(parents=True, exist_ok=True)
-    topictool.train(titles[["text"]], 50).save(model)
+    source = data_folder() / "texts/stackoverflow-titles.csv.xz"
+    run_process([*TOPICTOOL, "train", source, "-k", 50, "-o", model])
     for size in (100_000, 1_000_000):
         rng, path = np.random.default_rng(0), WORK / "research.csv"
         columns = {"age": rng.uniform(18, 90, size), "author": rng.integers(size // 20, size=size)}
@@ -142,10 +143,11 @@ def many_documents():
 
 if __name__ == "__main__":
     prepare_processes()
-    header = ["Tool", "Seconds", "Lead", "Perplexity", "Same sign", "Where both are significant"]
-    print_table(f"Training and effects on poliblog5k, with {FORMULA}", header, blogs())
+    # First, as a child's peak memory is never under its parent's size.
     header = ["Documents", "Errors", "Seconds", "MB"]
     print_table("Effects of 29 coefficients on 50 topics", header, many_documents())
+    header = ["Tool", "Seconds", "Lead", "Perplexity", "Same sign", "Where both are significant"]
+    print_table(f"Training and effects on poliblog5k, with {FORMULA}", header, blogs())
     print_table(
         "The treatment in gadarian.csv", ["Seed", "Topic", "Effect", "Low", "High"], survey()
     )

@@ -20,9 +20,9 @@ TOLERANCE = 0.05
 
 FIRST_SCRIPT = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Their figures come from random draws, so all are read as if marked with ~.
-SAMPLED = {"README", "exploring", "training", "updating"}
+SAMPLED = {"README", "exploring", "research", "shaping", "training", "updating"}
 # Their first script is run, and their examples start from what it leaves.
-PREPARED = {"judging", "large-corpora", "methods", "training", "updating"}
+PREPARED = {"judging", "large-corpora", "methods", "research", "shaping", "training", "updating"}
 
 
 def examples_of(page):
