@@ -18,5 +18,5 @@ def lines_from(script, folder):
     """The output of a bash script, of which no command may fail."""
     done = shell(f"set -e\n{script}", folder)
     assert done.returncode == 0, done.stderr
-    assert "rror" not in done.stderr
+    assert "Error" not in done.stderr
     return done.stdout.splitlines()

@@ -83,7 +83,9 @@ def test_a_smooth_term_spans_a_natural_spline_and_gives_its_heights(model, surve
     found = effects(model, frame, "s(age, 4)").xs(0, level="topic")
     inner = [float(name[7:-1]) for name in found.index]
     fit = smf.ols(f"y ~ cr(age, knots={inner[:-1]}) - 1", shares).fit()
-    heights = fit.predict({"age": np.array([frame.age.min(), *inner]).clip(max=frame.age.max())})
+    heights = fit.predict(
+        pd.DataFrame({"age": np.array([frame.age.min(), *inner]).clip(max=frame.age.max())})
+    )
     assert np.allclose(found.estimate, heights[1:] - heights[0], atol=1e-6)
 
 
@@ -137,7 +139,7 @@ def test_clusters_in_several_passes_give_the_same_answer(model, survey, monkeypa
 def test_what_rests_on_one_cluster_has_no_interval(model, survey, caplog):
     caplog.set_level("INFO")
     found = effects(model, survey[0], "age + C(speaker)", errors_by="speaker")
-    assert found.p["age"].notna().all() and found.drop("age").p.isna().all()
+    assert found.p["age"].notna().all() and found.drop("age", level="term").p.isna().all()
     assert "no interval" in caplog.text
     with pytest.raises(InputError, match="The term party cannot be tested"):
         effects(model, survey[0], "party", errors_by="party")

@@ -21,6 +21,7 @@ from topictool.core.machine import Workers
 from topictool.topics import checkpoints, storage
 from topictool.topics.inference import posterior
 from topictool.topics.junk import empty_topics
+from topictool.topics.model import NO_CONTEXT
 from topictool.topics.neighbours import landmarks
 
 NOTES, NOTE = CORPORA / "triage/notes.txt", CORPORA / "triage/note.txt"
@@ -79,7 +80,7 @@ def test_the_prior_is_alpha_plus_a_softmax_of_the_words_cosines():
     weights = np.array([1 + np.log(2), 1]) * meaning.lengths[[dog, pear]]
     cosines = weights @ (meaning.cosines[[dog, pear]] / 127) / np.linalg.norm(weights)
     shares = np.exp(meaning.sharpness * cosines) / np.exp(meaning.sharpness * cosines).sum()
-    (prior,) = model.priors(bags.counts(), None, lambda kernel: kernel)
+    (prior,) = model.priors(bags.counts(), NO_CONTEXT, lambda kernel: kernel)
     np.testing.assert_allclose(prior, model.doc_prior + meaning.strength * shares)
 
 
