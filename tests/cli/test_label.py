@@ -63,6 +63,22 @@ def test_the_edited_rows_of_topics_are_a_file_of_names(run, form):
     assert labels() == ("Money", "Water", "Rest")
 
 
+@pytest.mark.parametrize("form", ["tsv", "csv", "jsonl"])
+def test_the_rows_of_topics_follow_a_topic_to_its_new_number(run, form):
+    rows = run(f"topics --format {form}").stdout.replace("River", "Water").splitlines()
+    run("drop Money")
+    run("label --from -", "\n".join(row for row in rows if "Money" not in row))
+    assert labels() == ("Water", "Rest")
+
+
+def test_a_topic_whose_words_have_moved_a_little_is_known_by_its_former_label(run, refused):
+    words = " ".join(topictool.load("model.topics").top_words()[1])
+    row = "topic,label,former label,words\n0,Water,River,{}\n".format
+    assert "no longer" in refused("label --from -", row("quite other words"))
+    run("label --from -", row(f"{words} new"))
+    assert labels() == ("Money", "Water", "Rest")
+
+
 def test_topics_can_swap_names_and_keep_their_seed_words(run):
     TopicModel(replace(bank_model(), seed_words={"Money": ["loan"]})).save("model.topics")
     run("label --from -", "0: River\n1: Money\n")

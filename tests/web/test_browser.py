@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import topictool
 from tests.web.browsing import texts
 
 MARKUP = "</script><script>document.title='ran'</script><b id=made>&amp;<!--<script>"
@@ -261,3 +262,34 @@ def assert_tiles_are_apart(page, count):
     )
     for one, other in itertools.combinations(boxes, 2):
         assert any(one[k] >= other[k + 2] or other[k] >= one[k + 2] for k in (0, 1))
+
+
+def name_topic(page, topic, name):
+    page.click(f"#topics label:has(#topic-{topic})")
+    page.fill("#name", name)
+    page.click("#rename")
+
+
+def test_two_tabs_keep_each_other_s_names(make_model, open_report):
+    make_model(WEIGHTS, WORDS, LABELS)
+    first, second = open_report(), open_report()
+    name_topic(first, 1, "Taxes")
+    first.fill("#name", "Half typed")
+    name_topic(second, 3, "Rights")
+    expect(first.locator("#save-names")).to_have_text("Save 2 names")
+    expect(first.locator("#name")).to_have_value("Half typed")
+    first.reload()
+    for page in (first, second):
+        assert set(texts(page, "#topics .name")) == {"Armies", "Taxes", "Secession", "Rights"}
+
+
+def test_saved_names_follow_their_topic_or_are_refused(make_model, open_report, run, refused):
+    make_model(WEIGHTS, WORDS, LABELS)
+    page = open_report()
+    name_topic(page, 2, "Civil war")
+    names = saved(page, "#save-names")
+    for command in ("drop 0", "label Secession Renamed", *[f"label --from {names}"] * 2):
+        run(command)
+    assert topictool.load("model.topics").labels == ("Budget", "Civil war", "Liberty")
+    run("drop 1")
+    assert "line 2: Topic 2 (Secession) is no longer" in refused(f"label --from {names}")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,20 +21,31 @@ _NUMBER = r"(?:topic[ _]?)?(\d{1,9})(?:\.0)?"
 _TOPIC = re.compile(_NUMBER, re.IGNORECASE)
 _NUMBERED_LINE = re.compile(rf'"?{_NUMBER}"?(?:\s*[:=,;|]|[.)]?\s|$)(.*)', re.IGNORECASE)
 _NAME_COLUMNS = ("name", "label")  # a column added to the rows of `topics` wins over theirs
+_IDENTIFYING_WORDS = 10  # as many as `topics` shows
 
 
 class Naming(NamedTuple):
     topic: int | str  # a number, or the present label
     name: str
     place: str = ""  # in a file, for messages
+    words: Sequence[str] = ()  # the topic's top words and its label, when the file was saved
+    former_label: str = ""
+
+
+def identifying_words(model: Model) -> list[list[str]]:
+    return model.word_lists(_IDENTIFYING_WORDS)["words"]
 
 
 def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
     """The model with new labels, all given at once, so that two topics can swap theirs."""
     names: dict[int, str] = {}
+    namings = list(namings)
+    words = identifying_words(model) if any(naming.words for naming in namings) else []
     for naming in namings:
         try:
-            topic = find_topic(model, naming.topic)
+            topic = (
+                _followed(model, naming, words) if naming.words else find_topic(model, naming.topic)
+            )
             name = checked_label(naming.name, topic, model.n_topics)
             if names.setdefault(topic, name) != name:
                 raise InputError(f"Topic {topic} is given two names; keep one.")
@@ -51,6 +62,29 @@ def relabelled(model: Model, namings: Iterable[Naming]) -> Model:
         return model
     summary = "; ".join(f"{topic} ({label}) as {labels[topic]}" for topic, label in old)
     return model.named(labels).edited(Edit(f"labelled {summary}", old))
+
+
+def _followed(model: Model, naming: Naming, words: Sequence[Sequence[str]]) -> int:
+    """The topic that a row was saved for, which an edit may have renumbered since.
+
+    Rows of `topics` have no former label and may list other words, so theirs can only redirect.
+    """
+    saved = set(naming.words)
+    same = [topic for topic, own in enumerate(words) if set(own) == saved]
+    if len(same) != 1 and naming.former_label:  # an update keeps the label and most of the words
+        same = [
+            topic
+            for topic, label in enumerate(model.labels)
+            if label == naming.former_label and 2 * len(saved & {*words[topic]}) >= len(saved)
+        ]
+    if len(same) == 1:
+        return same[0]
+    if naming.former_label:
+        raise InputError(
+            f"Topic {naming.topic} ({naming.former_label[:LONGEST_LABEL]}) is no longer in the"
+            " model as it was; delete this line, or undo the edit that changed it."
+        )
+    return find_topic(model, naming.topic)
 
 
 def find_topics(model: Model, topics: Iterable[int | str]) -> list[int]:
@@ -115,7 +149,11 @@ def _from_table(lines: list[str], file: str) -> Iterator[Naming]:
         )
     for at, cells in table.records:
         name = unguarded(cells[names[0]].strip())
-        yield Naming(cells[columns["topic"]], name, f"{file}, line {at}")
+        words, former = (
+            unguarded(cells.get(columns.get(name_key(column), ""), "").strip())
+            for column in ("words", "former label")
+        )
+        yield Naming(cells[columns["topic"]], name, f"{file}, line {at}", words.split(), former)
 
 
 def checked_label(name: object, topic: int, n_topics: int) -> str:

@@ -11,6 +11,7 @@ from topictool.text.shard import Shard
 from topictool.topics.coherence import Cooccurrences
 from topictool.topics.inference.mixtures import place_shards
 from topictool.topics.inference.typical import BestExamples, Example
+from topictool.topics.labels import identifying_words
 from topictool.topics.lda import Lda
 from topictool.web import views
 from topictool.web.excerpts import excerpt, in_pieces, telling_words
@@ -41,6 +42,7 @@ def render_report(
         | {"findings": bool(findings), "effects": bool(questions.formula)},
         "relations": views.topic_relations(model, counter.coherence() if documents else None),
         "words": [views.topic_words(model, topic) for topic in topics],
+        "top": identifying_words(model),
         "index": views.search_index(model),
         "findings": findings and findings.of_model(),
         "charts": findings and [findings.of_topic(topic) for topic in topics],

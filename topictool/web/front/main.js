@@ -8,7 +8,7 @@ import { undoButton } from "./editing.js";
 import { chartCard } from "./figure.js";
 import { listenToList, markSelected, showList, shownTopic } from "./list.js";
 import { mapView } from "./map.js";
-import { recallNames, saveNamesButton } from "./names.js";
+import { listenToNames, saveNamesButton } from "./names.js";
 import { ask, awaiting, isLive, refresh, state } from "./source.js";
 import { showTopicFacts, topicView } from "./topic.js";
 
@@ -76,7 +76,20 @@ function showRelations() {
   if (shownView() === "topic") showTopicFacts(shownTopic());
 }
 
-const EVENTS = { popstate: showAll, changed: showAll, moved: showView, related: showRelations };
+/** A name that is being typed outlasts a change that was made elsewhere. */
+function showOthersChange() {
+  const typed = byId("name");
+  showAll();
+  if (byId("name") && typed && typed.value !== typed.defaultValue) byId("name").value = typed.value;
+}
+
+const EVENTS = {
+  popstate: showAll,
+  changed: showAll,
+  overtaken: showOthersChange,
+  moved: showView,
+  related: showRelations,
+};
 for (const [name, draw] of Object.entries(EVENTS)) addEventListener(name, () => keepingFocus(draw));
 listenToList();
 if (isLive) {
@@ -84,6 +97,6 @@ if (isLive) {
   addEventListener("focus", catchUp);
   catchUp();
 } else {
-  recallNames();
+  listenToNames();
   showAll();
 }

@@ -1,21 +1,34 @@
 // Names typed in a report. The browser keeps them until they are saved as a file.
 
 import { button, download, tell } from "./dom.js";
-import { allTopics, changed, labelOf, state } from "./source.js";
+import { allTopics, changed, changedElsewhere, heldTopWords, labelOf, state } from "./source.js";
 import { counted } from "./text.js";
 
 const storageKey = () => `topictool ${state.model.mark}`;
 
-export function recallNames() {
+let canStore = true; // the browser may forbid it
+
+function recallNames() {
   try {
-    state.names = JSON.parse(localStorage.getItem(storageKey())) ?? {};
+    if (canStore) state.names = JSON.parse(localStorage.getItem(storageKey())) ?? {};
   } catch {
-    state.names = {}; // the browser may forbid storage
+    state.names = {};
   }
+}
+
+/** All the tabs of one report share its names. */
+export function listenToNames() {
+  recallNames();
+  addEventListener("storage", ({ key }) => {
+    if (key !== storageKey()) return;
+    recallNames();
+    changedElsewhere();
+  });
 }
 
 /** The rules are those of `topictool label`, so that it accepts the file. */
 export function nameHere(topic, typed) {
+  recallNames(); // a tab that Back has woken missed what the others stored
   const name = typed.normalize().trim().replace(/\s+/g, " ") || state.model.labels[topic];
   const asNumber = /^(?:topic[ _]?)?(\d+)(?:\.0)?$/i.exec(name)?.[1];
   const isTaken = (other) =>
@@ -28,16 +41,22 @@ export function nameHere(topic, typed) {
   try {
     localStorage.setItem(storageKey(), JSON.stringify(state.names));
   } catch {
+    canStore = false;
     addEventListener("beforeunload", (event) => event.preventDefault(), { once: true });
   }
   changed();
   tell("The name is kept in this browser. “Save names” takes it to the model.");
 }
 
+/** The last two columns let `label` find a topic whose number has changed. */
 function saveNames() {
+  recallNames();
   const cell = (name) => `"${name.replace(/^(?=[-+=@－＋＝＠])/, "'").replaceAll('"', '""')}"`;
-  const rows = Object.entries(state.names).map(([topic, name]) => `${topic},${cell(name)}\n`);
-  download("names.csv", "text/csv", ["\ufefftopic,label\n", ...rows].join(""));
+  const rows = Object.entries(state.names).map(([topic, name]) => {
+    const cells = [name, state.model.labels[topic], heldTopWords(topic).join(" ")];
+    return `${topic},${cells.map(cell).join(",")}\n`;
+  });
+  download("names.csv", "text/csv", ["\ufefftopic,label,former label,words\n", ...rows].join(""));
   tell("To put them in the model, run: topictool label --from names.csv");
 }
 

@@ -13,9 +13,11 @@ export const labelOf = (topic) => state.names[topic] ?? state.model.labels[topic
 export const allTopics = () => [...state.model.labels.keys()];
 export const relationsOf = (topic) => state.relations?.topics[topic] ?? { warnings: [] };
 export const heldExcerpts = (topic) => held?.excerpts?.[topic];
+export const heldTopWords = (topic) => held.top[topic];
 
 /** Tell the page that what it shows is out of date. */
 export const changed = () => dispatchEvent(new Event("changed"));
+export const changedElsewhere = () => dispatchEvent(new Event("overtaken"));
 
 let answers = new Map();
 
