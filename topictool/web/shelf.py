@@ -56,7 +56,7 @@ class Shelf:
 
     def following(self, model: Lda) -> Shelf:
         """For an edited model. After a split, only that topic's documents are placed again."""
-        shelf, old, new = copy(self), _signatures(self._model), _signatures(model)
+        shelf, old, new = copy(self), signatures(self._model), signatures(model)
         if self._model.vocabulary.words != model.vocabulary.words or set(old).isdisjoint(new):
             shelf._shards = [_analysed_again(shard, model) for shard in self._shards]
             shelf._place_all(model)
@@ -182,7 +182,7 @@ def _within_memory(shards: Iterator[Shard], model: Lda) -> Iterator[Shard]:
         yield shard
 
 
-def _signatures(model: Lda) -> list[int]:
+def signatures(model: Lda) -> list[int]:
     """One for each part, that stays the same for as long as the part does."""
     parts = model.by_part
     return [

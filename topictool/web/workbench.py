@@ -16,10 +16,11 @@ from topictool.topics.coherence import Cooccurrences
 from topictool.topics.labels import Naming, find_topic, relabelled
 from topictool.topics.lda import Lda
 from topictool.topics.model import Model
+from topictool.topics.parts import DROPPED
 from topictool.topics.storage import load_model, model_output, models_before_update, save_model
 from topictool.web import views
 from topictool.web.findings import Findings, Questions
-from topictool.web.shelf import Shelf
+from topictool.web.shelf import Shelf, signatures
 
 _TOKENS_FOR_COHERENCE = 500_000
 
@@ -40,7 +41,11 @@ class Edition:
     def topic_list(self) -> dict[str, Any]:
         has = {"documents": len(self.shelf or ()), "findings": bool(self.questions.columns)}
         has["effects"] = bool(self.questions.formula)
-        return views.topic_list(self.model) | {"version": self.version} | has
+        parts: list[list[int]] = [[] for _ in self.model.labels]  # by which a page follows a topic
+        for owner, signature in zip(self.model.owners, signatures(self.model), strict=True):
+            if owner != DROPPED:
+                parts[owner].append(signature)
+        return views.topic_list(self.model) | {"version": self.version, "parts": parts} | has
 
     @cached_property
     def relations(self) -> dict[str, Any]:

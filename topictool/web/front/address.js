@@ -1,6 +1,7 @@
 // The address is the only record of what is shown, so reload, Back and a copied link all agree.
 
 import { html } from "./dom.js";
+import { identityOf, numberNow } from "./source.js";
 
 const KEPT_BETWEEN_VIEWS = ["q", "sort", "show", "lambda", "topic"];
 
@@ -16,8 +17,18 @@ function addressOfView(parts) {
   return hashOf({ ...Object.fromEntries(kept), ...parts });
 }
 
+/** Each step of the history also notes which topic its number stood for. */
 function setAddress(hash, isStep) {
-  if (hash !== location.hash) history[isStep ? "pushState" : "replaceState"](null, "", hash);
+  const identity = identityOf(new URLSearchParams(hash.slice(1)).get("topic"));
+  history[isStep && hash !== location.hash ? "pushState" : "replaceState"](identity, "", hash);
+}
+
+/** Give the address's topic the number that it has now, or leave its view if it is gone. */
+export function followTopic() {
+  if (!history.state) return remember({});
+  const topic = numberNow(history.state);
+  const isLost = topic === undefined && address().view === "topic";
+  remember(isLost ? { view: "map", topic, find: null, page: null } : { topic });
 }
 
 /** Note a change that the page already shows. Back returns over it if it `isStep`. */

@@ -18,9 +18,10 @@ async function edit(action, body) {
   try {
     const moves = await send(action, body);
     const { view, topic } = address();
-    const moved = moves.find(([old]) => old === Number(topic))?.[1] ?? null;
+    const moved = moves?.find(([old]) => old === Number(topic))?.[1] ?? null;
     const shown = view === "topic" && moved === null ? "map" : view;
-    if (action !== "label") go({ view: shown, topic: moved, show: null }, { isStep: false });
+    if (moves && action !== "label")
+      go({ view: shown, topic: moved, show: null }, { isStep: false });
     changed();
     const done = action === "undo" ? `Undone: ${last}` : `Saved: ${state.model.edits.at(-1)}`;
     tell(state.model.version === version ? "" : done);
@@ -49,6 +50,7 @@ function openDialog(title, verb, submit, ...content) {
   };
   const buttons = [html("button", {}, verb), button("Cancel", () => dialog.close())];
   const choices = html("div", { class: "row" }, buttons);
+  addEventListener("overtaken", () => dialog.close(), { once: true }); // its numbers are out of date
   document.body.append(refill(dialog, form(submitted, html("h3", {}, title), content, choices)));
   dialog.showModal();
 }

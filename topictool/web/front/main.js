@@ -1,6 +1,6 @@
 // Showing the view that the address names.
 
-import { address, link } from "./address.js";
+import { address, followTopic, link } from "./address.js";
 import { checksView, topicsToCheck } from "./checks.js";
 import { documentsCard } from "./documents.js";
 import { byId, note, refill, tell } from "./dom.js";
@@ -63,6 +63,7 @@ function showView() {
 }
 
 function showAll() {
+  if (isLive) followTopic();
   byId("heading").textContent = state.model.heading;
   refill(byId("actions"), isLive ? undoButton() : saveNamesButton());
   showList();
@@ -91,6 +92,8 @@ const EVENTS = {
   related: showRelations,
 };
 for (const [name, draw] of Object.entries(EVENTS)) addEventListener(name, () => keepingFocus(draw));
+for (const name of ["popstate", "moved"])
+  addEventListener(name, () => byId("status").matches(".error") && tell(""));
 listenToList();
 if (isLive) {
   const catchUp = () => refresh().catch((error) => tell(error.message, { isError: true }));
