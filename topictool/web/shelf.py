@@ -1,6 +1,5 @@
 """The workbench's documents: held in memory with their shares, which follow the model's edits."""
 
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -23,14 +22,13 @@ from topictool.topics.lda import Lda
 from topictool.topics.model import NO_CONTEXT, Context
 from topictool.topics.parts import DROPPED
 from topictool.web.excerpts import Marks, excerpt, in_pieces, telling_words
+from topictool.web.searching import phrases_of, places_of, searchable
 
 PAGE = 10  # documents
 
 _UNLIKE_FIRST, _UNLIKE_AMONG = 20, 60
 _NEGLIGIBLE = 0.02  # a document with less of a split topic is not placed again
 _BYTES_PER_CHARACTER, _BYTES_PER_DOCUMENT, _BYTES_PER_SHARE = 4, 600, 8
-_PHRASE = re.compile(r'"([^"]+)"|([^\s"]+)')
-_MOST_MARKS = 2000
 
 
 class Shelf:
@@ -42,9 +40,7 @@ class Shelf:
         self._threads = documents.threads
         self._shards = list(_within_memory(documents.shards(model.analyzer, "Reading"), model))
         self._documents = [each for shard in self._shards for each in shard.readable()]
-        self._folded = [
-            f"{each.id} {' '.join(each.text.casefold().split())}" for each in self._documents
-        ]
+        self._searchable = [searchable(f"{each.id} {each.text}") for each in self._documents]
         self._place_all(model)
         if not len(self._bags.words):
             raise InputError(
@@ -88,8 +84,8 @@ class Shelf:
     def page(self, topic: int | None, query: str, number: int) -> dict[str, Any]:
         """Of all documents, or of a topic's with the best first, that have every word asked for."""
         rows = np.arange(len(self)) if topic is None else self._ranked(topic, is_varied=not query)
-        for phrase in _phrases(query):
-            texts = map(self._folded.__getitem__, rows.tolist())
+        for phrase in phrases_of(query):
+            texts = map(self._searchable.__getitem__, rows.tolist())
             rows = rows[np.array([phrase in text for text in texts], np.bool_)]
         number = max(1, min(number, -(-len(rows) // PAGE)))
         shown = rows[(number - 1) * PAGE : number * PAGE]
@@ -134,7 +130,7 @@ class Shelf:
             mixtures, tokens = model.place_and_weigh(self._bags.at(rows), alone, context)
         mixtures *= (tokens > 0)[:, None]
         for row, document, mixture in zip(rows.tolist(), documents, mixtures, strict=True):
-            marks = _found(document.text, _phrases(query))
+            marks = places_of(phrases_of(query), document.text)
             if topic is not None and not query:
                 marks = telling_words(model, topic, document.text, mixture, whole=whole)
             yield row, document, mixture, marks
@@ -195,18 +191,3 @@ def _analysed_again(shard: Shard, model: Lda) -> Shard:
         return shard
     analysed = model.analyzer.analyse(texts_of(shard.documents))
     return model.analyzer.finish(analysed).of(shard.documents)
-
-
-def _phrases(query: str) -> list[str]:
-    found = (
-        " ".join((phrase or word).split()) for phrase, word in _PHRASE.findall(query.casefold())
-    )
-    return list(filter(None, found))
-
-
-def _found(text: str, phrases: Sequence[str]) -> Marks:
-    if not phrases:
-        return []
-    pattern = "|".join(r"\s+".join(map(re.escape, phrase.split())) for phrase in phrases)
-    matches = re.finditer(pattern, text, re.IGNORECASE)
-    return [match.span() for match, _ in zip(matches, range(_MOST_MARKS), strict=False)]

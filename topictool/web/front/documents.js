@@ -89,7 +89,10 @@ export function documentsCard(topic) {
     remember({ find: fields.get("find").trim(), page: null }, { isStep: true });
     show();
   };
-  const hints = { placeholder: 'words, or "a phrase"', "aria-label": "Search the documents" };
+  const hints = {
+    placeholder: 'words, start*, or "a phrase"',
+    "aria-label": "Search the documents",
+  };
   const field = html("input", {
     id: "find",
     name: "find",
