@@ -108,3 +108,9 @@ def test_the_examples_in_the_help_run(run, workdir):
     for command, result in (("report", "report.html"), ("trends", "trends.svg")):
         run(re.search(r"Example:\s+topictool (.*)", run(f"{command} --help").stdout)[1])
         assert "2023-" in (workdir / result).read_text("utf-8")
+
+
+def test_a_notice_is_given_once(make_model, run, workdir):
+    make_model()
+    (workdir / "n.csv").write_text("date,text\n2020-01-05,money loan\n2020-02-05,river bank\n")
+    assert run("report n.csv --by date -o r.html").stderr.count("Grouping the dates") == 1

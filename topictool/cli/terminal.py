@@ -8,6 +8,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TextIO
 
 import click
@@ -88,14 +89,14 @@ def discard(stream: TextIO) -> None:
 
 
 class Notices(logging.Handler):
-    """Passes on what the library logs."""
+    """Passes on what the library logs, once, though a page may work the same thing out often."""
 
     def __init__(self, worded: Callable[[str], str]) -> None:
         super().__init__()
-        self._worded = worded
+        self._say_once = lru_cache(100)(lambda message: say(worded(message)))
 
     def emit(self, record: logging.LogRecord) -> None:
-        say(self._worded(record.getMessage()))
+        self._say_once(record.getMessage())
 
 
 @contextmanager
