@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 
 import openpyxl
 import pandas as pd
@@ -32,14 +33,56 @@ def test_a_workbook_names_each_document_s_topic(notes, run):
     assert clear[:3] == ("000", "money loan money loan river", "Money")
     assert clear[3:] == (pytest.approx(shares[0]), "River", pytest.approx(shares[1]), "1e3")
     assert tied[2:5] == ("unclear", None, "Money")
-    assert unknown[2:6] == ("unclear", None, None, None)
+    assert unknown[2:6] == ("(no known words)", None, None, None)
     assert (pure[2], pure[4]) == ("Rest", None)
     assert [row[1:3] for row in sheet("Topics")[1:]] == [
         ("Money", 1),
         ("River", 0),
         ("Rest", 1),
-        ("unclear", 2),
+        ("unclear", 1),
+        ("(no known words)", 1),
     ]
+
+
+def test_each_reason_for_having_no_topic_has_a_name_of_its_own(notes, run):
+    notes("money loan " * 9, "money loan river stream", "fever " * 30)
+    run("drop Rest")
+    run("label Money Unclear")
+    said = run("infer n.jsonl -o r.xlsx").stderr
+    assert "stands out in 1 of 3" in said and "1 document had only dropped" in said
+    labels = ["Unclear", "unclear (no topic)", "(only dropped topics)"]
+    assert [row[2] for row in sheet()[1:]] == labels
+    assert [row[1] for row in sheet("Topics")[1:] if row[2] == 1] == labels
+
+
+def test_a_kept_column_has_numbers_or_dates_only_if_nothing_is_lost(notes, run, workdir):
+    columns = {
+        "topic": ["=1+1", "7"],
+        "best": ["79", "NA"],
+        "price": ["-1.50", "0.25"],
+        "day": ["2023-01-31", "2023-02-01T09:30"],
+        "zip": ["12345", "00123"],
+        "card": ["1", "123456789012"],
+        "fine": ["1", "0.30000000000000004"],
+        "odd": ["2023-02-30", "1899-01-01"],
+        "zoned": ["2023-02-01", "2023-02-01T09:30Z"],
+    }
+    pd.DataFrame(columns | {"text": "money"}).to_csv("n.csv", index=False)
+    run(f"infer n.csv -o r.xlsx --keep {' --keep '.join(columns)}")
+    kept = {name: cells for name, *cells in list(zip(*sheet(), strict=True))[6:]}
+    columns["topic (kept)"] = columns.pop("topic")
+    days = [datetime(2023, 1, 31), datetime(2023, 2, 1, 9, 30)]
+    assert kept == columns | {"best": [79, "NA"], "price": [-1.5, 0.25], "day": days}
+    page = openpyxl.load_workbook("r.xlsx")["Documents"]
+    assert (page["G2"].data_type, page["I2"].number_format) == ("s", "0.00")
+
+
+def test_no_documents_give_only_the_header_in_every_format(notes, run, workdir):
+    (workdir / "n.csv").write_text("id,text\n")
+    for name in ("r.csv", "r.xlsx", "r.parquet"):
+        assert run(f"infer n.csv -o {name}").stderr == f"No text in 1 file: n.csv.\nWrote {name}.\n"
+    assert len(sheet()) == 1
+    assert list(pd.read_parquet("r.parquet")) == list(pd.read_csv("r.csv"))
 
 
 def test_text_stays_text(notes, run):

@@ -180,15 +180,15 @@ class TopicModel(Editing, Presenting):
             from topictool.topics.inference.explanations import explanation_table
 
             table = explanation_table(Lda.needed(self.fitted, "`explain`"), source.texts(), keep)
+        elif file and suffix == ".xlsx":
+            self._write_workbook(source, coverage, file)
         else:
             batches = coverage.counting(place_documents(self.fitted, source), then_report=not file)
             table = mixture_table(self.fitted, batches, keep)
             self.fitted.remark("infer")
         if not file:
             return table if stream else table.collect()
-        if suffix == ".xlsx":
-            self._write_workbook(source, coverage, file)
-        else:
+        if suffix != ".xlsx":
             write_table(table, file)
         log.info("Wrote %s.", output)
         coverage.report()
@@ -199,7 +199,8 @@ class TopicModel(Editing, Presenting):
 
         model = Lda.needed(self.fitted, "a workbook")
         check_fits_a_sheet(source)
-        batches = coverage.counting(place_documents(model, source, "Writing"), then_report=False)
+        model.remark("infer")
+        batches = coverage.counting(place_documents(model, source, "Reading"), then_report=False)
         write_results(model, batches, source.reading.keep, file)
 
     def tokenize(

@@ -61,6 +61,10 @@ class Table:
         """The rows as they come, as a list of columns for each batch."""
         return map(columns_of, self._take())
 
+    @property
+    def flat_header(self) -> Sequence[str]:
+        return self._layout.names
+
     def flat_batches(self) -> Iterator[dict[str, Any]]:
         """The same by name, with a column for each number of a row."""
         for batch in self.batches():
