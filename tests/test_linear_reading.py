@@ -12,7 +12,7 @@ from topictool.bn.names import find_finding, split_assignment
 from topictool.core.errors import InputError
 from topictool.core.records import read_records
 from topictool.core.text import decode
-from topictool.sources.markup import _trec_text, visible_text
+from topictool.sources.markup import _trec_text, as_declared, visible_text
 from topictool.text.words import original_places
 from topictool.topics.seeds import read_seed_words
 
@@ -148,7 +148,7 @@ def test_seed_words_with_a_run_of_spaces_or_many_topics():
 
 
 def test_a_page_of_unclosed_meta_tags():
-    assert decode(b"\xe9" + b"<meta " * 3_000_000, is_markup=True).startswith("é<meta")
+    assert decode(as_declared(b"\xe9" + b"<meta " * 3_000_000)).startswith("é<meta")
 
 
 def test_a_character_reference_of_endless_digits():

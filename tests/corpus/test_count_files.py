@@ -1,6 +1,9 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.io import mmwrite
+from scipy.sparse import coo_array
 
 from tests.count_readers import read_with_a_peer
 from topictool import ingest
@@ -35,6 +38,17 @@ def test_other_libraries_read_what_we_write(run, form):
 def test_we_read_what_gensim_writes(run, words, form):
     Path("theirs").write_text(BY_GENSIM[form])
     assert run(f"tokenize theirs --input-format {form} --vocabulary words").stdout == TERMS
+
+
+@pytest.mark.parametrize("kind", [np.uint32, np.int64, float])
+@pytest.mark.parametrize("layout", [np.array, coo_array])
+@pytest.mark.parametrize(
+    "counts", [COUNTS, [[2, 0, 1, 0], [0, 0, 3, 0], [1, 3, 0, 0], [0, 0, 0, 1]]]
+)
+def test_we_read_what_scipy_writes(run, words, counts, layout, kind):
+    mmwrite("theirs.mtx", layout(np.array(counts, kind)))
+    lines = run("tokenize theirs.mtx --vocabulary words").stdout.splitlines()
+    assert [[line.split().count(word) for word in WORDS] for line in lines] == counts
 
 
 @pytest.mark.parametrize(

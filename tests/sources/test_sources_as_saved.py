@@ -112,8 +112,8 @@ def test_xml_gives_its_text():
     assert texts("in")[0].split() == ["Fever", "and", "R&D", "a", "<b"]
 
 
-def test_a_stray_byte_spoils_no_other_line_and_markup_may_declare_its_encoding():
-    assert texts("a.txt", "liberté\n".encode() + b"caf\xe9") == ["liberté\ncafé"]
+def test_a_stray_byte_spoils_no_other_word_and_markup_may_declare_its_encoding():
+    assert texts("a.txt", "liberté ".encode() + b"\xa0 now") == ["liberté \ufffd now"]
     assert texts("a.txt", "„groß“".encode("cp1252")) == ["„groß“"]
     assert texts("a.html", '<meta charset="iso-8859-2">Łódź'.encode("iso-8859-2")) == ["Łódź"]
     assert texts("a.html", '<meta charset="iso-8859-1">cœur'.encode("cp1252")) == ["cœur"]

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import logging
 import random
 import sys
 from pathlib import Path
@@ -10,24 +9,8 @@ from pathlib import Path
 import pytest
 
 from topictool.core.errors import InputError
-from topictool.sources import read_documents
-from topictool.sources.document import Reading
 
 LONG, OTHER = "a dry cough for three days", "sent home with fluids and rest"
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch, caplog):
-    """Read a file or folder, first writing it if its content is given."""
-    monkeypatch.chdir(tmp_path)
-    caplog.set_level(logging.INFO, "topictool")
-
-    def read(name, content=None, **choices):
-        if content is not None:
-            write(name, content)
-        return list(read_documents([Path(name)], Reading(**choices)))
-
-    return read
 
 
 def write(name, content):

@@ -114,7 +114,7 @@ def load_lazily(path: Path) -> TopicModel:
 
 
 _INPUT_FORMATS = ["text", "html", "csv", "tsv", "jsonl", "json", "mallet", "trec", "terms"]
-_INPUT_FORMATS += ["ldac", "uci", "mm"]
+_INPUT_FORMATS += ["eml", "mbox", "ris", "pubmed", "wos", "vtt", "srt", "ldac", "uci", "mm"]
 reading_options = together(
     click.option("--lines", is_flag=True, help="Each line is a document."),
     click.option(
@@ -160,7 +160,7 @@ reading_options = together(
     click.option(
         "--encoding",
         metavar="NAME",
-        help="For text that is not UTF-8, UTF-16 or Windows-1252.",
+        help="Of text that is not UTF-8.  [default: a guess, which is named]",
     ),
     click.option("--vocabulary", type=PATH, metavar="FILE", help="The words of a file of counts."),
     click.option("--transpose", is_flag=True, help="The Matrix Market file has a row per word."),

@@ -20,7 +20,7 @@ _FORMAT_SUFFIXES = """txt md csv tsv json jsonl ndjson yml yaml xml htm html rtf
     ppt pptx xls xlsx xlsm xlsb ods parquet feather arrow h5 hdf5 db sqlite sav dta rds rdata mat
     npy npz pkl pickle joblib svg png jpg jpeg gif eps dot gv zip tar tgz 7z gz xz bz2 zst
     topics corpus ldac lda-c uci mm mtx bif xmlbif bifxml net uai xdsl dsc dne neta"""
-_COMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+_COMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2", ".zst": "zstd"}
 _HEAD = 1 << 16  # bytes, within which a file shows what it is
 
 

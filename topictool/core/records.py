@@ -94,7 +94,7 @@ def frame_records(frame: Any) -> Records:
     def records() -> Iterator[Record]:
         for start in range(0, len(table), _FRAME_ROWS):
             columns = [
-                map(_frame_cell, column.to_list(), column.is_null().to_list(), strict=True)
+                map(cell_text, column.to_list(), column.is_null().to_list(), strict=True)
                 for column in table[start : start + _FRAME_ROWS].iter_columns()
             ]
             for number, cells in enumerate(zip(*columns, strict=True), start + 1):
@@ -103,10 +103,12 @@ def frame_records(frame: Any) -> Records:
     return Records(names, records())
 
 
-def _frame_cell(value: object, is_null: bool) -> str:
+def cell_text(value: object, is_null: bool = False) -> str:
     """A gap turns a pandas column of whole numbers into floats, so 3.0 is written as 3."""
-    if is_null or (isinstance(value, float) and math.isnan(value)):
+    if is_null or value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, list):
+        return " ".join(map(cell_text, value))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 

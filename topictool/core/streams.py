@@ -4,7 +4,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterator
-from compression import bz2, lzma, zlib
+from compression import bz2, lzma, zlib, zstd
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +19,14 @@ STEP = 1 << 14  # bytes; EXPANSION_LIMIT times this must stay below EXPANSION_AL
 
 COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<lzma>\xfd7zXZ\x00)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"  # a frame, or one to be skipped
 )
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "gzip": lambda: zlib.decompressobj(wbits=31),  # 31 asks for gzip's header and checksum
     "lzma": lzma.LZMADecompressor,
     "bz2": bz2.BZ2Decompressor,
+    # Large dumps, such as Reddit's, are packed with --long=31.
+    "zstd": lambda: zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 31}),
 }
 
 _BUFFER = 1 << 16
@@ -56,7 +59,7 @@ def display_name(source: Path | str) -> str:
 
 @contextmanager
 def open_input(source: Path | str) -> Iterator[io.BufferedReader]:
-    """Open a path, or stdin for "-". Gzip, xz and bz2 are undone, and faults name the input."""
+    """Open a path, or stdin for "-". Compression is undone, and faults name the input."""
     name = display_name(source)
     with read_faults(name), ExitStack() as stack:
         if str(source) == STDIN:
@@ -94,7 +97,7 @@ def read_faults(name: str) -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise unreadable(name, error) from error
 
 
@@ -122,7 +125,7 @@ def swollen(name: str) -> InputError:
 def decompressed(
     stream: io.BufferedReader, name: str, within: Expansion | None = None
 ) -> io.BufferedReader:
-    """The stream's content, unpacked as it is read if it starts like gzip, xz or bz2.
+    """The stream's content, unpacked as it is read if it starts like gzip, xz, bz2 or Zstandard.
 
     A member of an archive counts towards the expansion of the archive that it is `within`.
     """

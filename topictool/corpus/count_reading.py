@@ -21,7 +21,10 @@ from topictool.sources.document import Document, Reading
 from topictool.sources.memory import CountMatrix, as_term
 from topictool.text.shard import Shard
 
-_ANY_BANNER = re.compile(r"%%matrixmarket matrix coordinate (real|integer|pattern) general")
+_ANY_BANNER = re.compile(
+    r"%%matrixmarket matrix (coordinate|array)"
+    r" (real|double|(?:unsigned-)?integer|pattern) (general|symmetric)"
+)
 _LDAC_LINE = re.compile(r"\s*(\d{1,9})((?:\s+\d{1,18}:\d{1,18}(?:\.0*)?)*+)\s*", re.ASCII)
 _BLOCK_LINES = 30_000
 _SHARD_TOKENS, _MATRIX_SHARD_TOKENS = 300_000, 1_000_000
@@ -216,9 +219,10 @@ def _read_entries(
     lines: Lines, name: str, form: str, transpose: bool
 ) -> tuple[int, int, Iterator[Longs]]:
     """The numbers of documents and words of a UCI or Matrix Market file, and its entries."""
-    width = _read_banner(lines, name) if form == "mm" else 3
+    layout, field, symmetry = _read_banner(lines, name) if form == "mm" else ("", "", "")
     lines = (line for line in lines if not line[1].startswith("%"))
     sizes = " ".join(line for _, line in islice(lines, 1 if form == "mm" else 3)).split()
+    sizes += ["0"] * (layout == "array")  # which states no number of entries
     if len(sizes) != 3 or not all(size.isdecimal() and len(size) < 19 for size in sizes):
         raise InputError(
             f"{name} does not start with its numbers of documents, words and entries;"
@@ -228,8 +232,28 @@ def _read_entries(
     n_documents, n_words = (n_columns, n_rows) if transpose else (n_rows, n_columns)
     if n_documents > _MOST_DOCUMENTS:
         raise InputError(f"{name} has more than the limit of {_MOST_DOCUMENTS:,} rows; split it.")
-    blocks = _blocks(lines, name, [n_rows, n_columns, 2**53][:width], n_entries)
+    if is_symmetric := symmetry == "symmetric":
+        n_rows = n_columns = n_documents = n_words = max(n_rows, n_columns)
+    if layout == "array":
+        n_entries = n_rows * (n_rows + 1) // 2 if is_symmetric else n_rows * n_columns
+        lines = _with_places(lines, n_rows, is_symmetric)
+    most = [n_rows, n_columns] if field == "pattern" else [n_rows, n_columns, 2**53]
+    blocks = _blocks(lines, name, most, n_entries)
+    if is_symmetric:  # as SciPy writes a square matrix that happens to be so
+        blocks = map(_mirrored, blocks)
     return n_documents, n_words, (block[:, [1, 0, 2]] if transpose else block for block in blocks)
+
+
+def _mirrored(entries: Longs) -> Longs:
+    return np.vstack([entries, entries[entries[:, 0] != entries[:, 1]][:, [1, 0, 2]]])
+
+
+def _with_places(lines: Lines, n_rows: int, is_symmetric: bool) -> Lines:
+    """An array lists its cells by column, and a symmetric one only from the diagonal down."""
+    row = column = 1
+    for number, value in lines:
+        yield number, f"{row} {column} {value}"
+        row, column = (row + 1, column) if row < n_rows else (1 + column * is_symmetric, column + 1)
 
 
 def _blocks(lines: Lines, name: str, most: list[int], n_stated: int) -> Iterator[Longs]:
@@ -243,12 +267,12 @@ def _blocks(lines: Lines, name: str, most: list[int], n_stated: int) -> Iterator
         )
 
 
-def _read_banner(lines: Lines, name: str) -> int:
-    """How many numbers each entry has."""
+def _read_banner(lines: Lines, name: str) -> tuple[str, ...]:
+    """The layout, the kind of number, and the symmetry."""
     banner = _ANY_BANNER.fullmatch(" ".join(next(lines, (1, ""))[1].lower().split()))
     if not banner:
         raise InputError(f"{name}, line 1: expected {MM_BANNER}; check `input_format`.")
-    return 2 if banner[1] == "pattern" else 3
+    return banner.groups()
 
 
 def _parse_block(block: list[tuple[int, str]], name: str, most: list[int]) -> Longs:

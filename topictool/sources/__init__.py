@@ -9,10 +9,11 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from topictool.core.errors import InputError
 from topictool.core.streams import (
@@ -26,10 +27,24 @@ from topictool.core.streams import (
     read_just_past,
     unreadable,
 )
-from topictool.core.text import TEXT_LIMIT, decode, read_lines, too_large
+from topictool.core.text import TEXT_LIMIT, decode, glimpse, read_lines, too_large
 from topictool.sources.document import Document, Reading
-from topictool.sources.kinds import ARCHIVES, OFFICE, TABLES, File, kind_of
+from topictool.sources.doubts import LinesOfTerms, has_many_records
+from topictool.sources.kinds import (
+    ARCHIVES,
+    MAIL,
+    NOT_TEXT,
+    REFERENCES,
+    SUBTITLES,
+    TABLES,
+    File,
+    is_message,
+    kind_of,
+)
 from topictool.sources.selection import Selection, SkipReport, files_below
+
+if TYPE_CHECKING:
+    from topictool.sources.tables import TableReader
 
 _OURS = "written by topictool"
 _WHY_SKIPPED = {
@@ -40,11 +55,14 @@ _WHY_SKIPPED = {
     "counts": "holding counts",
     "binary": "binary",
     "unsupported": "in a format that is not read",
+    "unread records": "in a format that is not read",
 }
 _WHY_REFUSED = {
     "binary": "is binary, not text; if it is UTF-16 without a mark, add `encoding='utf-16-le'`",
     "unsupported": "is in a format that is not read; save it as text, CSV, DOCX or XLSX",
+    "unread records": "holds records in a format that is not read; export them as RIS or CSV",
 }
+_ARTICLE_END = "End of Document"  # in a download from Nexis
 _SHORT_FILE = 1 << 16  # bytes
 _BINARY = getattr(os, "O_BINARY", 0)  # or Windows would change the line ends
 _STARTS_WITH_JSON = re.compile(rb'[\s\[]*+\{\s*+"[^"\n]*+"\s*+:')
@@ -86,9 +104,9 @@ class _Reader:
         self._several = False
         self._added = None
         if reading.keep or (reading.wanted and (reading.metadata or reading.path_pattern)):
-            from topictool.sources.tables import AddedColumns
+            from topictool.sources.added_columns import AddedColumns
 
-            self._added = AddedColumns(reading)
+            self._added = AddedColumns(reading, self._report)
         self._own_columns = self._added.left_to_files if self._added else []
 
     def documents(self, sources: Sequence[str]) -> Iterator[Document]:
@@ -100,11 +118,8 @@ class _Reader:
         yield from self._reported(chain.from_iterable(map(self._input, sources)))
 
     def frame_documents(self, frame: Any) -> Iterator[Document]:
-        from topictool.sources.tables import TableReader
-
         file = File("the data frame", "the data frame", named=True)
-        reader = TableReader(self._reading, self._own_columns, self._report)
-        return self._reported(self._with_added(reader.frame_documents(file, frame), file))
+        return self._reported(self._with_added(self._tables.frame_documents(file, frame), file))
 
     def _reported(self, documents: Iterable[Document]) -> Iterator[Document]:
         yield from self._report.count(documents)
@@ -125,6 +140,7 @@ class _Reader:
     def _folder(self, folder: str) -> Iterator[Document]:
         """Short plain texts are the usual large input, so each is read in one call, unbuffered."""
         reading, before = self._reading, self._report.documents
+        lines_of_terms = LinesOfTerms()
         as_they_are = not (reading.lines or self._added)
         for file in files_below(folder, f"{folder}/" if self._several else "", self._selection):
             status, data = _look_at(file.place)
@@ -132,11 +148,16 @@ class _Reader:
                 continue
             is_whole = len(data) == status.st_size and not COMPRESSION.match(data)
             if as_they_are and is_whole and self._kind(file, data) == "text":
-                yield self._document(file, decode(data, reading.encoding, file.place))
+                text = decode(data, reading.encoding, file.place, self._report.guessed)
+                lines_of_terms.look_at(file.id, text, is_whole)
+                yield from self._whole(file, text)
             else:
+                lines_of_terms.look_at(file.id, glimpse(data), is_whole)
                 yield from self._streamed(file, file.place)
         if self._report.documents == before:
             raise self._nothing_in(folder)
+        if remark := lines_of_terms.remark(self._report.documents - before):
+            self._report.say_once(folder, remark)
 
     def _streamed(self, file: File, source: str) -> Iterator[Document]:
         with open_input(source) as stream:
@@ -170,15 +191,19 @@ class _Reader:
     def _kind(self, file: File, head: bytes) -> str:
         """What the file looks like, unless the user has said otherwise."""
         reading = self._reading
-        kind = kind_of(file.id, head, reading.encoding)
+        kind = kind_of(file.place, head, reading.encoding)
         if kind in ("html", "xml", "trec") and (reading.lines or file.is_stdin):
             kind = kind_of(file.id)  # a line or a piped note may well start with a tag
         elif kind in ("rows", "export", "counts") and file.named:
             kind = kind_of(file.id)  # these are passed over only in a folder
-        if kind in _WHY_SKIPPED or kind in ARCHIVES or kind in OFFICE:
+        if kind == "unread records" and (reading.input_format or reading.lines):
+            kind = "text"
+        if kind in _WHY_SKIPPED or kind in ARCHIVES or kind in NOT_TEXT:
             return kind
         if reading.input_format:
             return reading.input_format
+        if kind == "text" and self._own_columns and not reading.lines and is_message(head):
+            return "eml"  # such as a post, whose fields are asked for
         if reading.text_columns or reading.id_column:
             return "csv" if file.named and kind == "text" else kind
         if file.named and kind == "text" and _STARTS_WITH_JSON.match(head):
@@ -211,34 +236,60 @@ class _Reader:
             raise self._nothing_in(file.place)
 
     def _content(self, file: File, stream: io.BufferedReader, kind: str) -> Iterable[Document]:
-        reading, wanted = self._reading, self._own_columns
+        reading, report = self._reading, self._report
         if kind in TABLES:
-            from topictool.sources.tables import TableReader
+            return self._tables.file_documents(file, stream, kind)
+        if kind in MAIL:
+            from topictool.sources import mail
 
-            return TableReader(reading, wanted, self._report).file_documents(file, stream, kind)
-        lines = read_lines(stream, reading.encoding, file.place)  # reads nothing until asked
+            reader = mail.MailReader(file, reading.encoding, report)
+            messages = reader.one(stream) if kind == "eml" else reader.mbox(stream)
+            return self._tables.record_documents(file, messages, mail.TEXTS, is_one=kind == "eml")
+        # This reads nothing until it is asked to.
+        lines = read_lines(stream, reading.encoding, file.place, on_guess=report.guessed)
+        if kind in REFERENCES:
+            from topictool.sources import references
+
+            found = references.tagged_records(file, lines, kind, report)
+            return self._tables.record_documents(file, found, references.TEXTS)
         if kind == "mallet":
             from topictool.sources.tables import mallet_documents
 
-            return mallet_documents(file, lines, wanted)
-        if self._added and wanted:
-            cure = "if it is a table, add `input_format`" if file.is_stdin else self._added.offer()
-            raise InputError(f"{file.place} has no column {wanted[0]}; {cure}.")
+            return mallet_documents(file, lines, self._own_columns)
         if kind == "trec":
             from topictool.sources.markup import trec_documents
 
+            self._check_needs_no_column(file)
             return trec_documents(file, lines)
         if kind == "terms" or (kind == "text" and reading.lines):
+            self._check_needs_no_column(file)
             return self._lines(file, lines)
-        text = self._text(file, stream, kind)
-        if reading.lines:
-            return self._lines(file, io.StringIO(text, newline=""))
-        return [self._document(file, text)]
+        return self._whole(file, self._text(file, stream, kind))
 
-    def _document(self, file: File, text: str) -> Document:
+    @cached_property
+    def _tables(self) -> TableReader:
+        from topictool.sources.tables import TableReader
+
+        return TableReader(self._reading, self._own_columns, self._report)
+
+    def _whole(self, file: File, text: str) -> Iterable[Document]:
+        """The documents of a file that has been read as one text."""
+        if _ARTICLE_END in text and not (self._reading.input_format or self._reading.lines):
+            from topictool.sources import news
+
+            if articles := news.article_records(text):
+                return self._tables.record_documents(file, articles, news.TEXTS)
+        self._check_needs_no_column(file)
+        if self._reading.lines:
+            return self._lines(file, io.StringIO(text, newline=""))
         if not text or text.isspace():
             self._report.textless.add(file.id)
-        return Document(file.id, text)
+        return [Document(file.id, text)]
+
+    def _check_needs_no_column(self, file: File) -> None:
+        if self._added and self._own_columns:
+            cure = "if it is a table, add `input_format`" if file.is_stdin else self._added.offer()
+            raise InputError(f"{file.place} has no column {self._own_columns[0]}; {cure}.")
 
     def _lines(self, file: File, lines: Iterable[str]) -> Iterator[Document]:
         number, prefix = 0, f"{file.id}:"
@@ -255,7 +306,19 @@ class _Reader:
         data = read_just_past(stream, TEXT_LIMIT)
         if len(data) > TEXT_LIMIT:
             raise too_large(file.place)
-        text = decode(data, self._reading.encoding, file.place, is_markup=kind in ("html", "xml"))
+        reading, report = self._reading, self._report
+        if kind in ("html", "xml") and not reading.encoding:
+            from topictool.sources.markup import as_declared
+
+            data = as_declared(data)
+        text = decode(data, reading.encoding, file.place, report.guessed)
+        is_doubted = kind in ("text", "xml") and not (reading.input_format or reading.lines)
+        if is_doubted and _ARTICLE_END not in text and has_many_records(text, is_xml=kind == "xml"):
+            report.of_records.add(file.id)
+        if kind in SUBTITLES:
+            from topictool.sources.subtitles import spoken_text
+
+            return spoken_text(file, text, kind, report)
         if kind == "text":
             return text
         from topictool.sources.markup import markdown_text, visible_text, xml_text

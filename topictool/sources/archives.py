@@ -91,7 +91,9 @@ class Archive:
     def _admitted(self, name: str) -> File | None:
         parts = _parts(name)
         path = "/".join(parts)
-        if not self._selection.admits(self._prefix + path, parts):
+        is_mail = parts[-2:-1] in (["cur"], ["new"])  # the folders of a Maildir start with a dot
+        judged = [*parts[:-3], parts[-1]] if is_mail else parts
+        if not self._selection.admits(self._prefix + path, judged):
             return None
         place = f"{self._file.place}/{path}"
         return File(self._prefix + path, place, False, self._file.depth + 1, self._expansion)

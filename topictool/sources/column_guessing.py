@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from topictool.core.delimited import find_header, name_key
 from topictool.core.records import MISSING
-from topictool.core.text import decode
+from topictool.core.text import glimpse
 
 type Sample = Sequence[Mapping[str, str]]  # a table's first rows
 
@@ -34,6 +34,12 @@ _ID_ENDING = re.compile(r"(?:[\s_.-][Ii][Dd]|[a-z]I[Dd])$")
 _SERIAL_NAME = re.compile(r"respondent|participant|.*(?:#|\bno\.?|\bnr\.?|\bnumber)", re.I)
 _QUESTION_NUMBER = re.compile(r"[A-Za-z]{0,2}\d+(?:[._]\d+)*[a-z]?(?=[.:)]?\s)")
 
+_TWEET_COLUMNS = {"truncated", "id_str", "edit_history_tweet_ids", "note_tweet.text"}
+_FULL_TWEETS = (
+    *("retweeted_status.extended_tweet.full_text", "retweeted_status.full_text"),
+    *("retweeted_status.text", "extended_tweet.full_text", "note_tweet.text", "full_text"),
+)
+
 # Names of files and sheets.
 _ABOUT_THE_DATA = re.compile(
     r"(?:.*/)?(?:code.?book|(?:data.?)?dictionary|variables|read.?me|metadata|manifest)(?:\.\w+)*",
@@ -41,7 +47,7 @@ _ABOUT_THE_DATA = re.compile(
 )
 
 # Cells.
-_SURVEY_SUBHEADINGS = {"Response ID", "Open-Ended Response"}
+_SURVEY_SUBHEADINGS = {"Response ID", "ResponseID", "Open-Ended Response"}
 _FILE_NAME = re.compile(r"(?!\w+://).*\.(?:txt|md|html?|xml|pdf|docx)", re.IGNORECASE)
 _NO_ANSWERS = MISSING | {
     *("n.a", "nil", "null", "none", "nothing", "not applicable"),
@@ -87,6 +93,12 @@ def serial_number(columns: Sequence[str], sample: Sample) -> str | None:
     is_unique = len(set(_filled(first, sample))) == len(sample) > 1
     is_serial = is_unique and _SERIAL_NAME.fullmatch(first) and _holds_codes(first, sample)
     return first if is_serial else None
+
+
+def fuller_texts(texts: Sequence[str], columns: Sequence[str]) -> Sequence[str]:
+    """The columns that stand in for a tweet's text where that was cut short, the best first."""
+    is_tweet = list(texts) == ["text"] and not _TWEET_COLUMNS.isdisjoint(columns)
+    return _FULL_TWEETS if is_tweet else ()
 
 
 def is_no_answer(cell: str) -> bool:
@@ -162,7 +174,7 @@ def extra_header_rows(first_two: Sample) -> int:
 
 def is_tabbed_table(head: bytes, encoding: str | None) -> bool | None:
     """Whether a .txt file that starts with `head` is a table saved by Excel. None if unsure."""
-    text = head.decode(encoding, "ignore") if encoding else decode(head)
+    text = glimpse(head, encoding)
 
     def whole_rows(lines: Iterable[str]) -> list[list[str]]:
         rows = list(filter(None, csv.reader(lines, delimiter="\t")))

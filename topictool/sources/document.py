@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypedDict
 from topictool.core.errors import UsageError, one_of, several, whole
 
 INPUT_FORMATS = ["text", "html", "csv", "tsv", "jsonl", "json", "mallet", "trec", "terms"]
-INPUT_FORMATS += ["ldac", "uci", "mm"]
+INPUT_FORMATS += ["eml", "mbox", "ris", "pubmed", "wos", "vtt", "srt", "ldac", "uci", "mm"]
 LONGEST_PASSAGE = 10_000_000  # words
 
 type AnyPath = str | PathLike[str]

@@ -1,30 +1,27 @@
-"""PDF, DOCX and XLSX, through the libraries of the `documents` extra."""
+"""PDF, DOCX and XLSX. The first and the last need the libraries of the `documents` extra."""
 
-import csv
-import datetime
 import io
 import logging
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
-from topictool.core.errors import InputError
+from topictool.core.errors import InputError, Names
 from topictool.core.text import TEXT_LIMIT, too_large
 from topictool.sources.archives import check_zip, seekable
 from topictool.sources.kinds import File
+from topictool.sources.word import word_pieces
+from topictool.sources.workbooks import as_lines, completed
 
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_WORD_SIGNS = {f"{_WORD}p": "\n\n", f"{_WORD}br": "\n", f"{_WORD}tab": "\t"}
-_WORD_SIGNS[f"{_WORD}noBreakHyphen"] = "-"
-# A text box is stored again for older programs, and moved text also where it was.
-_WORD_COPIES = ("{*}Fallback", f"{_WORD}moveFrom")
 _ROWS_AT_ONCE = 100
-_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+_STEP = 1 << 20  # bytes
+_NO_VALUE = re.compile(rb't="e"|</f>(?:</c>|<v ?/>|<v></v>)')
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # its notes on repairs may quote text
 
@@ -49,15 +46,22 @@ def office_text(file: File, stream: io.BufferedReader, kind: str) -> str:
     return text.getvalue().strip()
 
 
-def sheets(file: File, stream: io.BufferedReader) -> Iterator[tuple[File, Iterator[str]]]:
-    """Each visible sheet as lines of TSV. The name of a sheet is added if there are several."""
+def sheets(
+    file: File, stream: io.BufferedReader, gaps: Names
+) -> Iterator[tuple[File, Iterator[str]]]:
+    """Each visible sheet as lines of TSV. The name of a sheet is added if there are several.
+
+    `gaps` is told of the cells that have an error, or a formula with no value.
+    """
     with _library_faults(file):
-        load = _library("openpyxl", file).load_workbook
-        book = load(_checked_zip(file, stream), read_only=True, data_only=True)
+        load, content = _library("openpyxl", file).load_workbook, _checked_zip(file, stream)
+        book = load(content, read_only=True, data_only=True)
+        formulas = load(content, read_only=True) if _lacks_values(content) else None
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible:
         name = f"/{sheet.title}" if len(visible) > 1 else ""
-        yield file._replace(id=file.id + name, place=file.place + name), _sheet_lines(file, sheet)
+        part = file._replace(id=file.id + name, place=file.place + name)
+        yield part, _sheet_lines(part, sheet, formulas and formulas[sheet.title], gaps)
 
 
 def _pdf_pages(file: File, stream: io.BufferedReader) -> Iterable[str]:
@@ -66,39 +70,35 @@ def _pdf_pages(file: File, stream: io.BufferedReader) -> Iterable[str]:
 
 
 def _docx_runs(file: File, stream: io.BufferedReader) -> Iterable[str]:
-    """Walks the XML, as the library's list of paragraphs lacks tables and tracked insertions."""
-    body = _library("docx", file).Document(_checked_zip(file, stream)).element.body
-    for copy in list(body.iter(*_WORD_COPIES)):
-        copy.clear()
-    nodes = body.iter(f"{_WORD}t", *_WORD_SIGNS)
-    return (_WORD_SIGNS.get(node.tag) or node.text or "" for node in nodes)
+    return word_pieces(_checked_zip(file, stream))
 
 
-def _sheet_lines(file: File, sheet: Any) -> Iterator[str]:
-    sheet.reset_dimensions()  # some programs state too small a size, which would lose rows
-    rows = sheet.iter_rows(values_only=True)
+def _lacks_values(content: io.BufferedIOBase) -> bool:
+    """Whether any cell may be an error or an uncalculated formula, which doubles the work."""
+    with ZipFile(content) as book:
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, book.namelist()):
+            with book.open(name) as sheet:
+                tail = b""
+                while block := sheet.read(_STEP):
+                    if _NO_VALUE.search(tail + block):
+                        return True
+                    tail = block[-30:]
+    return False
+
+
+def _sheet_lines(file: File, sheet: Any, formulas: Any, gaps: Names) -> Iterator[str]:
+    for each in filter(None, (sheet, formulas)):
+        each.reset_dimensions()  # some programs state too small a size, which would lose rows
+    rows = sheet.iter_rows(values_only=not formulas)
+    if formulas:
+        fill = partial(completed, on_gap=lambda cell: gaps.add(f"{file.id} {cell}"))
+        rows = map(fill, rows, formulas.iter_rows(values_only=True), strict=True)
     while True:
         with _library_faults(file):
             block = list(islice(rows, _ROWS_AT_ONCE))
         if not block:
             return
-        width = max(map(len, block))  # the header is found by comparing the widths of rows
-        for row in block:
-            yield _as_line([*row, *[None] * (width - len(row))])
-
-
-def _as_line(row: list[object]) -> str:
-    line = io.StringIO()
-    cells = map(_cell, row) if any(cell is not None for cell in row) else ()
-    csv.writer(line, delimiter="\t", quoting=csv.QUOTE_ALL).writerow(cells)
-    return line.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):  # Excel writes a control character as _x000D_
-        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value)
-    is_date = isinstance(value, datetime.datetime) and value.time() == datetime.time()
-    return str(value)[:10] if is_date else value
+        yield from as_lines(block)
 
 
 def _checked_zip(file: File, stream: io.BufferedReader) -> io.BufferedIOBase:

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from fnmatch import translate
@@ -18,10 +19,40 @@ log = logging.getLogger(__name__)
 
 FOLDER_DEPTH_LIMIT = 100
 
-_JUNK = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$")
+_IDS_COMPARED = 2_000_000
+_JUNK = re.compile(
+    r"\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|[Dd]esktop\.ini)$"
+    r"|maildirfolder$|.+\.msf$|dovecot[-.]|courierimap"  # the indexes of mail programs
+)
 _OUR_LOCK = re.compile(r"\.[0-9a-f]{8}\.lock$")
 _SIDECARS = (".json", ".yaml", ".yml", ".xml", ".ann", ".vocab")
 _DESCRIBED = ("", ".txt", ".md", ".html", ".htm", ".pdf", ".docx", ".txt.gz", ".TXT")
+
+
+class GivenIds:
+    """Notices ids that come more than once, by keeping a hash of each of the first millions."""
+
+    def __init__(self) -> None:
+        self._hashes, self._are_rounded = array("q"), False
+
+    def add(self, given: str) -> None:
+        if len(self._hashes) < _IDS_COMPARED:
+            self._hashes.append(hash(given))
+            self._are_rounded = self._are_rounded or "E+" in given
+
+    def remark(self) -> str | None:
+        if len(self._hashes) < 2:
+            return None
+        import numpy as np
+
+        (hashes := np.frombuffer(self._hashes, np.int64)).sort()
+        if not (repeats := int((hashes[1:] == hashes[:-1]).sum())):
+            return None
+        cause = ", perhaps rounded by a spreadsheet" if self._are_rounded else ""
+        return (
+            f"{counted(repeats, 'row')} repeated an earlier id{cause}, so results cannot be joined"
+            " by id; `id_column` names another column."
+        )
 
 
 class SkipReport:
@@ -31,6 +62,9 @@ class SkipReport:
         self.documents = 0
         self.skipped: defaultdict[str, Names] = defaultdict(Names)  # by reason
         self.textless = Names()
+        self.damaged, self.of_records, self.uncalculated = Names(), Names(), Names()
+        self.encodings: defaultdict[str, Names] = defaultdict(Names)  # those that were guessed
+        self.ids = GivenIds()
         self.unanswered = 0  # cells such as n/a
         self._said: set[str] = set()
 
@@ -41,6 +75,9 @@ class SkipReport:
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped[reason].add(name)
+
+    def guessed(self, name: str, encoding: str) -> None:
+        self.encodings[encoding].add(name)
 
     def say_once(self, place: str, notice: str) -> None:
         if notice not in self._said:
@@ -60,6 +97,25 @@ class SkipReport:
         if self.textless.count:
             files = counted(self.textless.count, "file")
             log.info(f"No text in {files}: {self.textless.worded(20)}.")
+        if self.encodings:
+            ways = "; ".join(f"{names.worded()} as {how}" for how, names in self.encodings.items())
+            log.info(f"Read {ways}. If that is wrong, give `encoding`.")
+        if self.damaged.count:
+            records = counted(self.damaged.count, "damaged record")
+            log.info(f"Read {records} as far as possible: {self.damaged.worded(5)}.")
+        if self.of_records.count:
+            log.info(
+                f"Read {self.of_records.worded()} as one document, but it seems to hold many"
+                " records in a format that is not read; export them as CSV, JSON Lines or RIS."
+            )
+        if self.uncalculated.count:
+            cells = counted(self.uncalculated.count, "cell")
+            log.info(
+                f"Took {cells} with an error or no saved value as empty"
+                f" ({self.uncalculated.worded()}); mend or calculate the workbook, and save it."
+            )
+        if remark := self.ids.remark():
+            log.info(remark)
         if self.unanswered:
             cells = counted(self.unanswered, "cell")
             log.info(f'Took {cells} with only "n/a", "none" or the like as empty.')
@@ -137,7 +193,9 @@ def _admitted(folder: str, prefix: str, selection: Selection) -> dict[str, os.Di
             is_folder = not is_file and entry.is_dir()
         except OSError:  # a loop of links
             is_file = is_folder = False
-        if not selection.admits(path, [entry.name], is_folder=is_folder):
+        # The folders of a Maildir start with a dot.
+        is_mail = is_folder and entry.name[0] == "." and Path(entry.path, "cur").is_dir()
+        if not selection.admits(path, [] if is_mail else [entry.name], is_folder=is_folder):
             continue
         if is_file or is_folder:
             admitted[path] = entry

@@ -1,28 +1,25 @@
-"""Tables: a document a row, and columns that documents get from another table or their paths."""
+"""Tables: a document a row."""
 
 import io
-import logging
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from topictool.core.errors import InputError, Names, counted, listed
+from topictool.core.errors import InputError, listed
 from topictool.core.records import Record, Records, frame_records, read_records
-from topictool.core.streams import open_input
 from topictool.core.text import read_lines
 from topictool.sources import column_guessing as guess
+from topictool.sources import references
 from topictool.sources.column_guessing import SAMPLE_ROWS, find_column
 from topictool.sources.document import Document, Reading
-from topictool.sources.kinds import File, kind_of
+from topictool.sources.kinds import File, is_our_table
 from topictool.sources.selection import SkipReport
 
 # Two tabs are taken as the separators, so that a name or label may hold spaces.
 _MALLET_LINE = re.compile(r"(?s)([^\t]+)\t([^\t]*)\t(.*)|\s*(\S+?),?\s+(\S+?),?(?:\s+|$)(.*)")
-_ANYTHING = "[^/]*?"
-_WILDCARD = re.compile(r"(\{[^{}]+\}|\*)")
 
 
 class _NoTextColumnError(InputError):
@@ -44,8 +41,11 @@ class TableReader:
         is_pipe = file.named and not Path(file.place).is_file()
         tables = [
             _Sheet(part, records, kind, is_pipe=is_pipe)
-            for part, records in _tables_in(file, stream, kind, reading, expected)
+            for part, records in tables_in(file, stream, kind, reading, expected, report)
         ]
+        if not file.named and tables and is_our_table(tables[0].columns):
+            report.skip(file.id, "written by topictool")
+            return
         refusals = {}
         for table in tables:
             others = [other.columns for other in tables if other is not table]
@@ -63,6 +63,15 @@ class TableReader:
                 raise error
             report.skip(name, "with no text column; see `text_columns`")
 
+    def record_documents(
+        self, file: File, records: Records, texts: Sequence[str], *, is_one: bool = False
+    ) -> Iterator[Document]:
+        """For a format that has fields of its own, of which `texts` are the text."""
+        documents = self._documents(_Sheet(file, records, "records", texts=texts))
+        if is_one and not self._reading.id_column:
+            return (document._replace(id=file.id) for document in documents)
+        return documents
+
     def frame_documents(self, file: File, frame: Any) -> Iterator[Document]:
         table = _Sheet(file, frame_records(frame), "frame")
         if hasattr(type(frame), "index"):
@@ -78,23 +87,31 @@ class TableReader:
         if not sample and table.has_header(0):
             return
         id_column = guess.obvious_id(table.columns) or guess.serial_number(table.columns, sample)
+        if table.texts:
+            id_column = find_column("id", table.columns)
         texts = self._text_columns(table, id_column)
         if reading.id_column:
             id_column = table.require(reading.id_column)
         kept = {name: table.require(name) for name in self._keep}
         kept |= {name: at for name in reading.wanted if (at := find_column(name, table.columns))}
-        if not reading.text_columns or (id_column and not reading.id_column):
+        fuller = [] if reading.text_columns else guess.fuller_texts(texts, table.columns)
+        if table.texts and not reading.text_columns:
+            self._report.say_once(file.id, f"text from each {' and '.join(texts)}.")
+        elif not reading.text_columns or (id_column and not reading.id_column):
             ids = f"column {id_column}" if id_column else usual_ids
             self._report.say_once(file.id, f"text from column {listed(texts)} and ids from {ids}.")
         # In a folder, a JSON file of one object is a document like any other file.
         alone = table.kind == "json" and not file.named and len(table.sample(2)) == 1
         for number, (line, cells) in enumerate(table.records(), 1):
             given_id = cells.get(id_column) if id_column else None
-            if index and not given_id:
+            if given_id:
+                self._report.ids.add(given_id)
+            elif index:
                 given_id = str(index[line - 1])
             yield Document(
                 given_id or (file.id if alone else f"{file.id}:{number}"),
-                self._joined(map(cells.get, texts)),
+                next(filter(None, map(cells.get, fuller)), "")
+                or self._joined(map(cells.get, texts)),
                 {name: cells.get(column, "") for name, column in kept.items()},
             )
 
@@ -107,6 +124,8 @@ class TableReader:
     def _text_columns(self, table: _Sheet, id_column: str | None) -> list[str]:
         if given := self._reading.text_columns:
             return [table.require(name, _NoTextColumnError) for name in given]
+        if table.texts:
+            return list(table.texts)
         if column := find_column("text", table.columns):
             return [column]
         file = table.file
@@ -129,14 +148,28 @@ class TableReader:
 class _Sheet:
     """One table, whose first rows can be sampled without losing them."""
 
-    def __init__(self, file: File, table: Records, kind: str, *, is_pipe: bool = False) -> None:
-        self.file, self.kind = file, kind
+    def __init__(
+        self,
+        file: File,
+        table: Records,
+        kind: str,
+        *,
+        is_pipe: bool = False,
+        texts: Sequence[str] = (),
+    ) -> None:
+        """`texts` are the columns that are known to be the text."""
+        if not texts and (cited := references.as_references(table)):
+            table, texts = cited, references.TEXTS
+        self.file, self.kind, self.texts = file, kind, texts
         self.columns, self._unread = table
         self._read: list[Record] = []
         # A pipe's second row may be long in coming, so guess from its first if that is enough.
-        self.first_look = 1 if is_pipe else SAMPLE_ROWS
-        if not is_pipe or guess.QUALTRICS_ID in self.columns:
-            del self._read[: guess.extra_header_rows(self.sample(2))]
+        self.first_look = 1 if is_pipe or texts else SAMPLE_ROWS
+        self._is_header_certain = bool(texts) or kind in ("json", "jsonl", "frame", "parquet")
+        if not texts and (not is_pipe or guess.QUALTRICS_ID in self.columns):
+            extra_rows = guess.extra_header_rows(self.sample(2))
+            self._is_header_certain |= extra_rows > 0
+            del self._read[:extra_rows]
 
     def sample(self, size: int) -> guess.Sample:
         self._read += islice(self._unread, max(0, size - len(self._read)))
@@ -148,8 +181,7 @@ class _Sheet:
         return chain(self._read, self._unread)
 
     def has_header(self, size: int = SAMPLE_ROWS) -> bool:
-        is_certain = self.kind in ("json", "jsonl", "frame")
-        return is_certain or guess.is_header(self.columns, self.sample(size))
+        return self._is_header_certain or guess.is_header(self.columns, self.sample(size))
 
     def is_codebook(self, others: list[list[str]]) -> bool:
         return guess.is_codebook(self.file.place, self.columns, self.sample(SAMPLE_ROWS), others)
@@ -171,19 +203,32 @@ class _Sheet:
         raise refusal(f"{self.file.place} has no column {name}; {self.choices()}.")
 
 
-def _tables_in(
-    file: File, stream: io.BufferedReader, kind: str, reading: Reading, expected: Sequence[str]
+def tables_in(
+    file: File,
+    stream: io.BufferedReader,
+    kind: str,
+    reading: Reading,
+    expected: Sequence[str],
+    report: SkipReport,
 ) -> Iterator[tuple[File, Records]]:
     """The file's table, or one for each sheet of a workbook, leaving out those with no columns."""
     parts: Iterator[tuple[File, Iterator[str]]]
     is_json = kind in ("json", "jsonl")
+    if kind == "parquet":
+        from topictool.sources.parquet import parquet_records
+
+        yield file, parquet_records(file, stream)
+        return
     if kind == "xlsx":
         from topictool.sources.office import sheets
 
-        parts = sheets(file, stream)
+        parts = sheets(file, stream, report.uncalculated)
     else:
         cut = b"}" if kind == "json" else b""  # an array is often one line
-        parts = iter([(file, read_lines(stream, reading.encoding, file.place, also_after=cut))])
+        lines = read_lines(
+            stream, reading.encoding, file.place, also_after=cut, on_guess=report.guessed
+        )
+        parts = iter([(file, lines)])
     for part, lines in parts:
         table = read_records(lines, part.place, expected, is_json=is_json)
         if table.columns:
@@ -203,89 +248,3 @@ def mallet_documents(file: File, lines: Iterable[str], keep: Sequence[str]) -> I
             raise InputError(f"{file.place}, line {number}: expected a name, a label and the text.")
         name, label, text = found.group(1, 2, 3) if found[1] else found.group(4, 5, 6)
         yield Document(name, text, dict.fromkeys(keep, label))
-
-
-class AddedColumns:
-    """Supplies kept columns from `metadata` and `path_pattern`. The rest are `left_to_files`."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._keep = (*reading.keep, *reading.wanted)
-        self._offered: list[str] = []
-        self._fields: dict[str, int] = {}  # kept name -> group of the pattern
-        self._joined: list[str] = []
-        self._rows: dict[str, dict[str, str]] = {}
-        self._unmatched = {"path_pattern": Names(), "metadata": Names()}
-        if reading.path_pattern:
-            self._read_pattern(reading.path_pattern)
-        if reading.metadata:
-            self._read_metadata(reading.metadata, reading)
-        self.left_to_files = [n for n in reading.keep if n not in (*self._fields, *self._joined)]
-
-    def offer(self) -> str:
-        """Advice for when a plain file lacks a column."""
-        if self._offered:
-            return f"`metadata` and `path_pattern` give {listed(self._offered)}"
-        return "join a table with `metadata`, or give a `path_pattern` such as '{group}/*{year}*'"
-
-    def join(self, documents: Iterable[Document], file: File) -> Iterator[Document]:
-        from_path, path = self._from_path(file), PurePosixPath(file.id)
-        keys = (file.id, file.place, path.name, file.id.removesuffix(path.suffix), path.stem)
-        of_file = next(filter(None, map(self._rows.get, keys)), None)
-        for document in documents:
-            row = self._rows.get(document.id, of_file)
-            if row is None and self._joined:
-                self._unmatched["metadata"].add(document.id)
-            found = {**document.columns, **from_path, **(row or {})}
-            yield document._replace(columns={name: found.get(name, "") for name in self._keep})
-
-    def log_unmatched(self) -> None:
-        for option, names in self._unmatched.items():
-            if names.count:
-                logging.getLogger(__name__).info(
-                    f"`{option}` has no match for {counted(names.count, 'input')}"
-                    f" ({names.worded()}), whose columns are left empty."
-                )
-
-    def _read_pattern(self, pattern: str) -> None:
-        expression, fields = "", []
-        for position, piece in enumerate(_WILDCARD.split(pattern)):
-            if position % 2 == 0:
-                expression += re.escape(piece)
-            elif piece == "*":
-                expression += _ANYTHING
-            else:
-                # With nothing before it to mark its start, a year is known by its digits.
-                is_loose_year = piece.lower() == "{year}" and expression.endswith(_ANYTHING)
-                expression += r"(?<!\d)(\d{4})(?!\d)" if is_loose_year else "([^/]+?)"
-                fields.append(piece[1:-1])
-        self._pattern = re.compile(f"(?:^|/){expression}$")
-        self._offered += fields
-        for name in self._keep:
-            if field := find_column(name, fields):
-                self._fields[name] = fields.index(field) + 1
-
-    def _from_path(self, file: File) -> Mapping[str, str]:
-        if not self._fields:
-            return {}
-        if found := self._pattern.search(Path(file.place).as_posix()):
-            return {name: found[group] for name, group in self._fields.items()}
-        self._unmatched["path_pattern"].add(file.id)
-        return {}
-
-    def _read_metadata(self, path: Path, reading: Reading) -> None:
-        file = File(str(path), str(path), named=True)
-        expected = [*guess.KEY_NAMES, *self._keep]
-        with open_input(path) as stream:
-            for _, table in _tables_in(file, stream, kind_of(file.id), reading, expected):
-                self._offered += table.columns
-                key_column = guess.first_column(guess.KEY_NAMES, table.columns) or table.columns[0]
-                kept = {n: column for n in self._keep if (column := find_column(n, table.columns))}
-                self._joined += kept
-                for line, cells in table.records:
-                    key = cells[key_column].replace("\\", "/").removeprefix("./")
-                    row = {name: cells[column] for name, column in kept.items()}
-                    if key and self._rows.setdefault(key, row) != row:
-                        raise InputError(
-                            f"{path}, line {line}: an earlier row has the same {key_column}"
-                            " and other values; keep one of them."
-                        )

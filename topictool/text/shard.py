@@ -84,10 +84,9 @@ class Shard:
         """Whether these are bags of words that were saved as text, so that order means nothing."""
         initials = np.array([ord(term[0]) for term in self.terms], np.int64)[self.tokens]
         steps = np.diff(initials)
-        within = int(np.count_nonzero(steps)) - len(
-            self.ids
-        )  # a document starts the alphabet again
-        return within > len(self.ids) and (steps > 0).sum() > _IN_ALPHABETICAL_ORDER * within
+        restarts = len(self.ids)  # each document starts the alphabet again
+        within, rising = int(np.count_nonzero(steps)) - restarts, int((steps > 0).sum())
+        return within > restarts and rising > _IN_ALPHABETICAL_ORDER * within
 
     def numbered(self, numbers: Mapping[str, int]) -> Ints:
         """Each token's number in another list of terms, or -1."""

@@ -14,7 +14,7 @@ from topictool.bn.model import Network
 from topictool.core.errors import InputError, counted, listed, one_of
 from topictool.core.outputs import Kind, Output, format_suffix, head_of
 from topictool.core.streams import STDIN
-from topictool.core.text import decode
+from topictool.core.text import glimpse
 
 _LEADING_COMMENTS = r"(?:\s++|(?://|%|#).*+|/\*(?s:.*?)\*/)*+"
 _OPENINGS = {
@@ -114,7 +114,7 @@ def format_for(path: Path, suffix: str, formats: Mapping[str, str]) -> str:
 
 def _is_in(format_name: str, path: Path) -> bool:
     """Prose may start with "network" too, and any XML with "<", so a second mark must be there."""
-    head = decode(head_of(path))
+    head = glimpse(head_of(path))
     sign = {"xmlbif": "<bif", "uai": ""}.get(format_name, "{")
     return _opening_of(head) == format_name and sign in head.lower()
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ _FILLER = re.compile(
     r"|(?<=\d)(st|nd|rd|th)\b|(?<=^\d{4})\.0$|[年月日]"
 )
 _SLASHES = str.maketrans("-.", "//")  # so that one format serves for every separator
+_UNIX_TIME = re.compile(r"([0-9]{9,10})(?:[0-9]{3}){0,3}(?:\.[0-9]+)?")  # seconds to nanoseconds
 _COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
 _PARTS = re.compile(r"q[1-4]|\d{3}0'?s|\d+|[^\W\d_]+")
 _NUMERIC_DATE = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d(\d\d)?\b|\d{4}-\d\d-\d\d\b")
@@ -53,6 +54,9 @@ class WrittenDate(NamedTuple):
 def read_date(text: str, date_format: str | None = None) -> WrittenDate | None:
     """None unless the text is a date with its century. A time of day is ignored."""
     timeless = _TIME.sub(" ", text).strip()
+    if not date_format and (unix := _UNIX_TIME.fullmatch(text)):
+        day = datetime.fromtimestamp(int(unix[1]), UTC).date()
+        return WrittenDate(day, day, "day")
     if not date_format:
         return _read_day(timeless.casefold())
     given, form = (
