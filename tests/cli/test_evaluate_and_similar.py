@@ -70,6 +70,14 @@ def test_a_query_must_be_one_document_with_a_known_word(run, refused, bank):
     run("similar - -", "money", status=2)
 
 
+def test_a_dropped_topic_is_not_taken_for_unknown_words(run, refused, bank, workdir):
+    run("drop 1")
+    (workdir / "n.txt").write_text("money loan\nriver stream river\n")
+    assert "only dropped topics" in refused("similar - n.txt --lines", "river stream river")
+    said = run("similar - n.txt --lines", "money").stderr
+    assert said == "1 document had only dropped topics.\n"
+
+
 def test_evaluate_gives_a_row_for_the_model_and_one_for_each_topic(run, bank):
     result = run("evaluate - --lines --top 3 --format jsonl", "money loan bank\nriver zebra\n\n")
     whole, *topics = rows(result)
@@ -90,6 +98,11 @@ def test_evaluate_gives_the_same_figures_for_a_test_set_twice_over(run, bank):
 @pytest.mark.parametrize("text", ["", "\n\n", "zebra crossing"])
 def test_evaluate_refuses_input_with_no_known_word(refused, bank, text):
     assert "no word that the model knows" in refused("evaluate - --lines", text)
+
+
+def test_the_documents_of_an_lsa_topic_have_coordinates(run):
+    run(f"train {CARS} -k 3 --method lsa")
+    assert run(f"documents 0 {CARS} --format csv").stdout.startswith("id,coordinate,text\n")
 
 
 def test_lsa_has_coherence_and_diversity_but_no_perplexity(run):

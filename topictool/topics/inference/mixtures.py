@@ -147,8 +147,7 @@ class Coverage:
 
     def report(self) -> None:
         note_unread(self._unread)
-        if self._dropped:
-            log.info("%s had only dropped topics.", counted(self._dropped, "document"))
+        note_dropped(self._dropped)
         known, unknown, most = self._known, self._unknown, self._max_unknown
         share, terms = unknown / max(1, known + unknown), counted(known + unknown, "term")
         found = f"{unknown:,} of {terms} ({share:.1%}) are unknown to {self._model_name}"
@@ -168,6 +167,11 @@ def why_unplaced(known_tokens: int) -> str:
 def note_unread(count: int, outcome: str = "and so no topics") -> None:
     if count:
         log.info("%s had no word that the model knows, %s.", counted(count, "document"), outcome)
+
+
+def note_dropped(count: int) -> None:
+    if count:
+        log.info("%s had only dropped topics.", counted(count, "document"))
 
 
 def _columns(batch: Placed, labels: Sequence[str], keep: Sequence[str]) -> Columns:

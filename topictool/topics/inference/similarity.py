@@ -11,7 +11,13 @@ from topictool.core.table import Table
 from topictool.core.table_text import Row
 from topictool.corpus.documents import Documents
 from topictool.sources.kinds import LEADING_COLUMNS
-from topictool.topics.inference.mixtures import Placed, check_kept, note_unread, place_documents
+from topictool.topics.inference.mixtures import (
+    Placed,
+    check_kept,
+    note_dropped,
+    note_unread,
+    place_documents,
+)
 from topictool.topics.model import Model
 
 _COLUMNS = [*LEADING_COLUMNS["similar"], "shared_words", "best"]
@@ -32,11 +38,12 @@ def similar_table(model: Model, query: Documents, documents: Documents, top: int
     reading = documents.reading
     quoted = ["passage"] if reading.split and reading.input_format != "terms" else []
     check_kept(reading.keep, [*_COLUMNS, *quoted])
-    target, unread = _placed_query(model, query), 0
+    target, unread, unplaced = _placed_query(model, query), 0, 0
     nearest: list[_Neighbour] = []
     for batch in place_documents(model, documents, "Searching"):
         apart, is_read = model.distances(target.mixtures[0], batch.mixtures), batch.tokens > 0
-        unread += int((~is_read).sum())
+        unread += int((batch.bags.lengths == 0).sum())
+        unplaced += int((~is_read).sum())
         farthest = nearest[-1].distance if len(nearest) == top else np.inf
         rivals = np.flatnonzero(is_read & (apart < farthest))
         for doc in rivals[np.argsort(apart[rivals], kind="stable")[:top]].tolist():
@@ -53,6 +60,7 @@ def similar_table(model: Model, query: Documents, documents: Documents, top: int
         nearest = sorted(nearest, key=lambda neighbour: neighbour.distance)[:top]
     model.remark("similar")
     note_unread(unread, "so no rank")
+    note_dropped(unplaced - unread)
     rows = [(rank, *near[:-1], *near.kept) for rank, near in enumerate(nearest, 1)]
     forms = {"table": partial(with_short_text, column="passage")} if quoted else {}
     return Table([*_COLUMNS, *reading.keep, *quoted], rows, forms=forms)
@@ -65,8 +73,12 @@ def _placed_query(model: Model, query: Documents) -> Placed:
         raise InputError(
             f"{query.name} holds several documents; give one as `query`, before `documents`."
         )
-    if not (placed and placed.tokens.any()):
+    if not (placed and len(placed.bags.words)):
         raise InputError(f"{query.name} has no word that the model knows; give a longer query.")
+    if not placed.tokens.any():
+        raise InputError(
+            f"{query.name} has only dropped topics; give another query, or undo the drop."
+        )
     return placed
 
 

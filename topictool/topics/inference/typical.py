@@ -20,7 +20,6 @@ from topictool.topics.model import Model
 
 LEAST_SHARE = 0.05  # of a document, for it to show a topic at all
 
-_COLUMNS = ("id", "share", "text")
 _HALF_CREDIT = 10  # distinct terms: a short or repetitive document is pure, but shows little
 _WORD = re.compile(rf"{UNSPACED_LETTER}|[^\W\u0e00-\u9fff]+|[^\x00-\u2069]")
 _COMPARED_CHARACTERS = 20_000
@@ -107,7 +106,7 @@ class BestExamples:
 def typical_table(model: Model, topic: int, documents: Documents, count: int) -> Table:
     """The chosen documents, from the largest share down."""
     keep, best, unread = documents.reading.keep, BestExamples([topic], count), 0
-    check_kept(keep, _COLUMNS)
+    check_kept(keep, columns := ("id", model.MEASURE, "text"))
     for batch in place_documents(model, documents, "Searching"):
         best.add(batch)
         unread += int((batch.bags.lengths == 0).sum())
@@ -123,5 +122,5 @@ def typical_table(model: Model, topic: int, documents: Documents, count: int) ->
         for example in chosen
         for document in [example.document]
     ]
-    header = [*_COLUMNS, *keep]
+    header = [*columns, *keep]
     return Table(header, rows, forms={"table": lambda table: with_short_text(table, "text")})

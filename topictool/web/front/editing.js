@@ -81,7 +81,7 @@ function chooseSplit(topic) {
   into.required = true;
   const split = (fields) => edit("split", { topic, into: Number(fields.get("into")) });
   const field = html("label", { class: "row" }, "Number of new topics", into);
-  const remark = note("They are learned from this topic's documents. The others stay as they are.");
+  const remark = note("They are learned from this topic's documents. The others keep their words.");
   openDialog(`Split “${labelOf(topic)}”`, "Split", split, field, remark);
 }
 
