@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,17 +48,27 @@ def survey(model):
     return frame, frame.assign(y=model.infer(frame[WORDS]).mixtures[:, 0])
 
 
-@pytest.mark.parametrize("formula", ["party + age", "party * age", "party + party:log(age)"])
+@pytest.mark.parametrize(
+    ("formula", "theirs"),
+    [
+        ("party + age", "party + age"),
+        ("party * age", "party * center(age)"),  # as nobody is 0 years old
+        ("party + party:log(age)", "party + party:center(np.log(age))"),
+        ("party:age", "party:age"),
+        ("C(party, 'R') + age", "C(party, Treatment('r')) + age"),
+    ],
+)
 @pytest.mark.parametrize("errors_by", [None, "speaker"])
-def test_estimates_and_errors_agree_with_statsmodels(model, survey, formula, errors_by):
+def test_estimates_and_errors_agree_with_statsmodels(model, survey, formula, theirs, errors_by):
     frame, shares = survey
     robust = (
         {"cov_type": "cluster", "cov_kwds": {"groups": frame.speaker}}
         if errors_by
         else {"cov_type": "HC2"}
     )
-    fit = smf.ols(f"y ~ {formula.replace('log', 'np.log')}", shares).fit(use_t=True, **robust)
-    names = [name.replace("T.", "").replace("np.", "") for name in fit.params.index[1:]]
+    fit = smf.ols(f"y ~ {theirs}", shares).fit(use_t=True, **robust)
+    plain = re.compile(r"center\((.*)\)|C\((party).*\)\)|T\.")
+    names = [plain.sub(r"\1\2", name).replace("np.", "") for name in fit.params.index[1:]]
     found = effects(model, frame, formula, errors_by=errors_by).xs(0, level="topic")
     assert sorted(found.index) == sorted(names)
     found, expected = found.loc[names], fit.conf_int().to_numpy()[1:]
@@ -68,6 +79,18 @@ def test_estimates_and_errors_agree_with_statsmodels(model, survey, formula, err
     assert np.allclose(
         stats.norm.isf(found.p / 2), stats.norm.isf(fit.pvalues[1:] / 2), rtol=0.12, atol=0.15
     )
+
+
+def test_a_group_s_effect_is_its_average_whatever_it_is_crossed_with(model, survey, caplog):
+    caplog.set_level("INFO")
+    frame = survey[0].assign(dose=lambda frame: frame.age - frame.age.min())
+    alone = effects(model, frame, "party + age").estimate["party[r]", 0]
+    for crossed in ("party * age", "party * s(age)"):
+        assert effects(model, frame, crossed).estimate["party[r]", 0] == pytest.approx(alone, 0.05)
+    assert "party is averaged over age; age is taken at party = d." in caplog.text
+    at_zero = smf.ols("y ~ party * dose", frame.assign(y=survey[1].y)).fit().params["party[T.r]"]
+    assert effects(model, frame, "party * dose").estimate["party[r]", 0] == pytest.approx(at_zero)
+    assert "party is taken at dose = 0" in caplog.text
 
 
 def test_q_corrects_for_all_topics_and_p_goes_with_the_interval(model, survey):
@@ -175,13 +198,14 @@ def test_columns_are_read_as_people_write_them(table, run):
     }
     typed = {
         "party": [" d", "r", "r ", "N/A", "d", "R", "r", "NULL"],
-        "Dose (mg)": ["unknown", "1,5", "2.0", "+3", ".25"],
+        "Dose (mg)": [".", "1,5", "2.0", "+3", ".25"],
         "when": ["01/02/2020", "25 March 2021", "04.07.2023 10:00"],
     }
     typed["when"] += ["1 Feb 2020", "25/03/2021", "2023-07-04"]
     expected, result = run(table(**clean) + formula), run(table(**typed) + formula)
     assert result.stdout == expected.stdout and "party[r]" in result.stdout
-    assert "Left out 10 documents with a missing value: party in 6, Dose (mg) in 5" in result.stderr
+    assert "Left out 10 documents with a missing value (empty, NA" in result.stderr
+    assert "party in 6, Dose (mg) in 5" in result.stderr
 
 
 def test_a_date_counts_in_years(model, table):
@@ -206,6 +230,11 @@ def test_a_date_counts_in_years(model, table):
         ("blank", "they lack blank in 24"),
         ("absent", "no column absent"),
         ("y ~ a", "no left side"),
+        ("a + a^2", "cannot square a column"),
+        ("log(a)**2", "cannot square a column"),
+        ("C(g, 'z')", "g has no value z"),
+        ("first", '"refused" (column first'),
+        ("short", "write it like 2024-03-14, or write C(short)"),
         ("a - 1", "its intercept"),
         ("a +", "Cannot read --formula"),
         ("(a + g)**9", "powers of 2 or 3"),
@@ -216,8 +245,9 @@ def test_a_date_counts_in_years(model, table):
 def test_what_cannot_be_estimated_gets_one_line(table, refused, formula, cause):
     columns = {"a": [0, 1, 2], "twice": [0, 2, 4], "g": ["p", "q"], "h": ["x", "y"], "same": [3]}
     columns |= {"each": [f"n{n}x" for n in range(24)], "slip": [7, "<5"], "unsure": [1, "1,234"]}
+    columns |= {"first": ["refused", 1, 2, 3], "short": ["01/01/23", "01/02/23"]}
     assert cause in refused(
-        table(**columns, when=["01/02/2024", "03/04/2024"], blank=[""]) + f"'{formula}'"
+        table(**columns, when=["01/02/2024", "03/04/2024"], blank=[""]) + f'"{formula}"'
     )
 
 
@@ -237,12 +267,19 @@ def test_charts_are_a_forest_plot_or_curves(table, run, workdir):
         table(party=["d", "r"], when=[f"{2000 + n}-05-01" for n in range(24)]) + "'party * s(when)'"
     )
     run(f"{command} --chart c.svg")
-    assert "party[r] against d" in (workdir / "c.svg").read_text()
+    assert "party against d" in (workdir / "c.svg").read_text()
     run(f"{command} --term 's(when)' --topic 1 --chart c.svg")
     chart = (workdir / "c.svg").read_text()
     assert (
         chart.count('class="band"') == 2 and ">2010<" in chart and "Expected share by when" in chart
     )
+
+
+def test_a_figure_is_190_mm_wide_and_has_no_boxes_for_letters(table, run, refused):
+    run(table(party=["d", "Ж"]) + "party --chart c.pdf")
+    assert b"/MediaBox [0 0 540 " in Path("c.pdf").read_bytes()  # in points
+    unwritten = "\U00031350"  # of Unicode's rarest Han characters
+    assert "No font here can draw" in refused(table(party=["d", unwritten]) + "party --chart d.png")
 
 
 def test_worry_raises_talk_of_crime_and_welfare_as_roberts_and_others_found(data):

@@ -138,6 +138,8 @@ class EffectTally:
             f"Least squares on {design.formula}, over {sources}; errors are {grouped},"
             f" and intervals {LEVEL:.0%}."
         )
+        if conditions := design.conditions():
+            method += f" By itself, {'; '.join(conditions)}."
         effects = Effects(design, curves, estimates, method)
         self._check_errors(effects)
         return effects
@@ -203,9 +205,12 @@ class EffectTally:
         lone = [name for name, p in zip(effects.names, effects.p, strict=True) if np.isnan(p).all()]
         cause = f"a single {'group of ' + self._errors_by if self._errors_by else 'document'}"
         if len(lone) == len(effects.names):
+            term, unit = effects.terms[0], effects.units[0]
+            is_category = unit.startswith("against")
+            cure = f"compare with another by C({term}, 'value')" if is_category else "add documents"
             raise InputError(
-                f"The term {effects.terms[0]} cannot be tested, as a value of it rests on"
-                f" {cause}; group its values, or give more documents."
+                f"The term {term} cannot be tested{f' {unit}' * is_category}, as a value of it"
+                f" rests on {cause}; group its values, or {cure}."
             )
         if lone:
             log.info("These have no interval, as each rests on %s: %s.", cause, listed(lone, 5))
@@ -227,7 +232,8 @@ def _curves(design: Design, values: Values) -> tuple[list[Curve], list[Floats]]:
         if coding.function != SMOOTH and coding.variable.kind != DATE:
             continue
         column = coding.variable.column
-        crossed = (each.variable for term in design.terms if coding in term for each in term)
+        with_it = (term for term in design.terms if coding.name in (each.name for each in term))
+        crossed = (each.variable for term in with_it for each in term)
         by = next((each for each in crossed if 0 < len(each.levels) <= _MOST_CURVES), None)
         for level, name in enumerate(by.levels if by else [""]):
             own = values[column][values[by.column] == level] if by else values[column]

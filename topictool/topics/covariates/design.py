@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import product
+from itertools import combinations, permutations, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 type Values = Mapping[str, Floats]  # by column
 
 _MOST_BENDS, _DOCUMENTS_PER_BEND = 10, 30  # of a smooth curve, unless the formula says
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _MOST_AVERAGED = 1 << 20, 100_000
 _LEAST_NEW = 1e-8  # the part of a column that the earlier ones must leave unexplained
 
 
@@ -31,6 +31,7 @@ class Coding(NamedTuple):
     function: str
     knots: Sequence[float] = ()
     first: int = 1  # the levels or knots before this are what the others are compared with
+    centre: Sequence[float] = ()  # what is taken from its columns
 
     @property
     def name(self) -> str:
@@ -41,7 +42,19 @@ class Coding(NamedTuple):
         marks = self.variable.levels or list(map(self.variable.written, self.knots))
         return [f"{self.name}[{mark}]" for mark in marks[self.first :]] if marks else [self.name]
 
+    @property
+    def baseline(self) -> str:
+        """Where its columns are 0."""
+        if self.centre:
+            return f"averaged over {self.variable.column}"
+        zero = self.knots[0] if self.knots else int(self.function == LOG)
+        return f"taken at {self.variable.column} = {self.variable.written(zero)}"
+
     def columns(self, values: Floats) -> Floats:
+        columns = self._uncentred(values)
+        return columns - self.centre if self.centre else columns
+
+    def _uncentred(self, values: Floats) -> Floats:
         """A natural cubic spline's coefficients are its heights at the knots, over the first's."""
         if self.variable.levels:
             return np.eye(len(self.variable.levels))[values.astype(np.int64), self.first :]
@@ -70,6 +83,16 @@ class Design(NamedTuple):
             for term in self.terms
             for names in product(*(each.names for each in term))
         ]
+
+    def conditions(self) -> list[str]:
+        """Where the coefficients of a factor hold, if it is also crossed with others."""
+        alone = {term[0].name for term in self.terms if len(term) == 1}
+        crossed: dict[str, dict[str, None]] = {}
+        for term in self.terms:
+            for own, other in permutations(term, 2):
+                if own.name in alone:
+                    crossed.setdefault(own.name, {})[other.baseline] = None
+        return [f"{name} is {' and '.join(where)}" for name, where in crossed.items()]
 
     def matrix(self, values: Values) -> Floats:
         def crossed(ours: Floats, theirs: Floats) -> Floats:
@@ -132,11 +155,16 @@ class Observations:
             raise InputError(f"No document has every column of the formula: they lack {where}.")
         if missing := int((is_usable & ~is_used).sum()):
             log.info(
-                "%s %s with a missing value: %s.", outcome, counted(missing, "document"), where
+                "%s %s with a missing value (empty, NA or the like): %s.",
+                outcome,
+                counted(missing, "document"),
+                where,
             )
         values, variables = only(values, is_used), {}
         for name, (variable, _) in read.items():
-            variables[name], values[name] = _with_levels_in_use(variable, values[name])
+            variables[name], values[name] = _with_levels_in_use(
+                variable, values[name], self._formula.reference_of(name)
+            )
         terms = [self._codings(term, variables, values) for term in self._formula.terms]
         sizes = {":".join(c.name for c in term): prod(len(c.names) for c in term) for term in terms}
         if sum(sizes.values()) >= min(MOST_COEFFICIENTS, int(is_used.sum()) - 1):
@@ -161,7 +189,12 @@ class Observations:
             knots = _knots(factor, numbers) if factor.function == SMOOTH else ()
             is_relative = set(term) - {factor} in others or not variable.levels
             codings.append(Coding(variable, factor.function, knots, int(is_relative)))
-        return codings
+        centred = [_centred(coding, values[coding.variable.column]) for coding in codings]
+        moved = [factor for factor, coding in zip(term, centred, strict=True) if coding.centre]
+        # Centring leaves the fit as it is, provided that the formula has what it adds to the term.
+        taken = (some for size in range(len(moved)) for some in combinations(moved, size + 1))
+        is_same_fit = all(set(term).difference(some) in others for some in taken)
+        return centred if len(term) > 1 and is_same_fit else codings
 
 
 def complete(values: Values) -> Bools:
@@ -199,11 +232,30 @@ def triangular_factor(design: Design, values: Values) -> Floats:
     return factor
 
 
-def _with_levels_in_use(variable: Variable, values: Floats) -> tuple[Variable, Floats]:
+def _centred(coding: Coding, values: Floats) -> Coding:
+    """So that what it is crossed with is averaged over it, not taken at a year 0 or a first day."""
+    kind, zero = coding.variable.kind, int(coding.function == LOG)
+    if kind == CATEGORY or (
+        kind != DATE and not coding.knots and values.min() <= zero <= values.max()
+    ):
+        return coding
+    some = values[:: 1 + len(values) // _MOST_AVERAGED]
+    return coding._replace(centre=coding.columns(some).mean(axis=0).tolist())
+
+
+def _with_levels_in_use(
+    variable: Variable, values: Floats, reference: str | None
+) -> tuple[Variable, Floats]:
     if variable.kind != CATEGORY:
         return variable, values
     used, places = np.unique(values.astype(np.int64), return_inverse=True)
-    return variable._replace(levels=[variable.levels[k] for k in used]), places.astype(np.float64)
+    levels = [variable.levels[k] for k in used]
+    is_other = [level.casefold() != (reference or levels[0]).casefold() for level in levels]
+    if all(is_other):
+        raise InputError(f"{variable.column} has no value {reference}; it has {listed(levels)}.")
+    order = np.argsort(is_other, stable=True)
+    new_places = order.argsort().astype(np.float64)
+    return variable._replace(levels=[levels[k] for k in order]), new_places[places]
 
 
 def _check_suits(factor: Factor, variable: Variable, values: Floats) -> None:

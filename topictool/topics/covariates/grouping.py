@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 GROUP_LIMIT = 100_000
 
-NO_VALUE = MISSING | {"-", "nat", "null", "none", "unknown", "n.d."}
+NO_VALUE = MISSING | {"-", ".", "nat", "null", "none", "unknown", "n.d."}
 _TO_PART = "; `per='value'` keeps them apart"
 _MOST_PERIODS = 40  # when the period is left to us
 _LONGEST_QUOTE = 40
@@ -35,9 +35,7 @@ _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
 
 class Grouping(NamedTuple):
     column: str
-    per: str | None = (
-        None  # a period, "value" to take cells as they are, or "category" for no dates
-    )
+    per: str | None = None  # a period, "value" for cells as they are, or "category" for no dates
     date_format: str | None = None
     weight: str = "documents"  # or "tokens"
 
@@ -51,15 +49,20 @@ class Groups(NamedTuple):
     of_slot: list[int]
     period: str = "year"  # the unit of `times`
 
+    @property
+    def are_numbers(self) -> bool:
+        return all(name is None or _NUMBER.fullmatch(name) for name in self.names)
+
 
 class Slots:
     """Numbers distinct cells as they come. Groups come last, as any date may settle 1/2/2024."""
 
-    def __init__(self, grouping: Grouping) -> None:
+    def __init__(self, grouping: Grouping, *, in_formula: bool = False) -> None:
         if not isinstance(grouping.column, str):
             raise UsageError("Give `by` the name of one column; to cross two, join them first.")
         one_of("per", grouping.per, (*PERIODS, "value", "category"))
         self._column, self._per, self._format, _ = grouping
+        self._in_formula = in_formula
         self._dated = self._per in PERIODS if self._per else bool(self._format) or None
         self._slots: dict[str | WrittenDate | None, int] = {}
         self._examples: dict[WrittenDate, str] = {}  # where each was first met
@@ -117,6 +120,11 @@ class Slots:
 
     def _unreadable(self, cell: str, document: str) -> InputError:
         place = quoted_cell(cell, self._column, document)
+        if self._in_formula:
+            return InputError(
+                f"Cannot read {place} as a date with a four-digit year; write it like 2024-03-14,"
+                f" or write C({self._column}) to take the values as categories."
+            )
         if self._format:
             return InputError(f"Cannot read {place} as {self._format}; mend it or `date_format`.")
         first, *others = [form for form in _SHORT_DATES if read_date(cell, form)] or ["FORMAT"]
@@ -220,7 +228,7 @@ def quoted_cell(cell: str, column: str, document: str) -> str:
 def in_ranges(groups: Groups, sizes: Floats, count: int) -> Groups:
     """Dates or numbers as a few ranges of about as many documents. `sizes` are by slot."""
     names = [name for name in groups.names if name is not None]
-    if not (groups.times or all(map(_NUMBER.fullmatch, names))):
+    if not (groups.times or groups.are_numbers):
         return groups
     totals = np.bincount(groups.of_slot, sizes)[: len(names)]
     middles = (totals.cumsum() - totals / 2) / totals.sum()

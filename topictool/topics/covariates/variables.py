@@ -16,10 +16,9 @@ from topictool.topics.covariates.grouping import NO_VALUE, Grouping, Slots, quot
 NUMBER, DATE, CATEGORY = "number", "date", "category"
 DAYS_PER_YEAR = 365.2425
 
-_NO_CATEGORY = MISSING | {"null"}  # "none" and "unknown" may be answers
+_NO_CATEGORY = MISSING | {"null", "."}  # "none" and "unknown" may be answers
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # of thousands, or decimal
-_MOSTLY, _MANY = 0.8, 10  # of a column's values, for it to be numbers with some slips
 
 
 class Variable(NamedTuple):
@@ -97,7 +96,7 @@ class ColumnReader:
         )
         if self._kind != CATEGORY:  # so the cells before it had no value
             self._parts = [np.full(sum(map(len, self._parts)), np.nan)]
-            self._slots = Slots(Grouping(self._column))
+            self._slots = Slots(Grouping(self._column), in_formula=True)
 
     def _numbers(self, cells: Sequence[str], ids: Sequence[str]) -> Floats:
         values = Variable(self._column, NUMBER).values_of(cells)
@@ -108,7 +107,7 @@ class ColumnReader:
 
     def _check_not_numbers(self, levels: Sequence[str]) -> None:
         words = [level for level in levels if _number(level) is None]
-        if not self._is_asked and len(levels) > _MANY and len(words) <= (1 - _MOSTLY) * len(levels):
+        if not self._is_asked and 0 < 3 * len(words) < len(levels):
             raise self._not_a_number(quoted_cell(words[0], self._column, "the input"))
 
     def _not_a_number(self, place: str) -> InputError:

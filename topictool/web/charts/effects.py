@@ -63,7 +63,7 @@ def forest_plot(
         reach = max(abs(low).max(), abs(high).max()) / 10  # so that zero is never at the edge
         panels.append(
             Rows(
-                f"{effects.names[row]} {effects.units[row]}".strip(),
+                effects.names[row],
                 [labels[topic] for topic in drawn],
                 effects.estimates[row, drawn],
                 share_ticks(min(low.min(), -reach), max(high.max(), reach), ""),
@@ -74,6 +74,8 @@ def forest_plot(
     title = "Change in share, in percentage points" + _part_of(
         drawn, topics, "with the clearest effects"
     )
+    units = {effects.terms[row]: effects.units[row] for row in rows if effects.units[row]}
+    title += ":" * bool(units) + ";".join(f" {term} {unit}" for term, unit in units.items())
     return Chart(title, f"{effects.method} A solid dot has q under {SIGNIFICANT}.", panels)
 
 
@@ -123,7 +125,7 @@ def wording_chart(
     if len(clearest) < len(found):
         title += f": the {len(clearest)} most distinct of {len(found):,} groups"
     caption = "The topic's words that each group uses more than the others do, with z-scores."
-    return Chart(title, caption, panels)
+    return Chart(title, f"{caption} A score under 3 is often chance.", panels)
 
 
 def _part_of(drawn: Sequence[int], topics: Sequence[int], which: str) -> str:
@@ -131,7 +133,7 @@ def _part_of(drawn: Sequence[int], topics: Sequence[int], which: str) -> str:
 
 
 def _number_ticks(low: float, high: float, letters: int) -> Ticks:
-    return number_ticks(low, high, max(2, letters // 8), ".12g")
+    return number_ticks(low, high, max(4, letters // 8), ".12g")
 
 
 def _date_ticks(first: float, last: float, letters: int) -> Ticks:

@@ -46,9 +46,11 @@ class TrendCharts:
         """A panel for each, all on one scale."""
         groups = np.flatnonzero(self._trends.documents)
         if not self._timeline and len(groups) > CATEGORY_LIMIT:
+            column = self._trends.groups
+            curves = f"draw curves with `topictool effects --formula 's({column.title})'`"
             raise InputError(
                 f"A chart has room for {CATEGORY_LIMIT} groups and there are {len(groups):,};"
-                " choose a column with fewer, or leave out `chart`."
+                f" {curves if column.are_numbers else 'choose a column with fewer'}."
             )
         title = f"Topic shares by {self._trends.groups.title}"
         if len(topics) < len(self._labels):
