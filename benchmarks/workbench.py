@@ -50,7 +50,7 @@ def clicks(page, topic):
     yield "Undo a drop", "#undo", "#topics label"
     yield "All documents", "#tab-documents", documents
     page.fill("#find", f'symptoms "of the" {topic}')
-    yield "Search all documents", "#find + button", documents
+    yield "Search all documents", "#find + button", "#total"
     yield "The map", "#tab-map", "#map"
 
 
