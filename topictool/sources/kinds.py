@@ -55,6 +55,7 @@ LEADING_COLUMNS = {
     "terms": ("id", "terms"),
     "generate": ("id", "topic_0"),
     "documents": ("id", "share", "text"),
+    "documents of LSA": ("id", "coordinate", "text"),
     "workbook": ("id", "text", "topic", "share"),
     "workbook's topics": ("topic", "label", "documents", "share of corpus"),
     "numbers": ("old", "new", "label"),
