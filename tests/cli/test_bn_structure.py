@@ -147,3 +147,31 @@ def test_an_undirected_network_is_sampled_without_evidence(run):
     cases = run("bn sample - -n 20000", "MARKOV 2  2 2  1  2 0 1  4 1 2 3 4").stdout.splitlines()
     shares = [cases[1:].count(f"{a}\t{b}") / 20000 for a in "01" for b in "01"]
     assert shares == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.015)
+
+
+TYPED = "A -> C <- B\nC -> D\nE -> F\nC: low, high\n"
+
+
+def test_sets_are_independent_only_if_every_pair_is(run, refused):
+    assert run("bn independent - A,E B", TYPED).stdout == "independent\n"
+    assert "A -> C <- B" in run("bn independent - E,A B --given D", TYPED).stdout
+    assert "E -> F" in run("bn independent - A,E D,F", TYPED).stdout
+    assert "0 -- 3" in run("bn independent - 0,1 3", SQUARE).stdout
+    assert "B is in both" in refused("bn independent - A,B B,C", TYPED)
+
+
+def test_info_on_a_typed_graph_makes_nothing_up(run):
+    def facts(names):
+        lines = run(f"bn info - {names} --format tsv", TYPED).stdout.splitlines()
+        return dict(line.split("\t") for line in lines[1:])
+
+    whole = facts("")
+    assert list(whole)[1:] == [
+        "variables",
+        "arrows",
+        "most parents",
+        "factorisation",
+        "states of C",
+    ]
+    assert (whole["arrows"], whole["states of C"]) == ("4", "low, high")
+    assert facts("A") == {"variable": "A", "Markov blanket": "C, B", "parents": "", "children": "C"}

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 
 from topictool.bn.model import Network
+from topictool.core.errors import several
 
 
 def children(network: Network) -> list[list[int]]:
@@ -69,20 +70,26 @@ def nearest_below(network: Network, given: Iterable[int]) -> dict[int, int]:
     return nearest
 
 
-def open_path(network: Network, start: int, end: int, given: Collection[int] = ()) -> list[int]:
+def open_path(
+    network: Network,
+    start: int | Iterable[int],
+    end: int | Iterable[int],
+    given: Collection[int] = (),
+) -> list[int]:
     """A shortest path that `given` leaves open; empty if the two ends are independent.
 
-    This is d-separation in a directed network, and plain separation in an undirected one.
+    This is d-separation in a directed network, and plain separation in an undirected one. Either
+    end may be a set.
     """
     given = set(given)
-    if start in given or end in given:
-        return []
-    if network.directed:
-        return _d_connecting_path(network, start, end, given)
-    return _factor_graph_path(network, start, end, given)
+    starts, ends = (set(several(side)) - given for side in (start, end))
+    search = _d_connecting_path if network.directed else _factor_graph_path
+    return search(network, sorted(starts), ends, given)
 
 
-def _d_connecting_path(network: Network, start: int, end: int, given: set[int]) -> list[int]:
+def _d_connecting_path(
+    network: Network, starts: list[int], ends: set[int], given: set[int]
+) -> list[int]:
     below, open_colliders = children(network), ancestors(network, given)
 
     def moves(step: tuple[int, bool]) -> Iterator[tuple[int, bool]]:
@@ -92,20 +99,23 @@ def _d_connecting_path(network: Network, start: int, end: int, given: set[int]) 
         if variable in open_colliders if from_parent else variable not in given:
             yield from ((parent, False) for parent in network.parents(variable))
 
-    came_from = _search([(start, False)], moves)
-    arrival = next((step for step in came_from if step[0] == end), None)
+    came_from = _search([(start, False) for start in starts], moves)
+    arrival = next((step for step in came_from if step[0] in ends), None)
     return [variable for variable, _ in _way_to(arrival, came_from)]
 
 
-def _factor_graph_path(network: Network, start: int, end: int, given: set[int]) -> list[int]:
+def _factor_graph_path(
+    network: Network, starts: list[int], ends: set[int], given: set[int]
+) -> list[int]:
     # Factors are numbered after the variables, so a wide factor costs its width, not its square.
     neighbours: list[list[int]] = [[] for _ in network.variables]
     for factor in network.factors:
         for variable in factor.scope:
             neighbours[variable].append(len(neighbours))
         neighbours.append([variable for variable in factor.scope if variable not in given])
-    came_from = _search([start], neighbours.__getitem__)
-    return list(_way_to(end if end in came_from else None, came_from)[::2])
+    came_from = _search(starts, neighbours.__getitem__)
+    arrival = next((step for step in came_from if step in ends), None)
+    return list(_way_to(arrival, came_from)[::2])
 
 
 def _search[Step: Hashable](

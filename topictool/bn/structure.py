@@ -1,14 +1,15 @@
 """`info` and `independent`: what a network is made of, and what its graph implies."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise, product
 from math import prod
 
-from topictool.bn.evidence import Names, naming_the_file, variables_named
-from topictool.bn.formats import NetworkLike, as_network
+from topictool.bn.evidence import Names, variables_named
+from topictool.bn.formats import NetworkLike
+from topictool.bn.formats.sketch import read_graph
 from topictool.bn.graph import children, markov_blanket, nearest_below, open_path, topological_order
 from topictool.bn.model import Factor, Network
-from topictool.bn.names import find_variable
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.escaping import printable
 from topictool.core.table import Table
@@ -24,36 +25,57 @@ class Independence(Table):
 
 
 def independent(
-    network: NetworkLike, first: str | int, second: str | int, given: Names = ()
+    network: NetworkLike, first: Names, second: Names, given: Names = ()
 ) -> Independence:
-    """Whether the `given` variables d-separate two others. If not, a shortest open path."""
-    model = as_network(network)
-    with naming_the_file(network):
-        start, end = find_variable(model, str(first)), find_variable(model, str(second))
-    known = variables_named(model, network, given)
-    if start == end:
-        raise InputError(f"`first` and `second` are both {first}; name two different variables.")
-    if start in known or end in known:
-        name = first if start in known else second
-        raise InputError(f"{name} is both asked about and given; leave it out of `given`.")
-    path = open_path(model, start, end, known)
+    """Whether those `given` d-separate two variables or sets. If not, a shortest open path."""
+    model, _ = _graph_of(network)
+    starts, ends, known = (variables_named(model, network, each) for each in (first, second, given))
+    if not (starts and ends):
+        raise InputError("Name at least one variable as `first`, and one as `second`.")
+    if shared := model.names(v for v in starts if v in ends):
+        raise InputError(
+            f"{shared[0]} is in both `first` and `second`; name two different variables or sets."
+        )
+    if shared := model.names(v for v in starts + ends if v in known):
+        raise InputError(f"{shared[0]} is both asked about and given; leave it out of `given`.")
+    path = open_path(model, starts, ends, known)
     lines = ["dependent", *_explanation(model, path, known)] if path else ["independent"]
     forms = {"table": lambda _: Table((), [(printable(line),) for line in lines])}
     return Independence(["independent", "path"], [(not path, model.names(path))], forms=forms)
 
 
 def info(network: NetworkLike, variables: Names = ()) -> Table:
-    """A network's sizes, cost and states; or the relatives and table of each variable named."""
-    model = as_network(network)
+    """A network's sizes, cost and states; or the relatives and table of each variable named.
+
+    Of a typed graph, only what its arrows and listed states say.
+    """
+    model, has_tables = _graph_of(network)
     if named := variables_named(model, network, variables):
-        facts = [fact for variable in named for fact in _about_variable(model, variable)]
+        facts = [
+            fact for variable in named for fact in _about_variable(model, variable, has_tables)
+        ]
     else:
-        facts = [*_sizes(model), *_cost(model), *_contents(model)]
+        facts = [
+            *_sizes(model, has_tables),
+            *(_cost(model) if has_tables else ()),
+            *_contents(model),
+        ]
 
     def for_people(table: Table) -> Table:
         return Table(table.header, [(k, f"{v:,}" if isinstance(v, int) else v) for k, v in facts])
 
     return Table(["property", "value"], facts, forms={"table": for_people})
+
+
+def _graph_of(source: NetworkLike) -> tuple[Network, bool]:
+    """A network, and whether its tables are real. A typed variable may have no states."""
+    graph = source if isinstance(source, Network) else read_graph(source)
+    if isinstance(graph, Network):
+        return graph, True
+    # One state each keeps the stand-in tables small, however many parents there are.
+    network = replace(graph, states={}).network(dict.fromkeys(graph.places, ("any",)))
+    variables = (v._replace(states=tuple(graph.states.get(v.name, ()))) for v in network.variables)
+    return replace(network, variables=tuple(variables)), False
 
 
 def _explanation(network: Network, path: Sequence[int], given: Sequence[int]) -> Iterator[str]:
@@ -73,13 +95,15 @@ def _explanation(network: Network, path: Sequence[int], given: Sequence[int]) ->
         yield f"The common effect {names[variable]} does not block it, because {reason}."
 
 
-def _sizes(network: Network) -> Iterator[Fact]:
+def _sizes(network: Network, has_tables: bool) -> Iterator[Fact]:
     tables = [factor.table for factor in network.factors]
     yield "network", network.name
     yield "variables", len(network.variables)
     if network.directed:
         yield "arrows", sum(table.ndim - 1 for table in tables)
         yield "most parents", max(table.ndim - 1 for table in tables)
+        if not has_tables:
+            return
         yield "free parameters", sum(table.size - table[..., 0].size for table in tables)
     else:
         yield "factors", len(tables)
@@ -108,20 +132,24 @@ def _contents(network: Network) -> Iterator[Fact]:
     terms = " ".join(_term(network, network.factors[factor]) for factor in order)
     yield "factorisation", terms if network.directed else f"{terms} / Z"
     for variable in network.variables:
-        yield f"states of {variable.name}", ", ".join(variable.states)
+        if variable.states:
+            yield f"states of {variable.name}", ", ".join(variable.states)
 
 
-def _about_variable(network: Network, variable: int) -> Iterator[Fact]:
+def _about_variable(network: Network, variable: int, has_tables: bool) -> Iterator[Fact]:
     name, states, label = network.variables[variable]
     yield "variable", name
     if label:
         yield "label", label
-    yield "states", ", ".join(states)
+    if states:
+        yield "states", ", ".join(states)
     yield "Markov blanket", _names(network, sorted(markov_blanket(network, variable)))
     if not network.directed:
         return
     yield "parents", _names(network, network.parents(variable))
     yield "children", _names(network, children(network)[variable])
+    if not has_tables:
+        return
     parents = (network.variables[parent] for parent in network.parents(variable))
     settings = product(*([f"{each.name}={state}" for state in each.states] for each in parents))
     rows = network.factors[variable].table.reshape(-1, len(states))
