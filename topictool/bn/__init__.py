@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from topictool.bn.inference import query as query
     from topictool.bn.learning import fit as fit
     from topictool.bn.model import Network as Network
+    from topictool.bn.prediction import evaluate as evaluate
+    from topictool.bn.prediction import predict as predict
     from topictool.bn.structure import independent as independent
     from topictool.bn.structure import info as info
 
@@ -28,6 +30,7 @@ _NAMES = {
     "inference": ("Answer", "explain", "probability", "query"),
     "learning": ("fit",),
     "model": ("Network",),
+    "prediction": ("evaluate", "predict"),
     "structure": ("independent", "info"),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

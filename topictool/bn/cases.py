@@ -1,7 +1,8 @@
 """Tables of cases, with a column for each variable: from a file, a data frame or dicts."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,17 +13,22 @@ import numpy as np
 from topictool.bn.model import UNOBSERVED, Network
 from topictool.bn.names import find_state, find_variable, is_variable
 from topictool.core import records
-from topictool.core.arrays import Longs
+from topictool.core.arrays import Floats, Ints, Longs
 from topictool.core.batches import in_batches, is_pipe
-from topictool.core.errors import InputError, located
+from topictool.core.errors import InputError, counted, listed, located
 from topictool.core.records import Record, Records, frame_records, is_frame, read_records
 from topictool.core.streams import display_name, open_input
 from topictool.core.text import read_lines
 
-ID_COLUMNS = ("case", "id", "case_id", "column 1")  # the last is a nameless first column
-MISSING = records.MISSING | {"*"}  # as Netica writes it; a state of such a name is that state
+ID_COLUMNS = ("case", "id", "case_id", "idnum", "column 1")  # the last is a nameless first column
+MISSING = records.MISSING | {"*", "null"}  # a state of such a name is that state
+WEIGHT_COLUMN = "numcases"  # Netica's, as are "idnum" and "*"
 
 _MOST_CELLS, _MOST_CASES = 1 << 19, 4096  # in a batch
+_MOST_WEIGHT = 1e15
+_ALIKE = 0.75  # difflib's ratio for four letters of which two are swapped
+
+log = logging.getLogger(__name__)
 
 
 class Rows:
@@ -61,8 +67,16 @@ class Cases(NamedTuple):
     states: Longs  # (cases, observed), with UNOBSERVED for an empty cell
 
 
+class WholeCases(NamedTuple):
+    ids: list[int | str]
+    states: Ints  # (cases, all variables)
+    weights: Floats
+
+
 class CaseReader:
     """Turns columns into variables and cells into states. JSON may bring a column at any time.
+
+    `weights` names the column that counts each case, and the cells of `unread` are not looked at.
 
     For training, a file's empty rows are left out, and columns that are not variables are noted
     in `unused` and not refused. `state_of(variable, cell)` may then also take in new states.
@@ -73,6 +87,8 @@ class CaseReader:
         rows: Rows,
         network: Network,
         *,
+        weights: str | None = None,
+        unread: int | None = None,
         for_training: bool = False,
         state_of: Callable[[int, str], int] | None = None,
     ) -> None:
@@ -80,12 +96,40 @@ class CaseReader:
         self._state_of = cache(state_of or partial(state_in_cell, network))
         self._seen: set[str] = set()
         self._id: str | None = None
-        self._n_cases = 0
+        self._weights, self._unread, self._n_cases = weights, unread, 0
         self.columns: dict[int, list[str]] = {}  # by variable, which may be spelt in several ways
         self.unused: list[str] = []
 
     def __iter__(self) -> Iterator[Cases]:
         """Batches, each as soon as it is full or a pipe has paused."""
+        return map(self._cases, self._batches())
+
+    def whole(self, *, weighted: bool = False) -> Iterator[WholeCases]:
+        """The same with a column for every variable. Unless `weighted`, each case weighs 1."""
+        for batch in self._batches():
+            ids, observed, cells = self._cases(batch)
+            states = np.full((len(ids), len(self._network.variables)), UNOBSERVED, np.int32)
+            states[:, list(observed)] = cells
+            has_weights = weighted and self._weights is not None
+            weights = np.array(list(map(self._weight, batch))) if has_weights else np.ones(len(ids))
+            yield WholeCases(ids, states, weights)
+
+    def _weight(self, record: Record) -> float:
+        if self._weights not in self._seen:
+            raise InputError(
+                f"{self._rows.name} has no column '{self._weights}' for `weights`; its columns "
+                f"are {listed(sorted(self._seen))}."
+            )
+        text = record.cells.get(self._weights, "")
+        with suppress(ValueError):
+            if 0 <= (weight := float(text)) <= _MOST_WEIGHT:
+                return weight
+        raise InputError(
+            f"{self._rows.place(record.line)}: {self._weights} is '{text}'; a case's weight must "
+            f"be a number from 0 to {_MOST_WEIGHT:g}."
+        )
+
+    def _batches(self) -> Iterator[list[Record]]:
         least = _MOST_CELLS // _MOST_CASES
         batches = in_batches(
             self._records(),
@@ -93,7 +137,7 @@ class CaseReader:
             _MOST_CELLS,
             live=self._rows.is_live and not self._for_training,
         )
-        return map(self._cases, filter(None, batches))
+        return filter(None, batches)
 
     def _records(self) -> Iterator[Record]:
         names = [text for each in self._network.variables for text in (each.name, each.label)]
@@ -102,15 +146,48 @@ class CaseReader:
             yield from table.records
 
     def _add(self, columns: Iterable[str], place: str) -> None:
+        strangers = []
         for column in (column for column in columns if column not in self._seen):
             self._seen.add(column)
             if is_id_column(self._network, column) and (self._id is None or self._for_training):
                 self._id = column
             elif self._for_training and not is_variable(self._network, column):
                 self.unused.append(column)
+            elif self._is_weight(column):
+                self._weights = column
+            elif not is_variable(self._network, column):
+                strangers.append(column)
             else:
                 with located(f"{place}, column '{column}'"):
                     self.columns.setdefault(find_variable(self._network, column), []).append(column)
+        if strangers:
+            self._pass_over(strangers, place)
+
+    def _is_weight(self, column: str) -> bool:
+        if self._weights is not None:
+            return column.lower() == self._weights.lower()
+        return column.lower() == WEIGHT_COLUMN and not is_variable(self._network, column)
+
+    def _pass_over(self, columns: list[str], place: str) -> None:
+        """To pass over a misspelt variable would drop its findings from every case."""
+        from difflib import get_close_matches
+
+        lacking = {
+            text.casefold(): variable.name
+            for position, variable in enumerate(self._network.variables)
+            for text in (variable.name, variable.label)
+            if text and position not in self.columns
+        }
+        for column in columns:
+            if close := get_close_matches(column.casefold(), lacking, 1, _ALIKE):
+                raise InputError(
+                    f"{place}, column '{column}': The network has no such variable. Did you mean "
+                    f"{lacking[close[0]]}? If not, remove the column."
+                )
+        log.info(
+            f"Passed over {counted(len(columns), 'column')} that the network lacks: "
+            f"{listed(columns)}."
+        )
 
     def _cases(self, batch: list[Record]) -> Cases:
         for line, cells in batch:
@@ -118,7 +195,7 @@ class CaseReader:
                 self._add(cells, self._rows.place(line))
         states = np.full((len(self.columns), len(batch)), UNOBSERVED)
         for merged, (variable, columns) in zip(states, self.columns.items(), strict=True):
-            for column in columns:
+            for column in columns if variable != self._unread else ():
                 found = self._states(variable, column, batch)
                 clashes = (found != merged) & (found != UNOBSERVED) & (merged != UNOBSERVED)
                 if clashes.any():

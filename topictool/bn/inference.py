@@ -4,10 +4,11 @@ import logging
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain, islice, product
+from functools import partial
+from itertools import chain, compress, islice, product
 from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
@@ -18,10 +19,10 @@ from topictool.bn.evidence import (
     Names,
     RowsLike,
     load_with_evidence,
-    merge_findings,
     variables_named,
 )
 from topictool.bn.exact import junction_tree
+from topictool.bn.exact.case_solver import CaseSolver, with_case
 from topictool.bn.exact.plan import Plan, TooLargeError
 from topictool.bn.formats import NetworkLike
 from topictool.bn.model import (
@@ -35,12 +36,12 @@ from topictool.bn.model import (
     Query,
     SamplerOptions,
 )
-from topictool.core.arrays import Floats, Longs
+from topictool.core.arrays import Bools, Floats, Longs
 from topictool.core.errors import InputError, counted, listed, located, one_of, whole
 from topictool.core.machine import one_blas_thread
 from topictool.core.progress import progress
 from topictool.core.table import Table
-from topictool.core.table_text import Batch, Grid, columns_of
+from topictool.core.table_text import Batch, Grid, Row, columns_of
 
 type ByState = dict[str, dict[str, float]]
 
@@ -124,7 +125,8 @@ def query(
     """The probability of each state of `variables` (by default of all), given the evidence.
 
     `evidence` and `do` give a state for each variable, and `likelihoods` a weight for each state.
-    With `cases`, the result is a table that answers for each of their rows.
+    With `cases`, the result is a table that answers for each of their rows, and the cells of
+    the `variables` named are not evidence.
     """
     one_of("method", str(method), METHODS)
     options = SamplerOptions(
@@ -133,12 +135,12 @@ def query(
         None if samples is None else whole("samples", samples),
     )
     model, known = load_with_evidence(network, evidence, cases, **given)
-    targets = variables_named(model, network, variables) or range(len(model.variables))
-    asked = Query(model, known, tuple(targets), joint)
+    named = variables_named(model, network, variables)
+    asked = Query(model, known, tuple(named or range(len(model.variables))), joint)
     if joint:
         _check_joint(asked)
     if cases is not None:
-        table = CaseAnswerer(asked, method, options).table(cases)
+        table = CaseAnswerer(asked, method, options, named).table(cases)
         return table if stream else table.collect()
     found = marginals(asked, method, options)
     _mention_unused_samples(options, [found.method])
@@ -146,38 +148,74 @@ def query(
 
 
 def probability(
-    network: NetworkLike, evidence: Findings = None, **given: Unpack[EvidenceOptions]
+    network: NetworkLike,
+    evidence: Findings = None,
+    *,
+    cases: RowsLike | None = None,
+    stream: bool = False,
+    **given: Unpack[EvidenceOptions],
 ) -> Table:
-    """One row: the probability of the evidence, None if too small for a float, and its log."""
-    model, known = load_with_evidence(network, evidence, **given)
+    """The probability of the evidence, None if too small for a float, and its log.
+
+    That is one row, or a row for each of `cases`.
+    """
+    model, known = load_with_evidence(network, evidence, cases, **given)
     log_total = junction_tree.log_normaliser(model)
+    header = ["probability", "log_probability", "log_partition"][: 2 if model.directed else 3]
+
+    def cells(log_weight: float) -> tuple[float | None, ...]:
+        logarithm = log_weight - log_total
+        # A tiny number must not pass for zero, which means impossible.
+        fits = math.isinf(logarithm) or abs(logarithm) <= _LARGEST_LOG
+        return (math.exp(logarithm) if fits else None, logarithm, log_weight)[: len(header)]
+
+    def in_digits(table: Table, always: bool = False) -> Table:
+        def spelt(*row: Any) -> list[Row]:
+            case, (number, *logs) = row[: -len(header)], row[-len(header) :]
+            return [(*case, _digits(logs[0]) if always or number is None else number, *logs)]
+
+        return table.reshaped(table.header, spelt)
+
+    forms: dict[str, Callable[[Table], Table]] = {
+        "table": partial(in_digits, always=True),
+        "tsv": in_digits,
+        "csv": in_digits,
+    }
+    if cases is not None:
+        from topictool.bn.by_case import masses
+
+        batches = (
+            [ids, *zip(*map(cells, logs.tolist()), strict=True)]
+            for ids, logs, _ in masses(model, known, cases)
+        )
+        table = Table(["case", *header], batches=batches, forms=forms)
+        return table if stream else table.collect()
     try:
         log_weight = junction_tree.log_mass(model, known)
     except ImpossibleError as clash:  # here zero is an answer, and not an error
         log.info(str(clash))
         log_weight = -math.inf
-    log_probability = log_weight - log_total
-    logs = [log_probability] if model.directed else [log_probability, log_weight]
-    header = ["probability", "log_probability", "log_partition"][: 1 + len(logs)]
-
-    def in_digits(_: Table) -> Table:
-        return Table(header, [(_digits(log_probability), *logs)])
-
-    if math.isinf(log_probability) or abs(log_probability) <= _LARGEST_LOG:
-        return Table(header, [(math.exp(log_probability), *logs)], forms={"table": in_digits})
-    # A tiny number must not pass for zero, which means impossible.
-    return Table(header, [(None, *logs)], forms=dict.fromkeys(["table", "tsv", "csv"], in_digits))
+    return Table(header, [cells(log_weight)], forms=forms)
 
 
 def explain(
     network: NetworkLike,
     evidence: Findings = None,
     *,
+    cases: RowsLike | None = None,
     stream: bool = False,
     **given: Unpack[EvidenceOptions],
 ) -> Table:
-    """The most probable states of all variables together. Their probability is logged."""
-    model, known = load_with_evidence(network, evidence, **given)
+    """The most probable states of all variables together. Their probability is logged.
+
+    With `cases`, there is instead a row for each case and variable.
+    """
+    model, known = load_with_evidence(network, evidence, cases, **given)
+    if cases is not None:
+        from topictool.bn.by_case import explanations
+
+        table = explanations(model, known, cases)
+        return table if stream else table.collect()
     states, log_weight = junction_tree.explain(model, known)
 
     def batches() -> Iterator[Batch]:
@@ -222,9 +260,16 @@ class Answers(NamedTuple):
 
 
 class CaseAnswerer:
-    """Plans once for all cases. Where that plan would not fit, it takes them one by one."""
+    """Plans once for all cases. Where that plan would not fit, it takes them one by one.
 
-    def __init__(self, asked: Query, method: str, options: SamplerOptions) -> None:
+    A case's cells for the `withheld` variables can make it impossible, but move no probability.
+    """
+
+    def __init__(
+        self, asked: Query, method: str, options: SamplerOptions, withheld: Sequence[int] = ()
+    ) -> None:
+        self._withheld, self._has_warned = withheld, False
+        self._checker = CaseSolver(asked.network, evidence=asked.evidence, alone=False)
         self._query, self._method, self._options = asked, method, options
         self._labels = _labels(asked)
         self._plan: Plan | None = None
@@ -256,8 +301,11 @@ class CaseAnswerer:
             for ids, observed, states in CaseReader(Rows(cases), self._query.network):
                 n_cases += len(ids)
                 n_empty += int((states == UNOBSERVED).all(axis=1).sum())
+                clashes = self._withhold(ids, observed, states)
                 for answers in self._answers(ids, observed, states):
-                    yield answers
+                    own, clashes = np.split(clashes, [len(answers.ids)])
+                    answers.probabilities[own] = np.nan
+                    yield answers._replace(errors=None) if own.all() else answers
                     by_method[answers.method] += int(np.isfinite(answers.probabilities[:, 0]).sum())
                     advance(len(answers.ids))
         if n_empty:
@@ -270,6 +318,25 @@ class CaseAnswerer:
         if n_impossible := n_cases - by_method.total():
             log.info(f"Marked {n_impossible:,} of {counted(n_cases, 'case')} as impossible.")
         _mention_unused_samples(self._options, list(+by_method))
+
+    def _withhold(self, ids: list[int | str], observed: tuple[int, ...], states: Longs) -> Bools:
+        """Empty the withheld cells of `states`, and say which cases are impossible with them."""
+        network, is_withheld = self._query.network, np.isin(observed, self._withheld)
+        labelled = (states[:, is_withheld] != UNOBSERVED).any(axis=1)
+        clashes = np.zeros(len(states), bool)
+        whole = np.full((labelled.sum(), len(network.variables)), UNOBSERVED, np.int32)
+        whole[:, list(observed)] = states[labelled]
+        try:
+            clashes[labelled] = np.isneginf(self._checker.solve(whole)[0])
+        except TooLargeError:  # every method refuses impossible evidence
+            answers = self._answers(list(compress(ids, labelled)), observed, states[labelled])
+            clashes[labelled] = np.isnan(np.concatenate([a.probabilities[:, 0] for a in answers]))
+        states[:, is_withheld] = UNOBSERVED
+        if (labelled & ~clashes).any() and not self._has_warned:
+            names = listed(network.names(v for v in observed if v in self._withheld))
+            log.info(f"The cells of {names} are not used as evidence, being what is asked about.")
+            self._has_warned = True
+        return clashes
 
     def _answers(
         self, ids: list[int | str], observed: tuple[int, ...], states: Longs
@@ -302,10 +369,8 @@ class CaseAnswerer:
 
     def _answer_alone(self, case_id: int | str, states: dict[int, int]) -> Answers:
         asked, method = self._query, self._method if self._may_approximate else EXACT
-        own = [finding for finding in states.items() if finding[1] != UNOBSERVED]
         try:
-            findings = merge_findings(asked.network, [*asked.evidence.findings.items(), *own])
-            asked = replace(asked, evidence=replace(asked.evidence, findings=findings))
+            asked = replace(asked, evidence=with_case(asked.evidence, states))
             with _without_notices():
                 found = marginals(asked, method, self._options)
         except ImpossibleError:

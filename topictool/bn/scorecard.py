@@ -9,7 +9,7 @@ import numpy as np
 from topictool.bn.exact import junction_tree
 from topictool.bn.exact.case_solver import CaseSolver
 from topictool.bn.model import UNOBSERVED, Network
-from topictool.core.arrays import Bools, Floats, Ints
+from topictool.core.arrays import Bools, Floats, Ints, Longs
 from topictool.core.table import Table
 
 _BINS = 10
@@ -104,7 +104,7 @@ class Scorecard:
             )
             return
         truth = labels[:, None] == np.arange(n_states)
-        rates, is_right = weights @ truth / total, posteriors.argmax(axis=1) == labels
+        rates, is_right = weights @ truth / total, best_states(posteriors) == labels
         yield Line("accuracy", total, _mean(is_right, weights), float(rates.max()))
         mixed = np.flatnonzero(truth.any(axis=0) & ~truth.all(axis=0))
         areas = [_auc(posteriors[:, state], truth[:, state], weights) for state in mixed]
@@ -122,6 +122,12 @@ class Scorecard:
             )
         else:
             yield from _calibration("best", posteriors.max(axis=1), is_right, weights, rates.max())
+
+
+def best_states(posteriors: Floats) -> Longs:
+    """The most probable state in each row; of tied states, the first."""
+    best: Longs = posteriors.round(_DIGITS).argmax(axis=1)
+    return best
 
 
 def _calibration(

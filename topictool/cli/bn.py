@@ -37,6 +37,13 @@ output_option = partial(
     callback=lambda _, __, path: None if path == Path("-") else path,
 )
 network_argument = click.argument("network", type=PATH)
+cases_option = partial(
+    click.option,
+    "--cases",
+    type=PATH,
+    metavar="FILE",
+    help="Answer for each row of a CSV or JSON Lines file. Empty cells are unobserved.",
+)
 
 _EVIDENCE_OPTIONS = [
     click.option(
@@ -93,12 +100,7 @@ def bn() -> None:
 @network_argument
 @click.argument("variables", metavar="[VARIABLE]...", nargs=-1)
 @evidence_options
-@click.option(
-    "--cases",
-    type=PATH,
-    metavar="FILE",
-    help="Answer for each row of a CSV or JSON Lines file. Empty cells are unobserved.",
-)
+@cases_option()
 @click.option("--joint", is_flag=True, help="One distribution over the VARIABLEs together.")
 @click.option(
     "--method",
@@ -132,6 +134,7 @@ def query(output_format: str, **options: Any) -> None:
 @bn.command()
 @network_argument
 @evidence_options
+@cases_option()
 @format_option
 def probability(output_format: str, **options: Any) -> None:
     """Show the probability of the evidence, and its natural logarithm.
@@ -142,12 +145,13 @@ def probability(output_format: str, **options: Any) -> None:
     Example:
       topictool bn probability corpora/networks/student.bif -e Letter=l1
     """
-    show(api.probability(**options), output_format)
+    show(api.probability(**options, stream=True), output_format)
 
 
 @bn.command()
 @network_argument
 @evidence_options
+@cases_option()
 @format_option
 def explain(output_format: str, **options: Any) -> None:
     """Find the most probable states of all variables together.
@@ -163,6 +167,48 @@ def explain(output_format: str, **options: Any) -> None:
 
 @bn.command()
 @network_argument
+@click.argument("target")
+@cases_option(required=True)
+@format_option
+def predict(output_format: str, **options: Any) -> None:
+    """Give each case its most probable state of TARGET.
+
+    TARGET's own column is never read. `bn query --cases` gives the probability of every state.
+
+    \b
+    Example:
+      topictool bn sample corpora/networks/asia.bif > cases.tsv
+      topictool bn predict corpora/networks/asia.bif lung --cases cases.tsv
+    """
+    show(api.predict(**options, stream=True), output_format)
+
+
+@bn.command()
+@network_argument
+@cases_option(required=True, help="Cases that the network was not learned from.")
+@click.option("--target", metavar="VARIABLE", help="Also score the predictions of this variable.")
+@click.option(
+    "--weights",
+    metavar="COLUMN",
+    help="How many cases each row stands for.  [default: NumCases, or 1]",
+)
+@format_option
+def evaluate(output_format: str, **options: Any) -> None:
+    """Score a network on held-out cases, beside the base rate.
+
+    Gives the log likelihood per case and, for a target, accuracy, AUC, Brier score, log loss and
+    calibration. With over two states, AUC is the plain mean of each state's against the rest.
+
+    \b
+    Example:
+      topictool bn sample corpora/networks/asia.bif -n 1000 > cases.tsv
+      topictool bn evaluate corpora/networks/asia.bif --cases cases.tsv --target bronc
+    """
+    show(api.evaluate(**options), output_format)
+
+
+@bn.command()
+@network_argument
 @click.argument("first", metavar="X")
 @click.argument("second", metavar="Y")
 @click.option("--given", multiple=True, metavar="Z", help="A known variable. Repeat for more.")
@@ -170,7 +216,8 @@ def independent(**options: Any) -> None:
     """Say whether the graph makes X and Y independent.
 
     Prints `independent` if the given variables d-separate them. Otherwise prints `dependent`, and
-    a shortest path that is left open.
+    a shortest path that is left open. X and Y may be sets, as in A,B C,D, and NETWORK a text file
+    of arrows such as `Smoking -> Cancer`.
 
     \b
     Example:
@@ -245,7 +292,8 @@ def troubleshoot(output_format: str, **options: Any) -> None:
 def info(output_format: str, **options: Any) -> None:
     """Describe a network: its sizes, cost of exact inference, factorisation and states.
 
-    For each VARIABLE named, give instead its relatives, Markov blanket and table.
+    For each VARIABLE named, give instead its relatives, Markov blanket and table. NETWORK may be a
+    text file of arrows such as `Smoking -> Cancer`.
 
     \b
     Example:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topictool.bn.exact.contraction import CASE, Scope, Step, Tree
-from topictool.core.arrays import Floats
+from topictool.core.arrays import Floats, Longs
 
 _WIDEST = 330.0  # twice this, and the log of any number of terms, stays within a float's 708
 LOGS = math.inf
@@ -191,24 +191,23 @@ class Propagation:
                     axes = _variable_axes(result.scope)
                     yield child, result.scope, proportional_product(*pair, axes)
 
-    def best_states(self) -> dict[int, int]:
-        """After a pass of maxima for one case, the states that gave the largest term."""
-        states: dict[int, int] = {}
+    def best_states(self) -> dict[int, Longs]:
+        """After a pass of maxima, the states that gave the largest term: one, or one a case."""
+        states = {CASE: np.arange(self._size(CASE))}
         for index, (left, right, _) in reversed(self._operands.items()):
             step = self._step(index)
             matrix, row, column = (
                 self._position(group, states) for group in (step.shared, step.rows, step.columns)
             )
             terms = Potential(left.values[matrix, row], left.span).logs()
-            best = int(
-                (terms + Potential(right.values[matrix, :, column], right.span).logs()).argmax()
-            )
+            terms = terms + Potential(right.values[matrix, :, column], right.span).logs()
+            best = terms.argmax(axis=-1)
             for variable in reversed(step.summed):
                 best, states[variable] = divmod(best, self._size(variable))
         return states
 
-    def _position(self, group: Scope, states: Mapping[int, int]) -> int:
-        position = 0
+    def _position(self, group: Scope, states: Mapping[int, Longs]) -> Longs | int:
+        position: Longs | int = 0
         for variable in group:
             position = position * self._size(variable) + states[variable]
         return position

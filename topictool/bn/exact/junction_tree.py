@@ -73,12 +73,21 @@ def explain(network: Network, evidence: Evidence) -> Explanation:
     with _naming_the_clash(network, evidence):
         plan = Plan(network, evidence)
         plan.check_fits()
-        leaves, steps = [factor.table for factor in plan.factors], set(range(len(plan.tree.scopes)))
-        propagation = Propagation(plan.tree, leaves, plan.sizes | {CASE: 1}, steps, max_product)
-        log_weight = _require_possible(propagation.log_total)
+        log_weights, states = maximise(plan)
+        return Explanation(states[0].tolist(), _require_possible(log_weights))
+
+
+def maximise(
+    plan: Plan, weights: Mapping[int, Floats] | None = None, n_cases: int = 1
+) -> tuple[Floats, Longs]:
+    """Each case's best log weight and the states that have it, by a plan for every variable."""
+    sizes, steps = plan.sizes | {CASE: n_cases}, set(range(len(plan.tree.scopes)))
+    propagation = Propagation(plan.tree, _leaves(plan, weights), sizes, steps, max_product)
     best = propagation.best_states()
-    states = [int(plan.states[v][best.get(v, 0)]) for v in range(len(network.variables))]
-    return Explanation(states, log_weight)
+    states = np.empty((n_cases, len(plan.network.variables)), np.int64)
+    for variable, column in enumerate(states.T):
+        column[:] = plan.states[variable][best.get(variable, 0)]
+    return propagation.log_total, states
 
 
 def _require_possible(log_totals: Floats) -> float:
@@ -106,11 +115,7 @@ def calibrate(
     plan: Plan, weights: Mapping[int, Floats] | None = None, n_cases: int = 1
 ) -> Posteriors:
     """`weights` has a (cases, states) array for each variable that the plan takes per case."""
-    leaves = [factor.table for factor in plan.factors]
-    for variable in plan.per_case or ():
-        assert weights is not None
-        by_state = np.asarray(weights[variable], float).T[plan.states[variable]]
-        leaves.append(by_state if len(by_state) > 1 else by_state[0])
+    leaves = _leaves(plan, weights)
     readers: dict[int, list[int]] = {}
     tables = {}
     for position, source in enumerate(plan.sources):
@@ -130,6 +135,15 @@ def calibrate(
         for table in tables.values():
             table[impossible] = np.nan
     return Posteriors(propagation.log_total, tuple(tables[i] for i in range(len(tables))))
+
+
+def _leaves(plan: Plan, weights: Mapping[int, Floats] | None) -> list[Floats]:
+    leaves = [factor.table for factor in plan.factors]
+    for variable in plan.per_case or ():
+        assert weights is not None
+        by_state = np.asarray(weights[variable], float).T[plan.states[variable]]
+        leaves.append(by_state if len(by_state) > 1 else by_state[0])
+    return leaves
 
 
 def _normalised(belief: Floats, scope: Scope, axes: Scope) -> Floats:
@@ -158,11 +172,16 @@ def plan_cases(
 
 def answer_findings(plan: Plan, states: Longs) -> Posteriors:
     """`states` has a row a case and a column for each observed variable, or UNOBSERVED there."""
+    return answer_likelihoods(plan, as_weights(plan, states), len(states))
+
+
+def as_weights(plan: Plan, states: Longs) -> dict[int, Floats]:
+    """The same findings as a weight of 1 or 0 for each state."""
     weights = {}
     for variable, column in zip(plan.per_case or (), states.T, strict=True):
         choices = np.arange(plan.network.state_counts[variable])[:, None]
         weights[variable] = ((column == choices) | (column == UNOBSERVED)).T.astype(float)
-    return answer_likelihoods(plan, weights, len(states))
+    return weights
 
 
 def answer_likelihoods(plan: Plan, weights: Mapping[int, Floats], n_cases: int) -> Posteriors:
