@@ -53,8 +53,9 @@ def test_sampled_cases_read_back_whatever_the_states(run, form):
     Path("a.bif").write_text(fit(run, states))
     Path("cases").write_text(run(f"bn sample a.bif -n 200 --format {form}").stdout)
     drawn = map(json.loads, run("bn sample a.bif -n 200 --format jsonl").stdout.splitlines())
-    answers = run("bn query a.bif =Test --cases cases --format jsonl").stdout.splitlines()
-    certain = [row["state"] for row in map(json.loads, answers) if row["probability"] == 1]
+    answers = run("bn query a.bif --cases cases --format jsonl").stdout.splitlines()
+    tests = (row for row in map(json.loads, answers) if row["variable"] == "=Test")
+    certain = [row["state"] for row in tests if row["probability"] == 1]
     assert certain == [case["=Test"] for case in drawn]
     assert len(set(certain)) == len(states)
     assert run("bn fit graph.txt cases").stdout.count("type discrete [ 8 ]") == 1
