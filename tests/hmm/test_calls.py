@@ -54,7 +54,7 @@ def test_a_model_made_by_hand_is_checked_and_can_be_saved():
         hmm.score(hmm.HiddenMarkovModel(*fields[:4], np.eye(3)), ["0"])
 
 
-@pytest.mark.parametrize("second", ["", [], None, math.nan, ["a", None], ["a b"], ["a", 1.5]])
+@pytest.mark.parametrize("second", ["", [], None, math.nan, ["a", ["b"]], ["a b"], ["a", 1.5]])
 def test_a_sequence_in_memory_that_is_empty_or_odd_is_named(second):
     with pytest.raises(InputError, match="`sequences`, line 2: give a string"):
         hmm.train(["a b a", second], n_states=2)
@@ -63,7 +63,7 @@ def test_a_sequence_in_memory_that_is_empty_or_odd_is_named(second):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: hmm.score(WEATHER, pd.DataFrame({"coat": ["coat"]})), "a column of sequences"),
+        (lambda: hmm.score(WEATHER, 3), "column of sequences"),
         (lambda: hmm.score(WEATHER, ["coat"], threads=0, stream=True), "`threads`"),
         (lambda: hmm.score("-", "-"), "both be stdin"),
         (lambda: hmm.score(["coat"], WEATHER), "A model is"),

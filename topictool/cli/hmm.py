@@ -17,11 +17,25 @@ from topictool.cli.options import (
 from topictool.cli.terminal import Group, show
 
 _model_argument = click.argument("model", type=PATH)
+_symbol_column_option = click.option(
+    "--symbol-column",
+    metavar="COLUMN",
+    help="A table's symbols; a number if it has no header.  [default: symbol]",
+)
+_sequence_column_option = click.option(
+    "--sequence-column",
+    metavar="COLUMN",
+    help="A table's names of sequences.  [default: sequence, if it has one]",
+)
 
 
 def _question(command: Callable[..., None]) -> Callable[..., None]:
     sequences = click.argument("sequences", type=PATH, default="-")
-    return _model_argument(sequences(format_option(threads_option(command))))
+    unknown = click.option(
+        "--unknown-as-gap", is_flag=True, help="Take a symbol that the model lacks as a gap."
+    )
+    command = unknown(format_option(threads_option(command)))
+    return _model_argument(sequences(_symbol_column_option(_sequence_column_option(command))))
 
 
 @click.group(cls=Group)
@@ -29,7 +43,8 @@ def hmm() -> None:
     """Decode, score and train hidden Markov models.
 
     MODEL is JSON with states, symbols, start, transition and emission. SEQUENCES has a sequence
-    on each line, its symbols separated by white space.
+    on each line, its symbols separated by white space; or it is FASTA, or a table with a row for
+    each step. ? and NA are gaps.
 
     \b
     Example:
@@ -67,6 +82,7 @@ def smooth(output_format: str, **options: Any) -> None:
 
 @hmm.command()
 @_question
+@click.option("--segments", is_flag=True, help="Give a row for each run of one state.")
 def decode(output_format: str, **options: Any) -> None:
     """Find each sequence's most probable path of states (Viterbi).
 
@@ -97,7 +113,7 @@ def score(output_format: str, **options: Any) -> None:
 
 @hmm.command()
 @click.argument("sequences", type=PATH)
-@count_option("--states", "n_states", help="Hidden states.")
+@count_option("--states", "n_states", help="Hidden states.  [default: the known ones, if any]")
 @click.option(
     "--start-from",
     type=PATH,
@@ -105,6 +121,21 @@ def score(output_format: str, **options: Any) -> None:
     help="Instead of --states: improve this model, keeping its names and its zeros.",
 )
 @output_file_option(help="The model file to write.")
+@_symbol_column_option
+@_sequence_column_option
+@click.option(
+    "--state-column",
+    metavar="COLUMN",
+    help="A table's known states.  [default: state, if it has one]",
+)
+@click.option(
+    "--tag-separator", metavar="MARK", help="Read known states after this mark, as / in dog/NOUN."
+)
+@click.option(
+    "--gaps/--no-gaps",
+    default=True,
+    help="Take ?, NA and the N of DNA as gaps, not as symbols.  [default: gaps]",
+)
 @count_option(
     "--restarts",
     type=number(int, 1, 1000),
@@ -118,7 +149,7 @@ def score(output_format: str, **options: Any) -> None:
 @threads_option
 @format_option
 def train(output_format: str, **options: Any) -> None:
-    """Learn a model from sequences alone (Baum-Welch).
+    """Learn a model from sequences: by Baum-Welch, or by counting known states.
 
     \b
     Example:

@@ -1,8 +1,11 @@
 """Hidden Markov models: a function for each `topictool hmm` command.
 
-A model is a `HiddenMarkovModel` or the path of its file. Sequences are the path of a file with one
-on each line ("-" for stdin), or an iterable of them, each a list of symbols or a string of symbols
-with spaces between. With `stream=True`, a table's rows are worked out as they are read.
+A model is a `HiddenMarkovModel` or the path of its file. Sequences are the path of a file ("-" for
+stdin), a data frame, or an iterable of them, each a list of symbols or a string of symbols with
+spaces between. A file has a sequence on each line, or is FASTA or a table. A table has a row for
+each step, with a `symbol_column` and perhaps a `sequence_column`. Gaps, such as ?, NA and None, are
+summed over, as with `unknown_as_gap` is any symbol that the model lacks. With `stream=True`, a
+result's rows are worked out as they are read.
 """
 
 import json
@@ -23,6 +26,7 @@ from topictool.core.machine import Workers
 from topictool.core.streams import STDIN
 from topictool.core.table import Table
 from topictool.core.table_text import Columns
+from topictool.hmm.formats import Reading, SequenceSource
 from topictool.hmm.inference import Engine
 from topictool.hmm.model import (
     HiddenMarkovModel,
@@ -32,7 +36,7 @@ from topictool.hmm.model import (
     paths_among,
     read_model,
 )
-from topictool.hmm.sequences import Sequences, SequenceSource, read_batches
+from topictool.hmm.sequences import Sequences, read_batches
 from topictool.hmm.training import TrainedModel, train
 
 __all__ = ["HiddenMarkovModel", "TrainedModel", "read_model", "sample", "train", "unroll"]
@@ -50,11 +54,15 @@ def filter(
     model: ModelSource,
     sequences: SequenceSource,
     *,
+    symbol_column: str | None = None,
+    sequence_column: str | None = None,
+    unknown_as_gap: bool = False,
     threads: int | None = None,
     stream: bool = False,
 ) -> Table:
     """P(state) at each step, from the symbols so far. There is a column for each state."""
-    table = _beliefs(_engine(model, sequences), sequences, Workers(threads), smooth=False)
+    reading = Reading(symbol_column, sequence_column, unknown_as_gap=unknown_as_gap)
+    table = _beliefs(*_opened(model, sequences, reading), Workers(threads), smooth=False)
     return table if stream else table.collect()
 
 
@@ -62,11 +70,15 @@ def smooth(
     model: ModelSource,
     sequences: SequenceSource,
     *,
+    symbol_column: str | None = None,
+    sequence_column: str | None = None,
+    unknown_as_gap: bool = False,
     threads: int | None = None,
     stream: bool = False,
 ) -> Table:
     """P(state) at each step, from the whole sequence. There is a column for each state."""
-    table = _beliefs(_engine(model, sequences), sequences, Workers(threads), smooth=True)
+    reading = Reading(symbol_column, sequence_column, unknown_as_gap=unknown_as_gap)
+    table = _beliefs(*_opened(model, sequences, reading), Workers(threads), smooth=True)
     return table if stream else table.collect()
 
 
@@ -74,30 +86,20 @@ def decode(
     model: ModelSource,
     sequences: SequenceSource,
     *,
+    segments: bool = False,
+    symbol_column: str | None = None,
+    sequence_column: str | None = None,
+    unknown_as_gap: bool = False,
     threads: int | None = None,
     stream: bool = False,
 ) -> Table:
-    """Each sequence's most probable path of `states` (Viterbi), and log P(path, symbols)."""
-    engine = _engine(model, sequences)
-    names = np.array(engine.model.states, object)
-    words = {name: _one_word(name) for name in names}
+    """Each sequence's most probable path of `states` (Viterbi), and log P(path, symbols).
 
-    def columns(block: Sequences) -> tuple[Columns, str]:
-        scores, paths = engine.best_paths(block)
-        possible, error = engine.possible_part(block, scores)
-        states = names[paths[: possible.symbols.size]].tolist()
-        paths_by_name = [states[span] for span in possible.spans()]
-        return [possible.numbers, scores[: len(possible)].tolist(), paths_by_name], error
-
-    def quoted(table: Table) -> Table:
-        return table.reshaped(table.header, lambda *row: [(*row[:2], [*map(words.get, row[2])])])
-
-    needs_quotes = any(word != name for name, word in words.items())
-    table = Table(
-        ["sequence", "log_probability", "states"],
-        batches=_answers(engine, sequences, Workers(threads), columns),
-        forms=dict.fromkeys(["table", "tsv", "csv"], quoted) if needs_quotes else None,
-    )
+    `segments` gives a row for each run of one `state` instead, from its `start` to its `end`.
+    """
+    reading = Reading(symbol_column, sequence_column, unknown_as_gap=unknown_as_gap)
+    engine, batches = _opened(model, sequences, reading)
+    table = (_segments if segments else _paths)(engine, batches, Workers(threads))
     return table if stream else table.collect()
 
 
@@ -105,17 +107,21 @@ def score(
     model: ModelSource,
     sequences: SequenceSource,
     *,
+    symbol_column: str | None = None,
+    sequence_column: str | None = None,
+    unknown_as_gap: bool = False,
     threads: int | None = None,
     stream: bool = False,
 ) -> Table:
     """The natural logarithm of each sequence's probability: -inf for an impossible one."""
-    engine, workers = _engine(model, sequences), Workers(threads)
+    reading = Reading(symbol_column, sequence_column, unknown_as_gap=unknown_as_gap)
+    (engine, read), workers = _opened(model, sequences, reading), Workers(threads)
 
     def batches() -> Iterator[Columns]:
-        for block, sums in _by_block(engine, sequences, workers, engine.sum_paths):
+        for block, sums in _by_block(engine, read, workers, engine.sum_paths):
             for index in np.flatnonzero(sums.log_probabilities == -math.inf).tolist():
                 log.info(engine.why_impossible(block, index, sums.possible_steps[index]))
-            yield from _cut([block.numbers, sums.log_probabilities.tolist()])
+            yield from _cut([block.names, sums.log_probabilities.tolist()])
 
     table = Table(["sequence", "log_probability"], batches=batches())
     return table if stream else table.collect()
@@ -197,14 +203,57 @@ class _Lines(Table):
             yield "\n"
 
 
-def _engine(model: ModelSource, sequences: SequenceSource) -> Engine:
+def _opened(
+    model: ModelSource, sequences: SequenceSource, reading: Reading
+) -> tuple[Engine, Iterator[Sequences]]:
     if paths_among(model, sequences) == [Path(STDIN)] * 2:
         raise UsageError("`model` and `sequences` cannot both be stdin; name a file for one.")
-    return Engine(as_model(model))
+    model = as_model(model)
+    return Engine(model), read_batches(sequences, model.symbols, reading)
 
 
-def _beliefs(engine: Engine, sequences: SequenceSource, workers: Workers, smooth: bool) -> Table:
-    states, symbols = np.array(engine.model.states, object), np.array(engine.model.symbols, object)
+def _paths(engine: Engine, batches: Iterator[Sequences], workers: Workers) -> Table:
+    names = np.array(engine.model.states, object)
+    words = {name: _one_word(name) for name in names}
+
+    def columns(block: Sequences) -> tuple[Columns, str]:
+        scores, paths = engine.best_paths(block)
+        possible, error = engine.possible_part(block, scores)
+        states = names[paths[: possible.symbols.size]].tolist()
+        paths_by_name = [states[span] for span in possible.spans()]
+        return [possible.names, scores[: len(possible)].tolist(), paths_by_name], error
+
+    def quoted(table: Table) -> Table:
+        return table.reshaped(table.header, lambda *row: [(*row[:2], [*map(words.get, row[2])])])
+
+    needs_quotes = any(word != name for name, word in words.items())
+    return Table(
+        ["sequence", "log_probability", "states"],
+        batches=_answers(engine, batches, workers, columns),
+        forms=dict.fromkeys(["table", "tsv", "csv"], quoted) if needs_quotes else None,
+    )
+
+
+def _segments(engine: Engine, batches: Iterator[Sequences], workers: Workers) -> Table:
+    states = np.array(engine.model.states, object)
+
+    def columns(block: Sequences) -> tuple[Columns, str]:
+        scores, paths = engine.best_paths(block)
+        possible, error = engine.possible_part(block, scores)
+        changes = np.flatnonzero(np.diff(paths[: possible.symbols.size])) + 1
+        edges = np.union1d(changes, possible.offsets)
+        firsts, lengths = edges[:-1], np.diff(edges)
+        owners = np.searchsorted(possible.offsets, firsts, "right") - 1
+        names, before = np.array(possible.names, object)[owners], firsts - possible.offsets[owners]
+        return [names, states[paths[firsts]], before + 1, before + lengths, lengths], error
+
+    header = ["sequence", "state", "start", "end", "length"]
+    return Table(header, batches=_answers(engine, batches, workers, columns))
+
+
+def _beliefs(engine: Engine, batches: Iterator[Sequences], workers: Workers, smooth: bool) -> Table:
+    states = np.array(engine.model.states, object)
+    symbols = np.array([*engine.model.symbols, None], object)  # a gap has none
 
     def columns(block: Sequences) -> tuple[Columns, str]:
         sums = engine.sum_paths(block, smooth=smooth, keep_beliefs=True)
@@ -213,23 +262,26 @@ def _beliefs(engine: Engine, sequences: SequenceSource, workers: Workers, smooth
         beliefs /= beliefs.sum(axis=1, keepdims=True)  # rounding drifts over long runs
         positions = np.arange(1, len(beliefs) + 1) - possible.offsets[:-1].repeat(lengths)
         names = symbols[possible.symbols], states[beliefs.argmax(axis=1)]
-        return [np.repeat(possible.numbers, lengths), positions, *names, beliefs], error
+        return [np.array(possible.names, object).repeat(lengths), positions, *names, beliefs], error
 
     clash = any(state in _STEP_COLUMNS for state in states)
     headings = [f"P({state})" if clash else state for state in states]
     return Table(
         _STEP_COLUMNS,
-        batches=_answers(engine, sequences, workers, columns),
+        batches=_answers(engine, batches, workers, columns),
         bars=headings if len(headings) <= _MOST_STATES_WITH_BARS else [],
         spread={"probabilities": headings},
     )
 
 
 def _by_block[Result](
-    engine: Engine, source: SequenceSource, workers: Workers, answer: Callable[[Sequences], Result]
+    engine: Engine,
+    batches: Iterator[Sequences],
+    workers: Workers,
+    answer: Callable[[Sequences], Result],
 ) -> Iterator[tuple[Sequences, Result]]:
     with workers:
-        for batch in read_batches(source, engine.model.symbols):
+        for batch in batches:
             engine.prepare_for(batch.symbols.size)
             blocks = batch.blocks(engine.block_steps)
             yield from zip(blocks, workers.map(answer, blocks), strict=True)
@@ -237,12 +289,12 @@ def _by_block[Result](
 
 def _answers(
     engine: Engine,
-    source: SequenceSource,
+    batches: Iterator[Sequences],
     workers: Workers,
     answer: Callable[[Sequences], tuple[Columns, str]],
 ) -> Iterator[Columns]:
     """An impossible sequence is an error, raised after the rows of those before it."""
-    for _, (columns, error) in _by_block(engine, source, workers, answer):
+    for _, (columns, error) in _by_block(engine, batches, workers, answer):
         yield from _cut(columns)
         if error:
             raise InputError(error)

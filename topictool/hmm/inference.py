@@ -18,7 +18,7 @@ from topictool.core.arrays import Floats, Ints, Longs, aligned_zeros
 from topictool.core.errors import InputError, in_bytes
 from topictool.core.machine import memory_limit
 from topictool.hmm.model import HiddenMarkovModel
-from topictool.hmm.sequences import Sequences, place
+from topictool.hmm.sequences import Sequences
 from topictool.native.portable import compiled
 from topictool.native.vectors import (
     DOUBLE_LANES,
@@ -51,7 +51,7 @@ class Tables(NamedTuple):
     start: Floats  # one row
     transition: Floats  # a row for each earlier state
     reverse: Floats  # a row for each later state
-    emission: Floats  # a row for each symbol
+    emission: Floats  # a row for each symbol, then for a gap, then for each clamp
 
 
 class Counts(NamedTuple):
@@ -77,13 +77,31 @@ class PathSums(NamedTuple):
     counts: Counts
 
 
-class Engine:
-    """One model, laid out for the kernels, that answers for any block on any thread."""
+class Clamps(NamedTuple):
+    """The distinct pairs of a symbol (or a gap) and a known state, numbered on from a gap."""
 
-    def __init__(self, model: HiddenMarkovModel) -> None:
-        self.model, self._n_states = model, len(model.states)
+    symbols: Longs
+    states: Longs
+
+
+NO_CLAMPS = Clamps(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+class Engine:
+    """One model, laid out for the kernels, that answers for any block on any thread.
+
+    The kernels know nothing of gaps or labels: to them a gap is a symbol that every state emits
+    for sure, and a clamp is a symbol that only its own state emits.
+    """
+
+    def __init__(self, model: HiddenMarkovModel, clamps: Clamps = NO_CLAMPS) -> None:
+        self.model, self._n_states, self._clamps = model, len(model.states), clamps
         self._width = padded(self._n_states, DOUBLE_LANES)
-        tables = (model.start[None], model.transition, model.transition.T, model.emission.T)
+        gap, n_clamps = len(model.symbols), clamps.states.size
+        emitted = np.zeros((gap + 1 + n_clamps, self._n_states))
+        emitted[:gap], emitted[gap] = model.emission.T, 1.0
+        emitted[gap + 1 + np.arange(n_clamps), clamps.states] = emitted[clamps]
+        tables = (model.start[None], model.transition, model.transition.T, emitted)
         self._plain = Tables(*(self._rows(len(table)) for table in tables))
         self._logs = Tables(*(self._rows(len(table)) for table in tables))
         with np.errstate(divide="ignore"):
@@ -96,7 +114,7 @@ class Engine:
         self._sum_paths, self._best_paths, self._work = _sum_paths, _best_paths, 0
         self._step_work = self._n_states * self._width // DOUBLE_LANES + _STEP_WORK
         # A block's steps must also outweigh its own table of counts.
-        self.block_steps = max(_BLOCK_WORK // self._step_work, 4 * len(model.symbols))
+        self.block_steps = max(_BLOCK_WORK // self._step_work, 4 * (gap + n_clamps))
 
     def prepare_for(self, steps: int) -> None:
         """Compile the kernels once these steps, with the earlier ones, repay loading Numba."""
@@ -132,11 +150,15 @@ class Engine:
         return block.part(0, worst), self.why_impossible(block, worst, step)
 
     def why_impossible(self, block: Sequences, index: int, step: int) -> str:
-        symbol = self.model.symbols[block.symbols[block.offsets[index] + step]]
+        at, gap = block.offsets[index] + step, len(self.model.symbols)
+        if (symbol := block.symbols[at]) > gap:
+            state = self.model.states[self._clamps.states[symbol - gap - 1]]
+            cause = f"state {state!r} cannot be reached there or cannot emit the symbol"
+        else:
+            cause = f"no state that can be reached there emits {self.model.symbols[symbol]!r}"
         return (
-            f"{place(block.source, block.lines[index], step)}: the sequence is impossible, as no "
-            f"state that can be reached there emits {symbol!r}; check it against the zeros in the "
-            "model."
+            f"{block.place(at)}: the sequence is impossible, as {cause}; check it against the "
+            "zeros in the model."
         )
 
     def _rows(self, n_rows: int) -> Floats:
