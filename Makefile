@@ -1,7 +1,7 @@
 VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 BENCHMARKS ?= recognition headline gibbs startup ingestion applying corners methods judging guided \
-	updating workbench research networks approximate hmm scale cluster negation
+	updating workbench research networks structure approximate hmm scale cluster negation
 
 # The first of these that is the Python named in .python-version. A pyenv shim may exist and fail.
 CANDIDATES = python$(VERSION) python3 python "$$(uv python find --system $(VERSION) 2>/dev/null)" \
@@ -30,7 +30,7 @@ test: .venv/with-test .venv/pyldavis node_modules/.package-lock.json
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-bench: .venv/with-bench build/mallet build/gensim/installed
+bench: .venv/with-bench build/mallet build/bnlearn build/gensim/installed
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 docs: .venv/installed
@@ -60,6 +60,10 @@ node_modules/.package-lock.json: package-lock.json
 build/mallet:
 	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge --no-deps mallet \
 		|| echo "MALLET is left out: installing it takes micromamba."
+
+build/bnlearn:
+	micromamba create --quiet --yes --prefix $(abspath $@) --channel conda-forge r-bnlearn \
+		|| echo "bnlearn is left out: installing it takes micromamba."
 
 # gensim has no build for our Python, so it gets an older one: conda-forge's, or one found here.
 build/gensim/installed: VERSION := 3.13

@@ -3,9 +3,9 @@ import pytest
 
 from tests.bn.questions import sample_cases
 from tests.oracles import joint_table, posterior, random_network
-from topictool.bn import learning
 from topictool.bn.formats import read_network
-from topictool.bn.learning import fit_tables
+from topictool.bn.learning import tables
+from topictool.bn.learning.tables import fit_tables
 from topictool.bn.model import Factor, Network, Variable
 
 
@@ -71,7 +71,7 @@ def test_a_hidden_class_is_found_from_uniform_tables():
 
 
 def test_threads_change_no_digit(monkeypatch):
-    monkeypatch.setattr(learning, "_ENTRIES_PER_CHUNK", 2000)
+    monkeypatch.setattr(tables, "_ENTRIES_PER_CHUNK", 2000)
     network = random_network(1, 6)
     cases = cases_with_gaps(network, 300, 0.2, seed=1)
     assert len({tuple(fit_tables(network, cases, threads=n).objectives) for n in (1, 3)}) == 1

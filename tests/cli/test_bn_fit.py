@@ -85,9 +85,9 @@ def test_states_that_csv_guards_from_spreadsheets_come_back(fitted, run):
         ("A -> Bee", "A,Be\nx,y\n", "no column for Bee, and no variable for Be"),
         ("A -> B", "A\nx\n", "no case gives B"),
         ("A -> B", "A,B\n", "no cases"),
-        ("A -> B", "A,B\nyes,u\nYes,u\n", "both 'Yes' and 'yes'"),
+        ("A -> B", "A,B\nAa,u\naa,u\n", "both 'Aa' and 'aa'"),
         ("A -> B\nB: u, v", "A,B\nx,u\nx,w\n", "line 3: B has no state 'w'"),
-        ("A -> B", "A,B\n" + "".join(f"{n / 7},u\n" for n in range(300)), "group them"),
+        ("A -> B", "A,B\n" + "".join(f"a{n},u\n" for n in range(300)), "group them"),
     ],
 )
 def test_faults_are_named(refused, workdir, graph, cases, words):

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from topictool.bn.inference import explain as explain
     from topictool.bn.inference import probability as probability
     from topictool.bn.inference import query as query
-    from topictool.bn.learning import fit as fit
+    from topictool.bn.learning.fitting import fit as fit
+    from topictool.bn.learning.learn import learn as learn
     from topictool.bn.model import Network as Network
     from topictool.bn.prediction import evaluate as evaluate
     from topictool.bn.prediction import predict as predict
@@ -28,7 +29,8 @@ _NAMES = {
     "drawing": ("draw",),
     "formats": ("convert", "read_network"),
     "inference": ("Answer", "explain", "probability", "query"),
-    "learning": ("fit",),
+    "learning.fitting": ("fit",),
+    "learning.learn": ("learn",),
     "model": ("Network",),
     "prediction": ("evaluate", "predict"),
     "structure": ("independent", "info"),

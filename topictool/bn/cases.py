@@ -1,7 +1,7 @@
 """Tables of cases, with a column for each variable: from a file, a data frame or dicts."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from os import PathLike, fspath
@@ -77,9 +77,6 @@ class CaseReader:
     """Turns columns into variables and cells into states. JSON may bring a column at any time.
 
     `weights` names the column that counts each case, and the cells of `unread` are not looked at.
-
-    For training, a file's empty rows are left out, and columns that are not variables are noted
-    in `unused` and not refused. `state_of(variable, cell)` may then also take in new states.
     """
 
     def __init__(
@@ -89,16 +86,13 @@ class CaseReader:
         *,
         weights: str | None = None,
         unread: int | None = None,
-        for_training: bool = False,
-        state_of: Callable[[int, str], int] | None = None,
     ) -> None:
-        self._rows, self._network, self._for_training = rows, network, for_training
-        self._state_of = cache(state_of or partial(state_in_cell, network))
+        self._rows, self._network = rows, network
+        self._state_of = cache(partial(state_in_cell, network))
         self._seen: set[str] = set()
         self._id: str | None = None
         self._weights, self._unread, self._n_cases = weights, unread, 0
         self.columns: dict[int, list[str]] = {}  # by variable, which may be spelt in several ways
-        self.unused: list[str] = []
 
     def __iter__(self) -> Iterator[Cases]:
         """Batches, each as soon as it is full or a pipe has paused."""
@@ -135,13 +129,13 @@ class CaseReader:
             self._records(),
             lambda record: max(least, len(record.cells)),
             _MOST_CELLS,
-            live=self._rows.is_live and not self._for_training,
+            live=self._rows.is_live,
         )
         return filter(None, batches)
 
     def _records(self) -> Iterator[Record]:
         names = [text for each in self._network.variables for text in (each.name, each.label)]
-        with self._rows.open([*filter(None, names), *ID_COLUMNS], not self._for_training) as table:
+        with self._rows.open([*filter(None, names), *ID_COLUMNS], keep_empty=True) as table:
             self._add(table.columns, self._rows.name)
             yield from table.records
 
@@ -149,10 +143,8 @@ class CaseReader:
         strangers = []
         for column in (column for column in columns if column not in self._seen):
             self._seen.add(column)
-            if is_id_column(self._network, column) and (self._id is None or self._for_training):
+            if is_id_column(self._network, column) and self._id is None:
                 self._id = column
-            elif self._for_training and not is_variable(self._network, column):
-                self.unused.append(column)
             elif self._is_weight(column):
                 self._weights = column
             elif not is_variable(self._network, column):

@@ -9,11 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
-from topictool.bn.evidence import EvidenceOptions, Findings, load_with_evidence
+from topictool.bn.evidence import EvidenceOptions, Findings, findings_of, load_with_evidence
 from topictool.bn.exact.junction_tree import answer
 from topictool.bn.exact.plan import Plan, TooLargeError
 from topictool.bn.formats import NetworkLike, format_for, input_paths
-from topictool.bn.model import Evidence, Network, Query, Variable
+from topictool.bn.formats.sketch import graph_of
+from topictool.bn.model import STRENGTHS, UNORIENTED, Evidence, Network, Query, Variable
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted, one_of
 from topictool.core.outputs import Kind, Output, starting_like
@@ -75,7 +76,12 @@ def draw(
         path, inputs = Path(output), input_paths(network, given.get("evidence_file"))
         chosen = picture_format or format_for(path, path.suffix.lower(), _FORMATS)
         file = Output(path, _PICTURES[chosen], inputs)
-    model, known = load_with_evidence(network, evidence, **given)
+    input_paths(network, given.get("evidence_file"))
+    graph, has_tables = graph_of(network)
+    if not has_tables and (junction_tree or findings_of(graph, evidence) or any(given.values())):
+        raise InputError(f"{network} has no tables, so only its graph can be drawn; see bn fit.")
+    model, known = load_with_evidence(graph, evidence, **given)
+    no_bars = no_bars or not has_tables
     if junction_tree:
         dot = _junction_tree_dot(Plan(model, known))
     else:
@@ -109,8 +115,19 @@ def network_dot(
     if not network.directed:
         return _document("graph", network.name, [*lines, *_factor_links(network, ids)])
     for child, child_id in enumerate(ids):
-        lines += [f"{ids[parent]} -> {child_id};" for parent in network.parents(child)]
+        lines += [
+            f"{ids[parent]} -> {child_id}{_arrow_style(network, child, at)};"
+            for at, parent in enumerate(network.parents(child))
+        ]
     return _document("digraph", network.name, lines)
+
+
+def _arrow_style(network: Network, child: int, at: int) -> str:
+    """Dashed and headless if the cases could not orient it, and as thick as it is strong."""
+    styles = ["dir=none, style=dashed"] * any(network.remark(UNORIENTED, child)[at : at + 1])
+    for strength in network.remark(STRENGTHS, child)[at : at + 1]:
+        styles.append(f'label=" {strength:.0%}", penwidth={0.4 + 1.6 * min(abs(strength), 1):.1f}')
+    return f" [{', '.join(styles)}]" if styles else ""
 
 
 def _junction_tree_dot(plan: Plan) -> str:

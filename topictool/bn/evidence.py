@@ -46,6 +46,7 @@ def load_with_evidence(
     source: NetworkLike,
     evidence: Findings,
     other_input: object = None,
+    asked: Names = (),
     /,
     *,
     evidence_file: PathLike[str] | str | None = None,
@@ -55,7 +56,8 @@ def load_with_evidence(
 ) -> tuple[Network, Evidence]:
     """The network, with any interventions made, and the evidence about it.
 
-    The call's `other_input` is only checked not to compete for stdin.
+    The call's `other_input` is only checked not to compete for stdin. `asked` has the
+    variables that it is about, if not all.
     """
     input_paths(source, evidence_file, other_input)
     network = as_network(source)
@@ -71,7 +73,15 @@ def load_with_evidence(
     merge_findings(network, [*stated, *settings.items()])
     saved = _saved_findings(network, saved_findings)
     observed = {v: state for v, state in saved.items() if v not in settings} | dict(stated)
-    return intervene(network, settings), Evidence(observed, weights)
+    known = Evidence(observed, weights)
+    if settings and network.remarks:
+        from topictool.bn.causes import check_intervention
+
+        # Each of many cases may observe any variable.
+        about = [] if other_input is not None else variables_named(network, source, asked)
+        everything = range(len(network.variables))
+        check_intervention(network, settings, [*(about or everything), *known.variables])
+    return intervene(network, settings), known
 
 
 def naming_the_file(source: NetworkLike) -> AbstractContextManager[None]:

@@ -31,12 +31,16 @@ def topological_order(network: Network) -> list[int]:
 
 def ancestors(network: Network, variables: Iterable[int]) -> set[int]:
     """The variables themselves and all their ancestors."""
-    return set(_search(variables, network.parents))
+    return reachable(variables, network.parents)
 
 
 def descendants(network: Network, variables: Iterable[int]) -> set[int]:
     """The variables themselves and all their descendants."""
-    return set(_search(variables, children(network).__getitem__))
+    return reachable(variables, children(network).__getitem__)
+
+
+def reachable(starts: Iterable[int], moves: Callable[[int], Iterable[int]]) -> set[int]:
+    return set(_search(starts, moves))
 
 
 def markov_blanket(network: Network, variable: int) -> set[int]:

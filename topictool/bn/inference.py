@@ -134,7 +134,8 @@ def query(
         None if threads is None else whole("threads", threads),
         None if samples is None else whole("samples", samples),
     )
-    model, known = load_with_evidence(network, evidence, cases, **given)
+    variables = list(variables) if isinstance(variables, Iterator) else variables
+    model, known = load_with_evidence(network, evidence, cases, variables, **given)
     named = variables_named(model, network, variables)
     asked = Query(model, known, tuple(named or range(len(model.variables))), joint)
     if joint:

@@ -15,6 +15,13 @@ AUTO, EXACT = "auto", "junction-tree"
 SAMPLERS = ("gibbs", "likelihood-weighting")
 METHODS = (AUTO, EXACT, "belief-propagation", *SAMPLERS, "mean-field")
 
+# What a file may remark of a variable, beside its table. Each is a few numbers.
+BOUNDS = "bounds"  # of its states' intervals
+HIDDEN = "hidden"  # 1 if it was learned from cases that never observed it
+UNORIENTED = "unoriented"  # for each parent, 1 if the cases could not tell the arrow's direction
+STRENGTHS = "strengths"  # for each parent, the share of resamples that joined the two
+REMARKS = (BOUNDS, HIDDEN, UNORIENTED, STRENGTHS)
+
 
 class ImpossibleError(InputError):
     """The evidence has probability zero."""
@@ -51,6 +58,7 @@ class Network:
     saved_findings: Mapping[int, int] = field(default_factory=dict)  # variable -> state
     passed_over: tuple[str, ...] = ()  # what else the file holds, such as "position"
     intervened: tuple[int, ...] = ()  # the variables that were set from outside
+    remarks: Mapping[tuple[str, int], tuple[float, ...]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Network {self.name!r}: {counted(len(self.variables), 'variable')}>"
@@ -61,6 +69,9 @@ class Network:
 
     def parents(self, variable: int) -> tuple[int, ...]:
         return self.factors[variable].scope[:-1]
+
+    def remark(self, kind: str, variable: int) -> tuple[float, ...]:
+        return self.remarks.get((kind, variable), ())
 
     def names(self, variables: Iterable[int]) -> list[str]:
         return [self.variables[variable].name for variable in variables]

@@ -1,11 +1,14 @@
 """Finding variables and states by the names that people type."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from topictool.bn.model import Network
+import numpy as np
+
+from topictool.bn.model import UNOBSERVED, Network
 from topictool.core.errors import InputError, listed
 from topictool.core.escaping import printable, unguarded
 
@@ -60,14 +63,24 @@ def is_variable(network: Network, name: str) -> bool:
 
 
 def find_state(network: Network, variable: int, name: str) -> int:
-    """The state with this name. Where the states are yes and no, true and false will do too."""
+    """The state with this name, or whose interval holds this number. Yes also stands for true."""
     owner = network.variables[variable]
     index = _state_index(network, variable)
     if not index.matches(name) and (answer := _ANSWERS.get(_loosely(name))) is not None:
         states = [_loosely(state) for state in owner.states]
         if sorted(states) in (["no", "yes"], ["false", "true"]):
             return [_ANSWERS[state] for state in states].index(answer)
+    if not index.matches(name) and (state := _state_holding(network, variable, name)) >= 0:
+        return state
     return index.find(name, owner.name, "state")
+
+
+def _state_holding(network: Network, variable: int, text: str) -> int:
+    from topictool.bn.intervals import intervals_of, number_in, states_holding
+
+    if math.isnan(number := number_in(unguarded(text.strip()))):
+        return UNOBSERVED
+    return int(states_holding(intervals_of(network, variable), np.array([number]))[0])
 
 
 def split_assignment(network: Network, text: str) -> tuple[int, str]:

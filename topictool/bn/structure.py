@@ -1,13 +1,12 @@
 """`info` and `independent`: what a network is made of, and what its graph implies."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise, product
 from math import prod
 
 from topictool.bn.evidence import Names, variables_named
 from topictool.bn.formats import NetworkLike
-from topictool.bn.formats.sketch import read_graph
+from topictool.bn.formats.sketch import graph_of
 from topictool.bn.graph import children, markov_blanket, nearest_below, open_path, topological_order
 from topictool.bn.model import Factor, Network
 from topictool.core.errors import InputError, in_bytes
@@ -28,7 +27,7 @@ def independent(
     network: NetworkLike, first: Names, second: Names, given: Names = ()
 ) -> Independence:
     """Whether those `given` d-separate two variables or sets. If not, a shortest open path."""
-    model, _ = _graph_of(network)
+    model, _ = graph_of(network)
     starts, ends, known = (variables_named(model, network, each) for each in (first, second, given))
     if not (starts and ends):
         raise InputError("Name at least one variable as `first`, and one as `second`.")
@@ -49,7 +48,7 @@ def info(network: NetworkLike, variables: Names = ()) -> Table:
 
     Of a typed graph, only what its arrows and listed states say.
     """
-    model, has_tables = _graph_of(network)
+    model, has_tables = graph_of(network)
     if named := variables_named(model, network, variables):
         facts = [
             fact for variable in named for fact in _about_variable(model, variable, has_tables)
@@ -65,17 +64,6 @@ def info(network: NetworkLike, variables: Names = ()) -> Table:
         return Table(table.header, [(k, f"{v:,}" if isinstance(v, int) else v) for k, v in facts])
 
     return Table(["property", "value"], facts, forms={"table": for_people})
-
-
-def _graph_of(source: NetworkLike) -> tuple[Network, bool]:
-    """A network, and whether its tables are real. A typed variable may have no states."""
-    graph = source if isinstance(source, Network) else read_graph(source)
-    if isinstance(graph, Network):
-        return graph, True
-    # One state each keeps the stand-in tables small, however many parents there are.
-    network = replace(graph, states={}).network(dict.fromkeys(graph.places, ("any",)))
-    variables = (v._replace(states=tuple(graph.states.get(v.name, ()))) for v in network.variables)
-    return replace(network, variables=tuple(variables)), False
 
 
 def _explanation(network: Network, path: Sequence[int], given: Sequence[int]) -> Iterator[str]:

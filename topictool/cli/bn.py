@@ -36,6 +36,11 @@ output_option = partial(
     metavar="FILE",
     callback=lambda _, __, path: None if path == Path("-") else path,
 )
+weights_option = click.option(
+    "--weights",
+    metavar="COLUMN",
+    help="How many cases each row stands for.  [default: NumCases, or 1]",
+)
 network_argument = click.argument("network", type=PATH)
 cases_option = partial(
     click.option,
@@ -76,10 +81,29 @@ _EVIDENCE_OPTIONS = [
 ]
 
 
-def evidence_options[Command: Callable[..., None]](command: Command) -> Command:
-    for option in reversed(_EVIDENCE_OPTIONS):
+_TRAINING_OPTIONS = [
+    click.argument("cases", metavar="[CASES]", type=PATH, default="-"),
+    output_option(help="File to write.  [default: BIF on stdout]"),
+    weights_option,
+    click.option(
+        "--bins",
+        type=number(int, 2, 100),
+        metavar="N",
+        help="Intervals to cut numbers into.  [default: 3 to 6, by the number of cases]",
+    ),
+    seed_option,
+    threads_option,
+]
+
+
+def _with_all[Command: Callable[..., None]](options: list[Any], command: Command) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+evidence_options = partial(_with_all, _EVIDENCE_OPTIONS)
+training_options = partial(_with_all, _TRAINING_OPTIONS)
 
 
 def _print(content: str | bytes) -> None:
@@ -187,11 +211,7 @@ def predict(output_format: str, **options: Any) -> None:
 @network_argument
 @cases_option(required=True, help="Cases that the network was not learned from.")
 @click.option("--target", metavar="VARIABLE", help="Also score the predictions of this variable.")
-@click.option(
-    "--weights",
-    metavar="COLUMN",
-    help="How many cases each row stands for.  [default: NumCases, or 1]",
-)
+@weights_option
 @format_option
 def evaluate(output_format: str, **options: Any) -> None:
     """Score a network on held-out cases, beside the base rate.
@@ -348,17 +368,14 @@ def sample(output_format: str, **options: Any) -> None:
 
 @bn.command()
 @click.argument("graph", type=PATH)
-@click.argument("cases", metavar="[CASES]", type=PATH, default="-")
-@output_option(help="File to write.  [default: BIF on stdout]")
+@training_options
 @click.option(
     "--prior",
     type=number(float, 0, 1e12),
-    default=1.0,
     metavar="COUNT",
-    help="Dirichlet count added to every cell; 0 gives maximum likelihood.  [default: 1]",
+    help="Dirichlet count added to every cell; 0 gives maximum likelihood."
+    "  [default: sparse rows lean towards the overall shares]",
 )
-@seed_option
-@threads_option
 def fit(**options: Any) -> None:
     """Learn the tables of a graph from cases, by EM where cells are missing.
 
@@ -374,6 +391,43 @@ def fit(**options: Any) -> None:
 
     network = api.fit(**options)
     if not options["output"]:
+        _print(network_text(network, "bif"))
+
+
+@bn.command()
+@training_options
+@click.option("--require", multiple=True, metavar="'A -> B'", help="An arrow that must be there.")
+@click.option(
+    "--forbid", multiple=True, metavar="'A -> B'", help="One that may not be. * is any variable."
+)
+@click.option("--target", metavar="VARIABLE", help="Learn for predicting this.")
+@click.option(
+    "--folds", type=number(int, 2, 100), metavar="N", help="Cross-validate the whole procedure."
+)
+@click.option(
+    "--bootstrap",
+    type=number(int, 2, 10_000),
+    metavar="N",
+    help="Give each arrow's strength over N resamples.",
+)
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave out. Repeat for more.")
+@format_option
+def learn(output_format: str, **options: Any) -> None:
+    """Learn a network's graph and tables from a table of cases.
+
+    With -o, stdout has a row for each arrow, or with --folds the rows of `bn evaluate`.
+
+    \b
+    Example:
+      topictool bn sample corpora/networks/asia.bif -n 5000 > cases.tsv
+      topictool bn learn cases.tsv -o learned.bif --forbid '* -> smoke' --bootstrap 50
+    """
+    from topictool.bn.formats import network_text
+
+    network = api.learn(**options)
+    if options["output"]:
+        show(network.arrows if network.validation is None else network.validation, output_format)
+    else:
         _print(network_text(network, "bif"))
 
 

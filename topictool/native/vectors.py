@@ -168,6 +168,11 @@ def count_below(emit: Emitter, vector: Vector, bounds: Operand) -> int:
 
 
 @primitive()
+def count_bits(emit: Emitter, word: int) -> int:
+    return emit.builder.ctpop(emit.number(word))
+
+
+@primitive()
 def find_lane(emit: Emitter, array: Array, position: int, sought: int) -> int:
     """Which of sixteen integers first equals `sought`; LANES or more if none does."""
     bits = emit.as_bits(_equal_lanes(emit, array, position, sought))

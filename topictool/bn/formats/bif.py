@@ -57,6 +57,7 @@ def write(network: Network) -> Iterator[str]:
         yield f"  type discrete [ {len(states[variable])} ] {{ {', '.join(states[variable])} }};"
         if variable in network.saved_findings:
             yield f"  property observed {states[variable][network.saved_findings[variable]]};"
+        yield from (f"  property {k} = {v};" for k, v in writing.remarks_on(network, variable))
         yield "}"
     for (*parents, child), table in network.factors:
         given = " | " + ", ".join(names[parent] for parent in parents) if parents else ""

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from topictool.bn.formats.source import Place, Source, excerpt
 from topictool.bn.formats.tables import Family, check_rows, node_names
-from topictool.bn.model import Factor, Network, Variable
+from topictool.bn.model import BOUNDS, HIDDEN, REMARKS, Factor, Network, Variable
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, counted
 
@@ -34,6 +34,7 @@ class Builder:
         self._index: dict[str, int] = {}
         self._tables: dict[int, tuple[Family, Floats]] = {}
         self._findings: dict[int, int] = {}
+        self._remarks: dict[tuple[str, int], tuple[float, ...]] = {}
         self._state_indexes: dict[str, dict[str, int]] = {}
         self._assumed_uniform: list[Family] = []
         self._size = self._state_count = 0
@@ -64,6 +65,13 @@ class Builder:
                 f"{name}, so it cannot be applied."
             )
 
+    def add_remark(self, name: str, kind: str, words: Iterable[str]) -> None:
+        """Another program may use the same name for something else, which is passed over."""
+        try:
+            self._remarks[kind, self._index[name]] = tuple(map(float, words))
+        except ValueError:
+            self.passed_over.add(kind)
+
     def add_property(self, name: str, text: str, plain: Callable[[str], str]) -> None:
         """Note JavaBayes' "observed Weak" as a finding, and pass over "position = (1, 2)".
 
@@ -72,6 +80,8 @@ class Builder:
         if finding := re.fullmatch(r"observed\s+([^=\s].*)", text, re.DOTALL):
             is_state = finding[1] in self._states_of(name)
             self.add_finding(name, finding[1] if is_state else plain(finding[1]))
+        elif (parts := text.partition("="))[0].strip() in REMARKS:
+            self.add_remark(name, parts[0].strip(), parts[2].split())
         else:
             self.passed_over.add(re.split(r"[\s=]", text.strip(), maxsplit=1)[0][:40] or "property")
 
@@ -121,13 +131,22 @@ class Builder:
                 f"{self.source.name}: no table for {node_names(self._assumed_uniform)}; "
                 f"taken as uniform, as {program} does."
             )
+        remarks = {key: numbers for key, numbers in self._remarks.items() if self._fits(*key)}
         return Network(
             default_name(self.source) if self.name in ("", "unknown") else self.name,
             tuple(self._variables),
             tuple([Factor(family.scope, table) for family, table in tables]),
             saved_findings=self._findings,
             passed_over=tuple(sorted(self.passed_over)),
+            remarks=remarks,
         )
+
+    def _fits(self, kind: str, variable: int) -> bool:
+        family, count = self._tables[variable][0], len(self._remarks[kind, variable])
+        expected = {BOUNDS: family.shape[-1] + 1, HIDDEN: 1}.get(kind, len(family.scope) - 1)
+        if count != expected:
+            self.passed_over.add(kind)
+        return count == expected
 
     def _states_of(self, name: str) -> dict[str, int]:
         if name not in self._state_indexes:

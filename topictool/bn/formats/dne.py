@@ -19,7 +19,7 @@ from topictool.bn.formats.builder import (
 )
 from topictool.bn.formats.source import Place, Source, is_number, numbers, whole_number
 from topictool.bn.formats.tables import ROUNDING, Family
-from topictool.bn.model import Network
+from topictool.bn.model import BOUNDS, Network
 from topictool.core.arrays import Floats
 
 _NODE = re.compile(r"(define\s+)?node\s+([^\s(]+)\s*(?:\(([^()]*)\))?", re.IGNORECASE)
@@ -77,6 +77,8 @@ def read(source: Source) -> Network:
         builder.add_variable(node.name, states, node.place, label)
         builder.passed_over |= node.fields.keys() - _USED
         _read_finding(node, states, builder)
+        if node.continuous:
+            builder.add_remark(node.name, BOUNDS, listed_in(node.fields, "levels"))
     for node in nodes:
         _read_table(node, constants, builder)
     return builder.build("Netica")

@@ -8,7 +8,7 @@ from topictool.bn.formats import braces, writing
 from topictool.bn.formats.braces import Block, Field, listed_in, text_in
 from topictool.bn.formats.builder import Builder, interval_names, refusal, state_names
 from topictool.bn.formats.source import Place, Source, numbers
-from topictool.bn.model import Network
+from topictool.bn.model import BOUNDS, REMARKS, Network
 from topictool.core.arrays import Floats
 from topictool.core.errors import listed
 
@@ -51,8 +51,9 @@ def write(network: Network) -> Iterator[str]:
     writing.mention_findings(network, "NET")
     names = _identifiers(network)
     yield f"net\n{{\n  name = {writing.quoted(network.name)};\n}}"
-    for name, variable in zip(names, network.variables, strict=True):
+    for position, (name, variable) in enumerate(zip(names, network.variables, strict=True)):
         yield f"node {name}\n{{"
+        yield from (f'  {kind} = "{text}";' for kind, text in writing.remarks_on(network, position))
         yield f"  label = {writing.quoted(variable.label or variable.name)};"
         yield f"  states = ({' '.join(map(writing.quoted, variable.states))});\n}}"
     for (*parents, child), table in network.factors:
@@ -81,7 +82,11 @@ def _read_node(block: Block, builder: Builder) -> None:
         raise refusal(f"a {(declared['other'] or declared['continuous']).lower()} node", place)
     fields = block.fields(name)
     builder.add_variable(name, _states(fields, place), place, text_in(fields, "label"))
-    builder.passed_over |= fields.keys() - {"states", "label"}
+    builder.passed_over |= fields.keys() - {"states", "label", *REMARKS}
+    for kind in fields.keys() & set(REMARKS):
+        builder.add_remark(name, kind, text_in(fields, kind).split())
+    if text_in(fields, "subtype").lower() == "interval":
+        builder.add_remark(name, BOUNDS, listed_in(fields, "state_values"))
 
 
 def _states(fields: dict[str, Field], place: Place) -> list[str]:

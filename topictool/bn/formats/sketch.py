@@ -6,11 +6,11 @@ name, or `Cancer: no, yes` to list states. Plain DOT and bnlearn's `[A][B|A]` ar
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from os import PathLike
 
-from topictool.bn.formats import parse_network
+from topictool.bn.formats import NetworkLike, parse_network
 from topictool.bn.formats.builder import Builder, check_size
 from topictool.bn.formats.source import Place, Source, excerpt, read_source
 from topictool.bn.model import Network
@@ -57,6 +57,26 @@ class Sketch:
 def read_graph(path: PathLike[str] | str) -> Network | Sketch:
     source = read_source(path)
     return _read_sketch(source) if _is_sketch(source) else parse_network(source)
+
+
+def graph_of(source: NetworkLike) -> tuple[Network, bool]:
+    """A network, and whether its tables are real. A typed variable may have no states."""
+    graph = source if isinstance(source, Network) else read_graph(source)
+    if isinstance(graph, Network):
+        return graph, True
+    # One state each keeps the stand-in tables small, however many parents there are.
+    network = replace(graph, states={}).network(dict.fromkeys(graph.places, ("any",)))
+    variables = (v._replace(states=tuple(graph.states.get(v.name, ()))) for v in network.variables)
+    return replace(network, variables=tuple(variables)), False
+
+
+def typed_arrows(text: str, name: str) -> list[tuple[str, str]]:
+    """The parent and child of each arrow in such statements."""
+    source = Source(name, text)
+    parents = _read_sketch(source).parents
+    if not any(parents.values()):
+        raise Place(source, 0).error(f"'{excerpt(text)}' has no arrow; write it as 'A -> B'.")
+    return [(parent, child) for child, own in parents.items() for parent in own]
 
 
 def _is_sketch(source: Source) -> bool:

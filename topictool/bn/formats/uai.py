@@ -114,6 +114,8 @@ def write(network: Network) -> Iterator[str]:
         writing.mention_loss("UAI", "the names of variables and states, which count from 0 there")
     writing.mention_labels(network, "UAI")
     writing.mention_findings(network, "UAI")
+    if network.remarks:
+        writing.mention_loss("UAI", "bounds, or what the cases could not tell of causes")
     yield "BAYES" if network.directed else "MARKOV"
     yield str(len(network.variables))
     yield " ".join(map(str, network.state_counts))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
-from topictool.bn.model import Network, Variable
+from topictool.bn.model import REMARKS, Network, Variable
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError, listed
 from topictool.core.escaping import printable
@@ -37,6 +37,12 @@ def row_texts(table: Floats, separator: str = " ") -> Iterator[str]:
     """Each number has the fewest digits that read back as exactly that number."""
     for row in table.reshape(-1, table.shape[-1] if table.ndim else 1).tolist():
         yield separator.join(map(repr, row))
+
+
+def remarks_on(network: Network, variable: int) -> Iterator[tuple[str, str]]:
+    for kind in REMARKS:
+        if numbers := network.remark(kind, variable):
+            yield kind, " ".join(repr(number).removesuffix(".0") for number in numbers)
 
 
 def quoted(text: str) -> str:

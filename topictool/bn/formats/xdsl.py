@@ -8,7 +8,7 @@ import numpy as np
 from topictool.bn.formats.builder import Builder, refusal
 from topictool.bn.formats.source import Element, Source, excerpt, numbers, parse_xml, whole_number
 from topictool.bn.formats.tables import COARSE_ROUNDING, Family
-from topictool.bn.model import Network
+from topictool.bn.model import BOUNDS, Network
 from topictool.core.arrays import Floats, Longs
 from topictool.core.errors import counted
 
@@ -37,6 +37,8 @@ def read(source: Source) -> Network:
             raise place.error("it is part of a dynamic network; in GeNIe, unroll it and save that.")
         states = [state.attributes.get("id") or str(i) for i, state in enumerate(node.all("state"))]
         builder.add_variable(name, states, place, labels.get(name, ""))
+        if bounds := node.text_of("intervals").split():
+            builder.add_remark(name, BOUNDS, bounds)
     for node in nodes:
         family = builder.family(node.attributes["id"], node.text_of("parents").split(), node.place)
         table = _table(node, family)

@@ -41,6 +41,8 @@ def write(network: Network) -> Iterator[str]:
         if position in network.saved_findings:
             state = variable.states[network.saved_findings[position]]
             yield _element("PROPERTY", f"observed {state}")
+        for kind, text in writing.remarks_on(network, position):
+            yield _element("PROPERTY", f"{kind} = {text}")
         yield "</VARIABLE>"
     for (*parents, child), table in network.factors:
         yield "<DEFINITION>"

@@ -47,7 +47,7 @@ class TrendCharts:
         groups = np.flatnonzero(self._trends.documents)
         if not self._timeline and len(groups) > CATEGORY_LIMIT:
             column = self._trends.groups
-            curves = f"draw curves with `topictool effects --formula 's({column.title})'`"
+            curves = f"draw curves with topictool effects and the formula s({column.title})"
             raise InputError(
                 f"A chart has room for {CATEGORY_LIMIT} groups and there are {len(groups):,};"
                 f" {curves if column.are_numbers else 'choose a column with fewer'}."
