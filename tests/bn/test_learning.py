@@ -105,9 +105,21 @@ def test_measurements_are_read_as_people_write_them(count):
     typed["pressure"] = [*(f"{each:.5f}".replace(".", ",") for each in frame.pressure[:-1]), "."]
     typed.to_csv("p.csv", sep=";", index=False)
     assert np.allclose(tables(bn.learn("p.csv")), tables(bn.learn(clean)))
+    Path("g.txt").write_text("pressure -> ill")
+    assert np.allclose(tables(bn.fit("g.txt", "p.csv")), tables(bn.fit("g.txt", clean)))
     typed.loc[count - 2, "pressure"] = "<90"
     with pytest.raises(InputError, match=f"row {count - 1}: pressure holds numbers, and '<90'"):
         bn.learn(typed)
+
+
+def test_identifiers_are_told_from_measurements(caplog):
+    caplog.set_level("INFO")
+    rng = np.random.default_rng(0)
+    drawn = rng.permutation(10**6)[:500]
+    ids = {"RANDID": drawn, "row": np.sort(drawn), "name": [f"p{n}" for n in drawn]}
+    kept = {"uric acid": rng.normal(size=500), "cell number": drawn % 400, "income": drawn}
+    assert bn.learn(pd.DataFrame(ids | kept)).names(range(3)) == list(kept)
+    assert "identify cases: RANDID, row." in caplog.text
 
 
 def test_many_zeros_get_an_interval_of_their_own():

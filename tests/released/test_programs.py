@@ -22,6 +22,7 @@ UPGRADE_STEPS = {
     "train corpora/cars/documents.txt": "--min-documents 1 --plain",
     "train corpora/triage/notes.txt": "--no-lemmas --plain",
     "seeds.txt -o triage.topics": "-k 12",
+    "graph.txt -o fit.bif": "--prior 1",
 }
 
 # Examples that today's manual still has word for word are run by its own test.

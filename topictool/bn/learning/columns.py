@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -96,7 +95,7 @@ class Column:
         for text in self.texts:
             name = unicodedata.normalize("NFC", unguarded(text))
             first = names.setdefault(key := _sort_key(text), name)
-            if first != name and re.fullmatch(r"(?!no)[^\W\d]{2}", key[1]):  # such as genotypes
+            if first != name and key[1] and not _is_one_word(first, name):
                 raise InputError(
                     f"{self._rows.name}: {self.name} has both '{first}' and '{name}', which may be"
                     " one state or two; spell them alike, or more differently."
@@ -118,9 +117,9 @@ class Column:
 
     def states_of(self, network: Network, variable: int) -> Ints:
         """For a variable whose states are known."""
-        if self._codes is None:
-            numbers = self.numbers()
-            states = states_holding(intervals_of(network, variable), numbers)
+        intervals = intervals_of(network, variable)
+        if self._codes is None or (intervals and self.is_measured):
+            states = states_holding(intervals, numbers := self.numbers())
             for stray in numbers[(states == UNOBSERVED) & ~np.isnan(numbers)][:1].tolist():
                 raise InputError(f"{self._rows.name}: no state of {self.name} holds {stray:g}.")
             return states
@@ -233,6 +232,13 @@ def _roundest(low: float, high: float, aim: float) -> float:
         if fitting := [number for number in near if low < number <= high]:
             return fitting[0]
     return float(aim)
+
+
+def _is_one_word(*spellings: str) -> bool:
+    """Unlike Yes and YES, genotypes such as Aa and aa differ by their case alone."""
+    word = spellings[0].lower()
+    usual = {word, word.upper(), word.title(), word.capitalize()}
+    return usual.issuperset(spellings) and (len(word) > 2 or word in ("no", *"ynmft"))
 
 
 def _sort_key(text: str) -> tuple[float, str]:

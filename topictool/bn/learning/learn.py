@@ -38,7 +38,8 @@ from topictool.core.table import Table
 
 MOST_VARIABLES = 5000
 
-_ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|idnum|mrn|uuid|key|no|nr|number)\.?)|.*[a-z]I[Dd]")
+_ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|idnum|mrn|uuid))|.*[a-z]I[Dd]")
+_NUMBERING_NAME = re.compile(r"(?i)(?:id|key|no|nr|number|#)\.?$")
 _FEWEST_TO_TELL = 10  # different values, from which an identifier is known by its values
 
 log = logging.getLogger(__name__)
@@ -142,14 +143,17 @@ def _why_unusable(column: Column, n_cases: int) -> str | None:
     if count < 2:
         return "they have one value or none"
     is_varied = count > min(max(n_cases / 2, _FEWEST_TO_TELL), MOST_FOUND_STATES)
-    if column.name.lower() in ID_COLUMNS and count > min(n_cases / 2, _FEWEST_TO_TELL):
-        return "they identify cases"
-    if is_varied and _ID_NAME.fullmatch(column.name):
+    is_plain_id = column.name.lower() in ID_COLUMNS and count > min(n_cases / 2, _FEWEST_TO_TELL)
+    if is_plain_id or (is_varied and _ID_NAME.fullmatch(column.name)):
         return "they identify cases"
     if not column.is_measured:
         return "they identify cases, or are dates or free text" if is_varied else None
-    steps = np.diff(np.sort(column.numbers()))
-    return "they identify cases" if (steps == 1).all() else None
+    numbers = column.numbers()
+    steps = np.diff(np.sort(numbers))
+    are_distinct = (numbers % 1 == 0).all() and steps.all()
+    are_serial = (steps == 1).all() or (np.diff(numbers) > 0).all()
+    is_id = are_distinct and (are_serial or _NUMBERING_NAME.search(column.name))
+    return "they identify cases" if is_id else None
 
 
 def _coded(
