@@ -122,6 +122,13 @@ def test_identifiers_are_told_from_measurements(caplog):
     assert "identify cases: RANDID, row." in caplog.text
 
 
+def test_a_coded_state_is_the_same_however_its_number_is_written():
+    Path("g.txt").write_text("dose -> ill")
+    network = bn.fit("g.txt", [{"dose": dose, "ill": "no"} for dose in ("0,5", "0.50", "1", "1,0")])
+    assert network.variables[0].states == ("0.5", "1")
+    assert bn.query(network, evidence={"dose": "0,5"})["dose"]["0.5"] == 1
+
+
 def test_many_zeros_get_an_interval_of_their_own():
     rng = np.random.default_rng(0)
     frame = patients().assign(cigarettes=rng.integers(1, 41, 4000) * (rng.random(4000) < 0.4))

@@ -44,14 +44,13 @@ def interval_states(cuts: Sequence[float]) -> tuple[str, ...]:
 
 
 def intervals_of(network: Network, variable: int) -> list[Interval]:
-    """One for each state, or none if the states are not ranges."""
+    """One for each state, or none if the states are not ranges or numbers."""
     if bounds := network.remark(BOUNDS, variable):
         return [Interval(min(ends), max(ends)) for ends in pairwise(bounds)]
     states = network.variables[variable].states
     found = list(filter(None, map(_interval_named, states)))
     are_apart = all(below.high <= above.low for below, above in pairwise(sorted(found)))
-    has_range = any(each.low < each.high for each in found)
-    return found if len(found) == len(states) and are_apart and has_range else []
+    return found if len(found) == len(states) and are_apart else []
 
 
 def states_holding(intervals: Sequence[Interval], numbers: Floats) -> Ints:

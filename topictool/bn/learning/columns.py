@@ -94,7 +94,8 @@ class Column:
         names: dict[tuple[float, str], str] = {}
         for text in self.texts:
             name = unicodedata.normalize("NFC", unguarded(text))
-            first = names.setdefault(key := _sort_key(text), name)
+            key = _sort_key(text)
+            first = names.setdefault(key, name if key[1] else name.replace(",", "."))
             if first != name and key[1] and not _is_one_word(first, name):
                 raise InputError(
                     f"{self._rows.name}: {self.name} has both '{first}' and '{name}', which may be"
