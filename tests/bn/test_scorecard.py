@@ -9,7 +9,7 @@ from tests.oracles import joint_table, random_network
 from topictool.bn.exact import case_solver
 from topictool.bn.exact.plan import Plan, TooLargeError
 from topictool.bn.model import UNOBSERVED
-from topictool.bn.prediction import Scorecard
+from topictool.bn.scorecard import Scorecard
 
 
 def summed(joint, case, free=None):

@@ -25,7 +25,7 @@ MISSING = records.MISSING | {"*", "null"}  # a state of such a name is that stat
 WEIGHT_COLUMN = "numcases"  # Netica's, as are "idnum" and "*"
 
 _MOST_CELLS, _MOST_CASES = 1 << 19, 4096  # in a batch
-_MOST_WEIGHT = 1e15
+MOST_WEIGHT = 1e15
 _ALIKE = 0.75  # difflib's ratio for four letters of which two are swapped
 
 log = logging.getLogger(__name__)
@@ -116,11 +116,11 @@ class CaseReader:
             )
         text = record.cells.get(self._weights, "")
         with suppress(ValueError):
-            if 0 <= (weight := float(text)) <= _MOST_WEIGHT:
+            if 0 <= (weight := float(text)) <= MOST_WEIGHT:
                 return weight
         raise InputError(
             f"{self._rows.place(record.line)}: {self._weights} is '{text}'; a case's weight must "
-            f"be a number from 0 to {_MOST_WEIGHT:g}."
+            f"be a number from 0 to {MOST_WEIGHT:g}."
         )
 
     def _batches(self) -> Iterator[list[Record]]:

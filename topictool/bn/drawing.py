@@ -72,11 +72,11 @@ def draw(
     """
     one_of("picture_format", picture_format, _PICTURES)
     chosen, file = picture_format or "dot", None
+    inputs = input_paths(network, given.get("evidence_file"))
     if output:
-        path, inputs = Path(output), input_paths(network, given.get("evidence_file"))
+        path = Path(output)
         chosen = picture_format or format_for(path, path.suffix.lower(), _FORMATS)
         file = Output(path, _PICTURES[chosen], inputs)
-    input_paths(network, given.get("evidence_file"))
     graph, has_tables = graph_of(network)
     if not has_tables and (junction_tree or findings_of(graph, evidence) or any(given.values())):
         raise InputError(f"{network} has no tables, so only its graph can be drawn; see bn fit.")

@@ -10,9 +10,8 @@ import numpy as np
 
 from topictool.bn.model import BOUNDS, UNOBSERVED, Network
 from topictool.core.arrays import Floats, Ints
+from topictool.core.records import number_in
 
-_PLAIN = re.compile(r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
-_EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # of thousands, or decimal
 _NUMBER = r"[-+]?(?:inf(?:inity)?|(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?)"
 _BETWEEN = re.compile(rf"(?:from )?([(\[]?)({_NUMBER}) ?(?:to|[-–,; ]|\.\.) ?({_NUMBER})([)\]\[]?)")
 _BELOW = re.compile(rf"(?:below|under|<|(<=|≤)) ?({_NUMBER})")
@@ -28,12 +27,6 @@ class Interval(NamedTuple):
     high: float
     has_low: bool = True
     has_high: bool = True
-
-
-def number_in(text: str) -> float:
-    """NaN unless the text is plainly one number, with a decimal point or comma."""
-    is_plain = _PLAIN.fullmatch(text) and not _EITHER_COMMA.fullmatch(text)
-    return float(text.replace(",", ".")) if is_plain else math.nan
 
 
 def interval_states(cuts: Sequence[float]) -> tuple[str, ...]:

@@ -76,7 +76,8 @@ def find_state(network: Network, variable: int, name: str) -> int:
 
 
 def _state_holding(network: Network, variable: int, text: str) -> int:
-    from topictool.bn.intervals import intervals_of, number_in, states_holding
+    from topictool.bn.intervals import intervals_of, states_holding
+    from topictool.core.records import number_in
 
     if math.isnan(number := number_in(unguarded(text.strip()))):
         return UNOBSERVED

@@ -10,8 +10,7 @@ from topictool.bn.evidence import RowsLike, naming_the_file
 from topictool.bn.formats import NetworkLike, as_network, input_paths
 from topictool.bn.model import UNOBSERVED, Evidence, Network
 from topictool.bn.names import find_variable
-from topictool.bn.scorecard import Scorecard as Scorecard
-from topictool.bn.scorecard import best_states
+from topictool.bn.scorecard import Scorecard, best_states
 from topictool.core.errors import InputError
 from topictool.core.progress import progress
 from topictool.core.table import Table

@@ -18,6 +18,8 @@ MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})  # in any column, in 
 
 _MOST_BLANKS_COPIED = 2000
 _FRAME_ROWS = 10_000  # turned into text at a time
+_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
+_EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # of thousands, or decimal
 _PREAMBLE = re.compile(r"\s*(?:$|```|//|# [^,;\t]*$)")  # a blank, a code fence or a comment
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 
@@ -101,6 +103,12 @@ def frame_records(frame: Any) -> Records:
                 yield Record(number, dict(zip(names, cells, strict=True)))
 
     return Records(names, records())
+
+
+def number_in(cell: str) -> float:
+    """NaN unless the cell is plainly one number, with a decimal point or comma."""
+    is_plain = _NUMBER.fullmatch(cell) and not _EITHER_COMMA.fullmatch(cell)
+    return float(cell.replace(",", ".")) if is_plain else math.nan
 
 
 def cell_text(value: object, is_null: bool = False) -> str:

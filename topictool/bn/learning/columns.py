@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topictool.bn.cases import MISSING, WEIGHT_COLUMN, Rows, state_in_cell
-from topictool.bn.intervals import interval_states, intervals_of, number_in, states_holding
+from topictool.bn.cases import MISSING, MOST_WEIGHT, WEIGHT_COLUMN, Rows, state_in_cell
+from topictool.bn.intervals import interval_states, intervals_of, states_holding
 from topictool.bn.model import UNOBSERVED, Network, Variable
 from topictool.core.arrays import Floats, Ints
 from topictool.core.errors import InputError, counted, listed, located
 from topictool.core.escaping import unguarded
 from topictool.core.progress import progress
-from topictool.core.records import Record
+from topictool.core.records import Record, number_in
 
 MOST_FOUND_STATES = 200
 
@@ -201,7 +201,7 @@ def _taken_weights(rows: Rows, columns: dict[str, Column], name: str | None, n: 
             raise InputError(f"{rows.name} has no column {name}; it has {listed(columns)}.")
         return np.ones(n)
     weights = columns.pop(found).numbers()
-    if not ((weights >= 0) & (weights < 1e15)).all() or not weights.any():
+    if not ((weights >= 0) & (weights < MOST_WEIGHT)).all() or not weights.any():
         raise InputError(
             f"{rows.name}: every case needs a weight of 0 or more in {found}, and some above 0."
         )

@@ -1,5 +1,6 @@
 """A column's cells as numbers: its own, dates in years, or the numbers of its categories."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -9,7 +10,7 @@ import numpy as np
 
 from topictool.core.arrays import Floats
 from topictool.core.errors import InputError
-from topictool.core.records import MISSING
+from topictool.core.records import MISSING, number_in
 from topictool.topics.covariates.dates import looks_like_date, read_date
 from topictool.topics.covariates.grouping import NO_VALUE, Grouping, Slots, quoted_cell
 
@@ -18,7 +19,6 @@ DAYS_PER_YEAR = 365.2425
 
 _NO_CATEGORY = MISSING | {"null", "."}  # "none" and "unknown" may be answers
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,2})?")
-_EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # of thousands, or decimal
 
 
 class Variable(NamedTuple):
@@ -118,5 +118,6 @@ class ColumnReader:
 
 
 def _number(cell: str) -> float | None:
-    is_plain = _NUMBER.fullmatch(cell) and not _EITHER_COMMA.fullmatch(cell) and len(cell) < 40
-    return float(cell.replace(",", ".")) if is_plain else None
+    """Only one so small that its square is finite."""
+    number = number_in(cell) if _NUMBER.fullmatch(cell) and len(cell) < 40 else math.nan
+    return None if math.isnan(number) else number
